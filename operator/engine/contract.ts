@@ -1,0 +1,85 @@
+import type { Notice, Report } from '../../trial-runner/protocol/notices.ts';
+import type { Order } from '../../trial-runner/protocol/orders.ts';
+import type { Boot } from '../../trial-runner/protocol/pod.ts';
+import type { Experiment, ExperimentStatus } from '../api/experiment.ts';
+import type { Values } from '../api/parameter.ts';
+import type { Spec } from '../api/spec.ts';
+import type { Trial, TrialSpec, TrialStatus } from '../api/trial.ts';
+import type { SuggestRequest } from '../search/contract.ts';
+
+// A driver makes an Engine from a Snapshot, feeds it Inputs with `handle(input, now)`, and carries out what
+// `decide(now)` returns. It calls `decide` after each batch of inputs, and at `wakeAt`. Times are epoch milliseconds.
+
+export interface Cause {
+  reason: string;
+  message: string;
+}
+
+/** `trials` and `task` workers run the user's image. A `helper` has only the sidecar and the volume. */
+export type Role = 'trials' | 'task' | 'helper';
+
+/** What a driver keeps with each worker, in its pod's annotation, and gives back in a Snapshot. */
+export interface WorkerPlan {
+  role: Role;
+  slots: number;
+  /** It runs one attempt only. */
+  single: boolean;
+  /** A hash of the `template` and `workers` that it was made from. */
+  revision: string;
+  /** The attempts that it was made with. */
+  attempts: { trial: number; attempt: number }[];
+}
+
+export interface Snapshot {
+  /** Valid, with a `uid`. */
+  experiment: Experiment;
+  trials: Trial[];
+  /** `started`: its sidecar has run, so it may hold work that only its `hello` can tell of. */
+  workers: { name: string; plan: WorkerPlan; started: boolean }[];
+  /** The experiment's folder as trials see it, and whether it outlives a worker. */
+  root: string;
+  durable: boolean;
+  /** Used when the spec and the status have no seed. */
+  freshSeed: number;
+  /** The experiments that `search.warmStart` and `scheduler.replay` name. */
+  sources: { experiment: Experiment; trials: Trial[] }[];
+}
+
+export type Input =
+  | { type: 'specChanged'; spec: Spec; generation: number }
+  | { type: 'trialDeleted'; trial: number }
+  /** The write of that `saveTrial` or `saveStatus` is stored. A driver retries a write until it is. */
+  | { type: 'trialSaved'; trial: number }
+  | { type: 'statusSaved' }
+  /** `values` is absent, with no `error`, when the search has nothing more to offer. */
+  | { type: 'suggested'; trial: number; values?: Values; error?: string }
+  /** Orders reach a worker between its `hello` and `disconnected`. Those in flight at a disconnection may be lost. */
+  | { type: 'notice'; worker: string; notice: Notice }
+  | { type: 'disconnected'; worker: string }
+  /** `cause`: why it cannot be made or started; absent once that is mended. */
+  | { type: 'workerState'; worker: string; cause?: Cause; imageID?: string }
+  /**
+   * It will run nothing more. `reports` come from its termination message. `crash` is set when it is to blame, and
+   * uses a retry; otherwise `cause` names the disruption. The engine answers with `stopWorker` once all is stored.
+   */
+  | { type: 'workerEnded'; worker: string; reports: Report[]; cause: Cause; crash: boolean }
+  /** It no longer exists, or is past its deletion deadline. Without an earlier `workerEnded`, this is a disruption. */
+  | { type: 'workerGone'; worker: string }
+  /** A cause that the driver sees and the engine cannot, shown as `Stalled`. `blocks` holds back new workers. */
+  | { type: 'obstacle'; key: string; cause?: Cause; blocks?: boolean }
+  | { type: 'warning'; cause: Cause };
+
+export type Command =
+  /** Create the Trial if it is new, write `spec` if it differs from the stored one, then `status` if given. One at a time for each trial. */
+  | { type: 'saveTrial'; trial: number; name: string; spec: TrialSpec; status?: TrialStatus }
+  /** One at a time. */
+  | { type: 'saveStatus'; status: ExperimentStatus }
+  /** Run `suggest`, off the event loop when `request.history` or `request.prior` is not empty. */
+  | { type: 'suggest'; request: SuggestRequest }
+  /** Keep trying until it exists, or until `stopWorker`. */
+  | { type: 'startWorker'; worker: string; plan: WorkerPlan; boot: Boot; trialName?: string }
+  /** Delete it, and answer with `workerGone`. */
+  | { type: 'stopWorker'; worker: string }
+  | { type: 'send'; worker: string; order: Order }
+  /** A Kubernetes Event on the Experiment, or a line of progress. */
+  | { type: 'announce'; level: 'Normal' | 'Warning'; cause: Cause };

@@ -1,0 +1,33 @@
+import type { Parameter, Values } from '../api/parameter.ts';
+import type { SchedulerKind } from '../api/scheduler.ts';
+import type { Algorithm, Objective } from '../api/spec.ts';
+
+/** What a search knows of one trial. Plain data: it crosses to a worker thread. */
+export interface Observation {
+  parameters: Values;
+  /** `running` covers pending trials too. `cut` was stopped or paused by a scheduler. `failed` covers divergence. */
+  state: 'running' | 'complete' | 'cut' | 'failed';
+  /** One finite value for each objective, as reported (not negated). For `running` and `cut`, the latest. */
+  values?: number[];
+  iteration: number;
+  /** The first objective at the scheduler's rungs, in rising order of iteration. */
+  rungs?: { iteration: number; value: number }[];
+}
+
+export interface SuggestRequest {
+  algorithm: Algorithm;
+  seed: number;
+  /** The trial to suggest for. The answer is a pure function of this request. */
+  number: number;
+  parameters: Parameter[];
+  objectives: Objective[];
+  /** Trial `i` takes `initial[i]`, and the algorithm fills in what it leaves out. */
+  initial: Values[];
+  trials?: number;
+  iterations?: number;
+  scheduler?: SchedulerKind;
+  /** This experiment's trials by rising number. Empty when the algorithm does not learn. */
+  history: Observation[];
+  /** Trials of the experiments in `search.warmStart`, whose spaces may differ. */
+  prior: Observation[];
+}

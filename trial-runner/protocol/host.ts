@@ -1,0 +1,92 @@
+import { z } from 'zod';
+
+// The runner and a host speak in turns over a Unix socket, one JSON object a line. A host is started as
+// `INTERPRETER HOST_FILE TARGET` in the launch folder, with the two variables below. It connects, says `hello`, loads
+// the target, says `loaded` or `failed`, and from then on answers each request once. After `failed` it cleans up and
+// exits. It ignores SIGINT and SIGTERM, since the runner decides when to save.
+
+export const HOST_ENV = { socket: 'TUNELET_SOCKET', id: 'TUNELET_HOST_ID' } as const;
+export const HOST_PROTOCOL_VERSION = 1;
+export const MAX_RESULT_BYTES = 1024 * 1024;
+/** Written last into `rescueDir`, as `{"iteration": N}`, when a host saves because its socket has closed. */
+export const RESCUE_FILE = '.tunelet-rescue.json';
+
+export interface TrialContext {
+  /** The Trial's name. */
+  trialId: string;
+  seed: number;
+  /** It exists, and becomes the working directory before `setup`. */
+  logDir: string;
+  sharedDir: string;
+}
+
+export interface Start {
+  type: 'start';
+  /** JSON text in Python's dialect: a float is written `1.0`, and `NaN`, `Infinity` and `-Infinity` may stand bare. */
+  config: string;
+  /** Under `AfterLoad`: set up with this config, load, then reset to `config`. */
+  donorConfig?: string;
+  context: TrialContext;
+  /** Set for this trial, and undone before the next. `defaults` yield to what the process was started with. */
+  env: Record<string, string>;
+  defaults: Record<string, string>;
+  restore?: { dir: string; iteration: number; totalSeconds: number };
+  /** Where to save if the socket closes after a step that no checkpoint holds. The host makes the folder. */
+  rescueDir?: string;
+}
+
+/**
+ * - `start` gets `ok`. A second `start` reuses the process: a function is called anew, and a class gets `resetConfig`
+ *   and answers `declined` (then cleans up and exits) unless that returns true.
+ * - `step` gets `result`, or `finished` when a function has returned nothing more.
+ * - `save` gets `saved`. The folder exists. The host makes what it wrote readable and deletable by any user.
+ * - `export` gets `ok`. The folder exists.
+ * - `end` gets `ok`. The trial is over: a function is unwound from its report, and output is flushed.
+ * - `exit` gets no answer. The host runs `cleanup`, once, and exits.
+ */
+export type HostRequest =
+  | Start
+  | { type: 'step' }
+  | { type: 'save'; dir: string }
+  | { type: 'export'; dir: string }
+  | { type: 'end' }
+  | { type: 'exit' };
+
+export const hostReplySchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('hello'), version: z.int(), id: z.string() }),
+  z.object({
+    type: z.literal('loaded'),
+    kind: z.enum(['class', 'function', 'command']),
+    /** True for a function or a command, which show it only by offering a checkpoint. */
+    canSave: z.boolean(),
+    canReset: z.boolean(),
+    canExport: z.boolean(),
+  }),
+  z.object({ type: z.literal('ok') }),
+  z.object({ type: z.literal('declined') }),
+  z.object({
+    type: z.literal('result'),
+    /** As the trainable gave them, perhaps nested. A non-finite number is `{"$float": "nan" | "inf" | "-inf"}`. */
+    metrics: z.record(z.string(), z.unknown()),
+    /** The time inside the step. */
+    seconds: z.number().min(0),
+    /** The trainable called `stop()`, or a function returned this result. The runner reads `metrics.done` itself. */
+    done: z.boolean().optional(),
+    /** A function or a command offers a checkpoint with this result, or a class set `should_checkpoint`. */
+    wantsSave: z.boolean().optional(),
+  }),
+  z.object({ type: z.literal('finished') }),
+  /** `empty`: nothing was written or returned, or no checkpoint was offered with the latest result. */
+  z.object({ type: z.literal('saved'), empty: z.boolean() }),
+  z.object({
+    type: z.literal('failed'),
+    /** `load`: importing or finding the trainable. `result`: no object, or over the limit. `call`: it threw. */
+    stage: z.enum(['load', 'result', 'call']),
+    /** One line, such as `ValueError: no such layer`. */
+    message: z.string(),
+    traceback: z.string().optional(),
+    /** An errno name such as `ENOSPC`, when the error had one. */
+    code: z.string().optional(),
+  }),
+]);
+export type HostReply = z.output<typeof hostReplySchema>;

@@ -1,0 +1,31 @@
+import { join } from 'node:path';
+
+/** The version of the folder layout and of the files in it. */
+export const STORAGE_FORMAT = 1;
+
+/** Where the claim is mounted in every pod. Without a claim an emptyDir stands there. */
+export const VOLUME_PATH = '/mnt/tunelet';
+
+export interface CheckpointRef {
+  trial: number;
+  attempt: number;
+  iteration: number;
+}
+
+// `root` is always the experiment's folder.
+export const sharedDir = (root: string): string => join(root, 'shared');
+export const modelDir = (root: string): string => join(root, 'model');
+export const trialDir = (root: string, trial: number): string => join(root, 'trials', String(trial));
+/** The trainable's own folder, the same in every attempt. */
+export const logDir = (root: string, trial: number): string => join(trialDir(root, trial), 'logs');
+export const attemptDir = (root: string, trial: number, attempt: number): string =>
+  join(trialDir(root, trial), `attempt-${attempt}`);
+export const checkpointDir = (root: string, ref: CheckpointRef): string =>
+  join(attemptDir(root, ref.trial, ref.attempt), `checkpoint-${ref.iteration}`);
+
+/** In an attempt's folder: one JSON object a line, `{iteration, time, seconds, metrics}`. */
+export const RESULTS_FILE = 'results.jsonl';
+/** In an attempt's folder: the trainable's standard output and error. */
+export const OUTPUT_FILE = 'output.log';
+/** In a checkpoint's folder, beside the trainable's files. It is written last, and commits the checkpoint. */
+export const MANIFEST_FILE = '.tunelet-checkpoint.json';

@@ -1,0 +1,87 @@
+import { z } from 'zod';
+
+// What a runner tells the engine. It is untrusted input, so everything is bounded and no path is taken from it.
+
+export const REPORT_BOUNDS = { metrics: 64, metricName: 256, curve: 64, marks: 32, checkpoints: 64, message: 4096 };
+
+const counter = z
+  .int()
+  .min(0)
+  .max(2 ** 31);
+const reason = z.string().regex(/^[A-Z][A-Za-z]{0,63}$/);
+const message = z.string().max(REPORT_BOUNDS.message);
+const point = z.object({ attempt: counter, iteration: counter, value: z.number().optional() });
+
+/**
+ * - `Completed`: IterationsReached, StopRule, Done, Returned or TrialDuration.
+ * - `Paused`, `Stopped`: as a halt asked, with its reason. A drop ends as `Stopped`.
+ * - `Disrupted`: the worker was told to end, or the attempt had already been started elsewhere. It uses no retry.
+ * - `Diverged`: the first objective was not finite. The attempt ends at that result, and saves nothing.
+ * - `Crashed`: worth a retry (TrainableError, ProcessExited, OutOfMemory, VolumeFull, VolumeReadOnly, CheckpointMissing).
+ * - `Broken`: a retry would end the same way (LoadError, InterpreterMissing, InvalidResult, ObjectiveMissing,
+ *   CannotCheckpoint, CannotReconfigure).
+ */
+const outcome = z.object({
+  kind: z.enum(['Completed', 'Paused', 'Stopped', 'Disrupted', 'Diverged', 'Crashed', 'Broken']),
+  reason,
+  message: message.optional(),
+});
+export type Outcome = z.output<typeof outcome>;
+
+/**
+ * The whole state of one attempt, so a lost, late or repeated report does no harm. A checkpoint's manifest keeps
+ * it, and an attempt that adopts a checkpoint of its own trial carries on from there. A child takes only the
+ * iteration and the curve from its donor.
+ */
+export const reportSchema = z.object({
+  trial: counter,
+  attempt: counter,
+  /** Rises with each report of this attempt. */
+  sequence: counter,
+  iteration: counter,
+  /** The latest finite value of each metric, objectives first. */
+  metrics: z
+    .record(z.string().max(REPORT_BOUNDS.metricName), z.number())
+    .refine((metrics) => Object.keys(metrics).length <= REPORT_BOUNDS.metrics, 'too many metrics'),
+  /** Each objective by its scope (the latest, or the best so far), or null when there is no finite one. */
+  values: z.array(z.number().nullable()).max(4),
+  /** Where the first objective was best. */
+  peak: z.object({ attempt: counter, iteration: counter, value: z.number() }).optional(),
+  /** Iteration and first objective, thinned evenly, always with the latest. */
+  curve: z.array(z.tuple([counter, z.number()])).max(REPORT_BOUNDS.curve),
+  /** The latest decision points, the last iteration included if it is one, each with `values[0]` at that point. */
+  marks: z.array(point).max(REPORT_BOUNDS.marks),
+  /** The checkpoint that it adopted from an earlier attempt, then the latest that it committed, each with `values[0]`. */
+  checkpoints: z.array(point).max(REPORT_BOUNDS.checkpoints),
+  /** Whether the trainable can save and export. Absent until the runner knows; an empty checkpoint is "cannot". */
+  canSave: z.boolean().optional(),
+  canExport: z.boolean().optional(),
+  /** This attempt's time in its slot, and the part of it inside steps. */
+  seconds: z.number().min(0),
+  stepSeconds: z.number().min(0),
+  /** Set once the attempt has ended and its slot is free. */
+  outcome: outcome.optional(),
+});
+export type Report = z.output<typeof reportSchema>;
+
+/** The parameters in force from each iteration on, from 0 upwards, across donors. */
+export const scheduleSchema = z.array(z.object({ iteration: counter, parameters: z.record(z.string(), z.any()) }));
+export type Schedule = z.output<typeof scheduleSchema>;
+
+export const noticeSchema = z.discriminatedUnion('type', [
+  /** The first notice on each connection: every attempt that runs here, or has ended without an `ack`. */
+  z.object({ type: z.literal('hello'), reports: z.array(reportSchema).max(1024), draining: z.boolean() }),
+  /** Sent at once at a decision point, a checkpoint and the end, and otherwise a few times a second at most. */
+  z.object({ type: z.literal('report'), report: reportSchema }),
+  /** The worker is on its way out, and takes no more work. Sent before the reports of what it disrupts. */
+  z.object({ type: z.literal('draining') }),
+  z.object({ type: z.literal('warning'), trial: counter.optional(), reason, message }),
+  /** `error` is absent on success. */
+  z.object({
+    type: z.literal('taskDone'),
+    id: z.string().max(128),
+    error: message.optional(),
+    schedule: scheduleSchema.max(10_000).optional(),
+  }),
+]);
+export type Notice = z.output<typeof noticeSchema>;

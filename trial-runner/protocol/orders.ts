@@ -1,0 +1,132 @@
+import { z } from 'zod';
+
+// What the engine tells a runner. Every order may be repeated without harm.
+
+const values = z.record(z.string(), z.any());
+const strings = z.array(z.string());
+const attemptId = { trial: z.int(), attempt: z.int() };
+const checkpointId = z.object({ attempt: z.int(), iteration: z.int() });
+
+/** What holds for all of an experiment's trials. */
+export const settingsSchema = z.object({
+  experiment: z.object({ name: z.string(), namespace: z.string(), uid: z.string() }),
+  /** The experiment's folder. */
+  root: z.string(),
+  /** False when `root` ends with the pod. No checkpoint is taken then. */
+  durable: z.boolean(),
+  trainable: z.object({
+    node: z.string().optional(),
+    python: z.string().optional(),
+    command: strings.optional(),
+    interpreter: strings.optional(),
+    reconfigure: z.enum(['BeforeLoad', 'AfterLoad']),
+  }),
+  config: values.optional(),
+  configText: z.string().optional(),
+  /** The parameters whose numbers are floats, even when whole. */
+  floats: strings,
+  objectives: z.array(z.object({ metric: z.string(), mode: z.enum(['min', 'max']), scope: z.enum(['last', 'best']) })),
+  stop: z.array(
+    z.object({
+      metric: z.string(),
+      atLeast: z.number().optional(),
+      atMost: z.number().optional(),
+      plateau: z.object({ window: z.int(), tolerance: z.number() }).optional(),
+    }),
+  ),
+  checkpoints: z.object({
+    every: z.int().optional(),
+    periodSeconds: z.number(),
+    /** Save whenever the first objective reaches a new peak. */
+    atPeak: z.boolean(),
+    atEnd: z.boolean(),
+    from: z.string().optional(),
+  }),
+  metrics: z
+    .object({
+      patterns: strings.optional(),
+      file: z.string().optional(),
+      scrape: z.object({ port: z.int(), path: z.string() }).optional(),
+      prometheus: z.array(z.object({ name: z.string(), query: z.string() })).optional(),
+    })
+    .optional(),
+  /** `budget.iterations`. A running attempt follows a change. */
+  iterations: z.int().optional(),
+  /** `budget.trialDuration`. A running attempt follows a change. */
+  trialSeconds: z.number().optional(),
+  /** `Never`: no further attempt will come, so start no spare process. */
+  reuse: z.enum(['Never', 'Pod', 'Process']),
+  slots: z.int(),
+});
+export type Settings = z.output<typeof settingsSchema>;
+
+/** Where a scheduler wants to be asked: at the listed iterations, and at multiples of `every` from `from` on. */
+const pace = z.object({
+  at: z.array(z.int()).optional(),
+  every: z.int().optional(),
+  from: z.int().optional(),
+  /** Commit a checkpoint before reporting the mark. A trainable that saves nothing ends as `CannotCheckpoint`. */
+  checkpoint: z.boolean(),
+  /** Wait for the verdict however long it takes. Otherwise wait briefly, and only while the operator is connected. */
+  barrier: z.boolean(),
+});
+export type Pace = z.output<typeof pace>;
+
+export function isDecisionPoint(pace: Pace | undefined, iteration: number): boolean {
+  if (pace?.at?.includes(iteration)) return true;
+  return pace?.every !== undefined && iteration >= (pace.from ?? 1) && iteration % pace.every === 0;
+}
+
+export const assignmentSchema = z.object({
+  ...attemptId,
+  /** The Trial's name. */
+  name: z.string(),
+  seed: z.int(),
+  parameters: values,
+  /** The donor's checkpoint. The trial's own checkpoints from `sinceAttempt` on come before it. */
+  restore: z.object({ checkpoint: z.string(), iteration: z.int(), sinceAttempt: z.int() }).optional(),
+  /** The newest checkpoint of its own that the engine knows of. Finding no trace of it is `CheckpointMissing`. */
+  expect: checkpointId.optional(),
+  pace: pace.optional(),
+  /** Decision points up to this one have had their verdict, so the runner does not wait at them. */
+  judged: z.int(),
+  /** The time that earlier attempts have used of `trialSeconds`. */
+  spentSeconds: z.number(),
+});
+export type Assignment = z.output<typeof assignmentSchema>;
+
+/** Delete the trial's checkpoints that are no newer than `upTo` (by attempt, then iteration) and not in `keep`. */
+const retention = z.object({ trial: z.int(), upTo: checkpointId, keep: z.array(checkpointId) });
+export type Retention = z.output<typeof retention>;
+
+export const taskSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('prepare'), command: strings }),
+  /** Load the assignment's `restore`, and write the model into the experiment's model folder. */
+  z.object({ kind: z.literal('export'), assignment: assignmentSchema }),
+  /** Read the whole schedule from a checkpoint's manifest. Needs no trainable. */
+  z.object({ kind: z.literal('schedule'), checkpoint: z.string() }),
+  /** Needs no trainable. */
+  z.object({ kind: z.literal('prune'), retentions: z.array(retention) }),
+  /** Delete the experiment's folder. Needs no trainable. */
+  z.object({ kind: z.literal('purge') }),
+]);
+export type Task = z.output<typeof taskSchema>;
+
+export const orderSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('settings'), settings: settingsSchema }),
+  /** Start the attempt in a free slot, unless this runner has already seen it. */
+  z.object({ type: z.literal('assign'), assignment: assignmentSchema }),
+  /** Go on past every decision point up to `iteration`. */
+  z.object({ type: z.literal('proceed'), ...attemptId, iteration: z.int() }),
+  /**
+   * End the attempt at its next step boundary. `pause` saves first, however long the step takes. `stop` saves if
+   * `atEnd`, and kills a step that outlasts a grace period. `drop` saves nothing, and kills a step in progress.
+   */
+  z.object({ type: z.literal('halt'), ...attemptId, mode: z.enum(['pause', 'stop', 'drop']), reason: z.string() }),
+  /** The attempt's outcome is stored, so the runner may forget its report. */
+  z.object({ type: z.literal('ack'), ...attemptId }),
+  z.object({ type: z.literal('retain'), retention }),
+  /** `id` tells a repeat, which gets the same answer again, from a new task. */
+  z.object({ type: z.literal('task'), id: z.string(), task: taskSchema }),
+]);
+export type Order = z.output<typeof orderSchema>;

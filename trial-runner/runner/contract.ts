@@ -1,0 +1,72 @@
+import type { HostReply, HostRequest } from '../protocol/host.ts';
+import type { Notice, Report } from '../protocol/notices.ts';
+import type { Order } from '../protocol/orders.ts';
+
+export interface Exit {
+  code?: number;
+  signal?: string;
+  /** Why the program could not be started, such as `ENOENT`. */
+  error?: string;
+  /** The kernel killed it for memory. */
+  outOfMemory?: boolean;
+  /** It went with its whole container, so `code` and `signal` are unknown. */
+  lost?: boolean;
+}
+
+export interface SpawnRequest {
+  argv: string[];
+  /** Added to the environment of the trainable's container, or of this machine. `defaults` yield to that. */
+  env: Record<string, string>;
+  defaults?: Record<string, string>;
+  onOutput(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
+}
+
+export interface Child {
+  /** Signals the process and all that it started. */
+  kill(signal: 'SIGTERM' | 'SIGKILL'): void;
+  /** Settles after the last output, once all that it started has been killed too. Never rejects. */
+  exited: Promise<Exit>;
+}
+
+/** Starts programs in the launch folder, where the trainable lives: in its container, or on this machine. */
+export type Spawner = (request: SpawnRequest) => Child;
+
+/** A Node or Python process, or the adapter that makes a command look like one. */
+export interface Host {
+  /** `loaded`, `failed` or `exited`. */
+  ready: Promise<HostAnswer>;
+  /** One at a time. Never rejects. `exit` is answered by `exited`. */
+  call(request: HostRequest): Promise<HostAnswer>;
+  kill(): void;
+  /** Where output goes from now on. What came while there was no sink is handed over first. */
+  pipe(sink: ((chunk: Buffer) => void) | undefined): void;
+}
+
+/** `output` is the tail of what the process printed. */
+export type HostAnswer = HostReply | { type: 'exited'; exit: Exit; output: string };
+
+export interface RunnerOptions {
+  spawn: Spawner;
+  /** Holds `node-host.mjs` and `python/host.py`, under a path that the trainable can read. */
+  hostsDir: string;
+  /** For the hosts' socket. */
+  runDir: string;
+  /** The cores that the slots share. */
+  cpus?: number;
+  memoryLimit?: string;
+  prometheusUrl?: string;
+  podName?: string;
+}
+
+/** Runs attempts in slots: in a pod behind the sidecar, and locally inside `tunelet run`. */
+export interface Runner {
+  handle(order: Order): void;
+  /** Sends `hello`, and then every notice, to `send`. Undefined means that the operator is away. */
+  connect(send: ((notice: Notice) => void) | undefined): void;
+  /** Ends each attempt as `Disrupted`, saving at its next step boundary if that comes within the grace period. */
+  drain(graceSeconds: number): Promise<void>;
+  /** The attempts that run, or have ended without an `ack`. */
+  reports(): Report[];
+  /** Ends every host, letting idle ones clean up. */
+  close(): Promise<void>;
+}
