@@ -1,0 +1,123 @@
+// Bundles the package into dist/. Each file is put in place by a rename, so a build is safe beside running tests.
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
+import { promisify } from 'node:util';
+import { type BuildOptions, build } from 'esbuild';
+import { ROOT, TOOLS } from './paths.ts';
+
+type Files = Map<string, Buffer | Uint8Array>;
+
+const DIST = join(ROOT, 'dist');
+const TYPED_ENTRIES = ['cli/library.ts', 'trial-runner/tfjs/index.ts'];
+const NODE_BUNDLES = {
+  'cli.js': 'cli/main.ts',
+  'library.js': 'cli/library.ts',
+  'tfjs.js': 'trial-runner/tfjs/index.ts',
+  'operator.js': 'operator/cluster/main.ts',
+  'search-thread.js': 'operator/search/thread.ts',
+  'sidecar.js': 'trial-runner/sidecar/main.ts',
+  'hosts/node-host.mjs': 'trial-runner/node/main.ts',
+};
+
+const FOR_NODE: BuildOptions = {
+  platform: 'node',
+  format: 'esm',
+  target: 'node24',
+  external: ['@tensorflow/*'],
+  // Bundled CommonJS packages call require() for Node's own modules, which an ES module lacks.
+  banner: {
+    js: "import { createRequire as tuneletCreateRequire } from 'node:module'; const require = tuneletCreateRequire(import.meta.url);",
+  },
+};
+const FOR_BROWSER: BuildOptions = { platform: 'browser', format: 'iife', target: 'es2022', minify: true };
+
+async function bundle(name: string, entry: string, options: BuildOptions): Promise<Files> {
+  if (!existsSync(join(ROOT, entry))) return new Map();
+  const { outputFiles } = await build({
+    ...options,
+    absWorkingDir: ROOT,
+    entryPoints: [entry],
+    bundle: true,
+    write: false,
+    logLevel: 'warning',
+  });
+  const code = outputFiles.map((file) => file.text).join('');
+  const shebang = name === 'cli.js' && !code.startsWith('#!') ? '#!/usr/bin/env node\n' : '';
+  return new Map([[name, Buffer.from(shebang + code)]]);
+}
+
+async function filesUnder(folder: string): Promise<string[]> {
+  if (!existsSync(folder)) return [];
+  const entries = await readdir(folder, { recursive: true, withFileTypes: true });
+  return entries.filter((entry) => entry.isFile()).map((entry) => relative(folder, join(entry.parentPath, entry.name)));
+}
+
+async function readFolder(folder: string, into: string, keep: (path: string) => boolean = () => true): Promise<Files> {
+  const files: Files = new Map();
+  for (const path of (await filesUnder(folder)).filter(keep)) {
+    files.set(join(into, path), await readFile(join(folder, path)));
+  }
+  return files;
+}
+
+function pythonHost(): Promise<Files> {
+  const notShipped = /(^|\/)(tests?|fixtures|__pycache__|\.[^/]+)\/|(^|\/)(test_[^/]*|conftest|[^/]*_test)\.py$|\.ts$/;
+  return readFolder(join(ROOT, 'trial-runner/python'), 'hosts/python', (path) => !notShipped.test(path));
+}
+
+async function declarations(scratch: string): Promise<Files> {
+  const files = TYPED_ENTRIES.map((entry) => join(ROOT, entry)).filter((entry) => existsSync(entry));
+  if (files.length === 0) return new Map();
+  const outDir = join(scratch, 'types');
+  // `npm run lint` checks the types; this only writes them down.
+  const compilerOptions = { noEmit: false, noCheck: true, declaration: true, emitDeclarationOnly: true };
+  const project = {
+    extends: join(ROOT, 'tsconfig.json'),
+    compilerOptions: { ...compilerOptions, rootDir: ROOT, outDir },
+    include: [],
+    files,
+  };
+  await writeFile(join(scratch, 'tsconfig.json'), JSON.stringify(project));
+  await promisify(execFile)(join(ROOT, 'node_modules/.bin/tsc'), ['--project', scratch]).catch((error) => {
+    throw new Error(`tsc could not write the declarations:\n${error.stdout}${error.stderr}`);
+  });
+  return readFolder(outDir, 'types');
+}
+
+async function install(name: string, contents: Buffer | Uint8Array, scratch: string): Promise<void> {
+  const target = join(DIST, name);
+  if (existsSync(target) && (await readFile(target)).equals(contents)) return;
+  const draft = join(scratch, 'draft');
+  await writeFile(draft, contents, { mode: name === 'cli.js' ? 0o755 : 0o644 });
+  await mkdir(dirname(target), { recursive: true });
+  await rename(draft, target);
+}
+
+await mkdir(TOOLS, { recursive: true });
+const scratch = await mkdtemp(join(TOOLS, 'build-'));
+try {
+  const parts = await Promise.allSettled([
+    ...Object.entries(NODE_BUNDLES).map(([name, entry]) =>
+      // The host runs on whichever Node the user's image has.
+      bundle(name, entry, name.startsWith('hosts/') ? { ...FOR_NODE, target: 'node18' } : FOR_NODE),
+    ),
+    bundle('report.js', 'cli/report/browser/main.ts', FOR_BROWSER),
+    pythonHost(),
+    declarations(scratch),
+  ]);
+  const files: Files = new Map(parts.flatMap((part) => (part.status === 'fulfilled' ? [...part.value] : [])));
+  for (const [name, contents] of files) await install(name, contents, scratch);
+
+  const failures = parts.filter((part) => part.status === 'rejected');
+  for (const { reason } of failures) console.error(reason.message);
+  if (failures.length > 0) process.exitCode = 1;
+  else {
+    const stale = (await filesUnder(DIST)).filter((name) => !files.has(name) && !name.includes('__pycache__'));
+    for (const name of stale) await rm(join(DIST, name), { force: true });
+    console.error(`Built ${files.size} files in dist/`);
+  }
+} finally {
+  await rm(scratch, { recursive: true });
+}
