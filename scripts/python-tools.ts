@@ -1,0 +1,127 @@
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+
+// The Python environments of the tests and benchmarks. Each is a conda-forge prefix under .tools/, because that is
+// where a CPU-only torch and an old interpreter are to be had. The libraries come from PyPI, by way of uv.
+
+const ROOT = join(import.meta.dirname, '..');
+const HOME = join(ROOT, '.tools', 'python');
+const BASE = ['python=3.12.15', 'uv=0.12.21'];
+const TORCH = [...BASE, 'pytorch-cpu=2.13.0', 'numpy=2.5.4'];
+
+interface Recipe {
+  conda: string[];
+  pip: string[];
+  finish?(python: string): void;
+}
+
+const RECIPES = {
+  /** The oldest Python that the host supports, with no library at all. */
+  oldest: { conda: ['python=3.8.20'], pip: [] },
+  lint: { conda: BASE, pip: ['ruff==0.17.5', 'mypy==2.4.1'] },
+  /** What trainables and the reference checks import. It has no Ray. */
+  science: {
+    conda: TORCH,
+    pip: [
+      'scipy==1.18.1',
+      'scikit-learn==1.9.1',
+      'safetensors==0.8.0',
+      'tensorboard==2.21.0',
+      'transformers==5.23.0',
+      'accelerate==1.15.0',
+    ],
+  },
+  /** Start a cluster from it only through `isolatedRay`. */
+  ray: { conda: BASE, pip: ['ray[tune]==2.60.0'], finish: silenceCloudProbe },
+  optuna: { conda: TORCH, pip: ['optuna==5.0.0', 'scipy==1.18.1', 'cmaes==0.13.1', 'scikit-learn==1.9.1'] },
+} satisfies Record<string, Recipe>;
+
+export type PythonEnvironment = keyof typeof RECIPES;
+
+/** The interpreter of the named environment, which is made on first use. Its other programs lie beside it. */
+export function pythonEnvironment(name: PythonEnvironment): string {
+  if (!isInstalled(name)) {
+    mkdirSync(HOME, { recursive: true });
+    run('flock', [join(HOME, `${name}.lock`), process.execPath, import.meta.filename, 'install-locked', name]);
+  }
+  return interpreter(name);
+}
+
+/** The command that runs Python with real Ray, in a network namespace that has only loopback. */
+export function isolatedRay(args: string[]): string[] {
+  const quiet = ['RAY_USAGE_STATS_ENABLED=0', 'RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0'];
+  const user = process.getuid?.() === 0 ? [] : ['--map-root-user'];
+  // A PID namespace too, so that none of Ray's daemons outlives the command.
+  const namespaces = ['unshare', ...user, '--net', '--pid', '--fork', '--kill-child', '--mount-proc'];
+  const withLoopback = ['sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
+  return [...namespaces, ...withLoopback, 'env', ...quiet, pythonEnvironment('ray'), ...args];
+}
+
+const interpreter = (name: PythonEnvironment): string => join(HOME, name, 'bin', 'python');
+const stampFile = (name: PythonEnvironment): string => join(HOME, name, '.recipe');
+const stamp = (name: PythonEnvironment): string =>
+  createHash('sha256').update(JSON.stringify(RECIPES[name])).digest('hex');
+
+function isInstalled(name: PythonEnvironment): boolean {
+  return existsSync(stampFile(name)) && readFileSync(stampFile(name), 'utf8') === stamp(name);
+}
+
+function install(name: PythonEnvironment): void {
+  if (isInstalled(name)) return;
+  const recipe: Recipe = RECIPES[name];
+  const prefix = join(HOME, name);
+  console.error(`Installing the Python environment "${name}" into ${prefix}`);
+  rmSync(prefix, { recursive: true, force: true });
+  run('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', ...recipe.conda]);
+  if (recipe.pip.length > 0) {
+    run(join(prefix, 'bin', 'uv'), ['pip', 'install', '--quiet', '--python', interpreter(name), ...recipe.pip]);
+  }
+  recipe.finish?.(interpreter(name));
+  writeFileSync(stampFile(name), stamp(name));
+}
+
+/** Ray asks cloud metadata addresses which cloud it is on, even with its usage statistics off. */
+function silenceCloudProbe(python: string): void {
+  const libraries = execFileSync(python, ['-c', 'import site; print(site.getsitepackages()[0])'], { encoding: 'utf8' });
+  const file = join(libraries.trim(), 'ray', '_common', 'usage', 'usage_lib.py');
+  const source = readFileSync(file, 'utf8');
+  const patched = source.replace(/^def get_cloud_from_metadata_requests\(.*:\n/m, '$&    return "unknown"\n');
+  if (patched === source) throw new Error(`${file} has no get_cloud_from_metadata_requests; find where Ray moved it`);
+  // The file is a hard link into uv's cache, which other environments share.
+  rmSync(file);
+  writeFileSync(file, patched);
+}
+
+/** Output goes to standard error, since a caller's standard output may be data. */
+function run(program: string, args: string[]): void {
+  try {
+    execFileSync(program, args, { cwd: ROOT, stdio: ['ignore', 2, 2] });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    throw new Error(`The Python environments need ${program}, which is not on the PATH`, { cause: error });
+  }
+}
+
+function check(): void {
+  const bin = dirname(pythonEnvironment('lint'));
+  run(join(bin, 'ruff'), ['check', '.']);
+  run(join(bin, 'ruff'), ['format', '--check', '.']);
+  run(join(bin, 'mypy'), []);
+}
+
+function isEnvironment(name: string | undefined): name is PythonEnvironment {
+  return name !== undefined && Object.hasOwn(RECIPES, name);
+}
+
+if (import.meta.main) {
+  const [command, name] = process.argv.slice(2);
+  if (command === 'check') check();
+  else if (command === 'path' && isEnvironment(name)) console.log(pythonEnvironment(name));
+  else if (command === 'install-locked' && isEnvironment(name)) install(name);
+  else {
+    console.error(`Usage: python-tools.ts check | path ${Object.keys(RECIPES).join('|')}`);
+    process.exitCode = 2;
+  }
+}
