@@ -8,6 +8,10 @@ export const EXPERIMENT_LABEL = `${GROUP}/experiment`;
 /** The version of what the operator keeps in a status. A release refuses a status from a later one. */
 export const STATUS_FORMAT = 1;
 
+/** A DNS subdomain, which is what Kubernetes takes as the name of most objects. */
+export const OBJECT_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+export const OBJECT_NAME_WORDS = 'must be lower-case letters and digits, joined by hyphens or dots';
+
 const MAX_NAME = 63;
 
 export function shortHash(text: string, length = 6): string {

@@ -1,0 +1,54 @@
+import type { Json } from '../../operator/api/parameter.ts';
+import { fieldPath, isMap, show } from '../../operator/api/rules/findings.ts';
+import { readYamlDocuments, YamlError } from '../../operator/api/yaml-tree.ts';
+import { InputError } from './input-error.ts';
+import { readScalar } from './scalars.ts';
+import { readText } from './text.ts';
+
+export type Manifest = Record<string, Json>;
+
+/** Roomier than a spec's limits, since a file may hold other objects; `validateSpec` applies those. */
+const LIMIT = { size: 3 * 1024 * 1024, words: '3 MiB', depth: 100 };
+
+/** The objects in a YAML or JSON file, with the values that kubectl reads. Lists are opened. */
+export function readManifests(path: string): { objects: Manifest[]; warnings: string[] } {
+  const warnings: string[] = [];
+  const warn = (message: string): void => void warnings.push(message);
+  const text = readText(path, warn);
+  try {
+    const documents = readYamlDocuments(text, {
+      scalar: (node, line, role) => readScalar(node, line, role, warn),
+      repeated: (key, line, by) =>
+        warn(
+          by === 'key'
+            ? `line ${line}: the key ${show(key)} is set twice, and the later value wins`
+            : `line ${line}: the merge key replaces ${show(key)} above it, as in kubectl; put << first to keep it`,
+        ),
+      limit: LIMIT,
+    });
+    return { objects: documents.flatMap((document) => objectsIn(document, path)), warnings };
+  } catch (error) {
+    throw error instanceof YamlError ? new InputError(`${path}: ${error.message}`) : error;
+  }
+}
+
+function objectsIn(document: Json, path: string): Manifest[] {
+  if (document === null) return [];
+  if (!isMap(document))
+    throw new InputError(`${path}: expected an object with apiVersion and kind, not ${show(document)}`);
+  const { kind, items } = document;
+  const isList = typeof kind === 'string' && kind.endsWith('List') && Array.isArray(items);
+  return isList ? items.flatMap((item) => objectsIn(item, path)) : [document];
+}
+
+/** `kubectl apply` drops each null in a map, and keeps those in lists. `dropped` hears the path of each. */
+export function withoutNulls(value: Json, dropped: (field: string) => void, path: (string | number)[] = []): Json {
+  if (Array.isArray(value)) return value.map((item, index) => withoutNulls(item, dropped, [...path, index]));
+  if (!isMap(value)) return value;
+  const members = Object.entries(value).flatMap(([key, member]): [string, Json][] => {
+    if (member !== null) return [[key, withoutNulls(member, dropped, [...path, key])]];
+    dropped(fieldPath([...path, key]));
+    return [];
+  });
+  return Object.fromEntries(members);
+}

@@ -1,0 +1,56 @@
+import { durationSeconds } from '../duration.ts';
+import { LIMITS } from '../limits.ts';
+import { hasPopulation } from '../scheduler.ts';
+import type { Spec } from '../spec.ts';
+import { spaceSize } from './domain.ts';
+import type { Findings, Rule } from './findings.ts';
+
+export const checkBudget: Rule = (spec, findings) => {
+  const { budget, workers, search } = spec;
+  for (const field of ['duration', 'trialDuration'] as const) {
+    const text = budget[field];
+    if (text !== undefined && durationSeconds(text) === 0) {
+      findings.refuse(`budget.${field}`, 'must be longer than zero; leave it out for no limit');
+    }
+  }
+  checkTrialCount(spec, findings);
+  const initial = search.initial?.length ?? 0;
+  if (initial > (budget.trials ?? Infinity)) {
+    findings.warn(
+      'InitialCutShort',
+      'budget.trials',
+      `runs ${budget.trials} of the ${initial} points in search.initial`,
+    );
+  }
+
+  if (workers.trialsPerPod > 1 && workers.reuse === 'Never') {
+    findings.refuse('workers.reuse', 'cannot be Never when trialsPerPod is over 1; use Pod or Process');
+  }
+  const parallel = budget.parallel ?? (hasPopulation(spec.scheduler) ? (budget.trials ?? 1) : 1);
+  if (workers.trialsPerPod > parallel) {
+    findings.warn(
+      'IdleSlots',
+      'workers.trialsPerPod',
+      `is over budget.parallel (${parallel}), so some slots stay idle`,
+    );
+  }
+};
+
+function checkTrialCount({ budget, search, parameters, scheduler }: Spec, findings: Findings): void {
+  const size = spaceSize(parameters);
+  const points = size < 1e15 ? size.toLocaleString('en-US') : 'over 10^15';
+  if (budget.trials !== undefined) {
+    if (search.algorithm === 'grid' && budget.trials < size) {
+      findings.warn('GridCutShort', 'budget.trials', `runs ${budget.trials} of the grid's ${points} points`);
+    }
+    return;
+  }
+  // A population has its own rule, and a replay is one trial.
+  if (budget.duration !== undefined || hasPopulation(scheduler) || scheduler?.replay || parameters.length === 0) return;
+  const isGrid = search.algorithm === 'grid' || (search.algorithm === 'auto' && size < Infinity);
+  if (!isGrid) findings.refuse('budget.trials', 'is required (or budget.duration), since only a grid ends by itself');
+  else if (size > LIMITS.trials) {
+    const limit = LIMITS.trials.toLocaleString('en-US');
+    findings.refuse('budget.trials', `is required, since the grid has ${points} points, over the limit of ${limit}`);
+  }
+}

@@ -1,0 +1,25 @@
+import type { Json } from '../parameter.ts';
+import { hasPopulation } from '../scheduler.ts';
+import { type Spec, specSchema } from '../spec.ts';
+import { valueKey } from './domain.ts';
+
+const MUTABLE_FIELDS: string[] = ['budget', 'suspend', 'template', 'workers'];
+
+export const IMMUTABLE_FIELDS = (Object.keys(specSchema.shape) as (keyof Spec)[]).filter(
+  (field) => !MUTABLE_FIELDS.includes(field),
+);
+
+export const IMMUTABLE = 'cannot change once the experiment exists; only budget, suspend, template and workers can';
+export const POPULATION_SHRINKS = 'a population cannot shrink';
+
+const fingerprint = (value: unknown): string => valueKey(JSON.parse(JSON.stringify([value])) as Json);
+
+/** What is wrong with replacing one valid spec by another. The CRD holds the same rules. */
+export function validateChange(before: Spec, after: Spec): string[] {
+  const changed = IMMUTABLE_FIELDS.filter((field) => fingerprint(before[field]) !== fingerprint(after[field]));
+  const errors = changed.map((field) => `spec.${field}: ${IMMUTABLE}`);
+  if (hasPopulation(before.scheduler) && (after.budget.trials ?? 0) < (before.budget.trials ?? 0)) {
+    errors.push(`spec.budget.trials: ${POPULATION_SHRINKS}, and this one has ${before.budget.trials} members`);
+  }
+  return errors;
+}

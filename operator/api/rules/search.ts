@@ -1,0 +1,47 @@
+import type { Parameter, Values } from '../parameter.ts';
+import { valueCount, valueKey, whyNotIn } from './domain.ts';
+import { type Findings, fieldPath, type Rule, show } from './findings.ts';
+import { noSuchParameter } from './parameters.ts';
+
+const NEED_OBJECTIVE = ['tpe', 'gp', 'cmaes'];
+
+export const checkSearch: Rule = ({ search, parameters, objectives }, findings) => {
+  if (search.algorithm === 'grid') {
+    parameters.forEach((parameter, index) => {
+      if (valueCount(parameter) < Infinity) return;
+      const cure = parameter.float ? 'give it a step' : 'use a choice, an int, or a float with a step';
+      findings.refuse(
+        `parameters[${index}]`,
+        `${show(parameter.name)} is continuous, but the search is a grid; ${cure}`,
+      );
+    });
+  }
+  if (objectives.length === 0 && NEED_OBJECTIVE.includes(search.algorithm)) {
+    findings.refuse('objectives', `is required, since search.algorithm ${search.algorithm} learns from results`);
+  } else if (objectives.length === 0 && search.warmStart?.length) {
+    findings.refuse('objectives', 'is required, since search.warmStart learns from results');
+  }
+  if (search.warmStart?.length && search.algorithm !== 'auto' && !NEED_OBJECTIVE.includes(search.algorithm)) {
+    findings.warn('WarmStartUnused', 'search.warmStart', `has no effect, since ${search.algorithm} does not learn`);
+  }
+
+  const byName = new Map(parameters.map((parameter) => [parameter.name, parameter]));
+  for (const [index, point] of (search.initial ?? []).entries()) checkInitial(point, index, byName, findings);
+};
+
+function checkInitial(point: Values, index: number, byName: Map<string, Parameter>, findings: Findings): void {
+  for (const [name, value] of Object.entries(point)) {
+    const parameter = byName.get(name);
+    let problem: string | undefined;
+    if (!parameter) problem = noSuchParameter(name, byName.keys());
+    else if (parameter.derived) problem = `is derived; set ${show(parameter.derived.from)} instead`;
+    else problem = whyNotIn(parameter, value) ?? whyInactive(parameter, point);
+    if (problem) findings.refuse(fieldPath(['search', 'initial', index, name]), problem);
+  }
+}
+
+function whyInactive({ when }: Parameter, point: Values): string | undefined {
+  const value = when && Object.hasOwn(point, when.parameter) ? point[when.parameter] : undefined;
+  if (!when || value === undefined || when.in.map(valueKey).includes(valueKey(value))) return undefined;
+  return `is inactive while ${show(when.parameter)} is ${show(value)}`;
+}

@@ -1,0 +1,47 @@
+import { checkBudget } from './rules/budget.ts';
+import { type Cause, Findings, type Place, type Rule } from './rules/findings.ts';
+import { checkMetrics } from './rules/metrics.ts';
+import { checkParameters } from './rules/parameters.ts';
+import { checkScheduler } from './rules/scheduler.ts';
+import { checkSearch } from './rules/search.ts';
+import { parseShape } from './rules/shape.ts';
+import { sizeProblem } from './rules/size.ts';
+import { checkStorage } from './rules/storage.ts';
+import { checkTemplate } from './rules/template.ts';
+import { checkTrainable } from './rules/trainable.ts';
+import type { Spec } from './spec.ts';
+
+export { validateChange } from './rules/change.ts';
+export type { Cause, Place } from './rules/findings.ts';
+export { validateName } from './rules/name.ts';
+
+export type Validation = { ok: true; spec: Spec; warnings: Cause[] } | { ok: false; errors: string[] };
+
+const MAX_ERRORS = 20;
+
+const RULES: Rule[] = [checkTrainable, checkMetrics, checkStorage, checkTemplate];
+/** These follow the references between parameters, so they run only on a sound space. */
+const SPACE_RULES: Rule[] = [checkSearch, checkScheduler, checkBudget];
+
+/** Checks a spec and fills in its defaults. Each error starts with the path of its field. */
+export function validateSpec(input: unknown, place: Place): Validation {
+  const tooLarge = sizeProblem(input);
+  if (tooLarge) return refusal([tooLarge]);
+  const shape = parseShape(input);
+  if ('errors' in shape) return refusal(shape.errors);
+  const { spec } = shape;
+  // The API server fills in defaults before the operator sees a spec, so they count everywhere.
+  const grownTooLarge = sizeProblem(spec);
+  if (grownTooLarge) return refusal([grownTooLarge]);
+
+  const findings = new Findings();
+  checkParameters(spec, findings, place);
+  const rules = findings.errors.length === 0 ? [...RULES, ...SPACE_RULES] : RULES;
+  for (const rule of rules) rule(spec, findings, place);
+  return findings.errors.length > 0 ? refusal(findings.errors) : { ok: true, spec, warnings: findings.warnings };
+}
+
+function refusal(errors: string[]): Validation {
+  const rest = errors.length - MAX_ERRORS;
+  return { ok: false, errors: rest > 0 ? [...errors.slice(0, MAX_ERRORS), `spec: and ${rest} more errors`] : errors };
+}
