@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { duration } from './duration.ts';
 import { LIMITS } from './limits.ts';
+import { objectName } from './object-name.ts';
 import { json, parameterSchema, parameterValues } from './parameter.ts';
 import { schedulerSchema } from './scheduler.ts';
 
@@ -8,107 +9,211 @@ const text = z.string().min(1).max(4096);
 const metric = z.string().min(1).max(256);
 const argumentList = z.array(z.string()).min(1).max(1024);
 const count = z.int().min(1).max(LIMITS.trials);
+const iterations = z.int().min(1).max(1e9);
 
 export const ALGORITHMS = ['random', 'grid', 'sobol', 'tpe', 'gp', 'cmaes'] as const;
 export type Algorithm = (typeof ALGORITHMS)[number];
 
 const trainable = z.strictObject({
-  node: text.optional(),
-  python: text.optional(),
-  command: argumentList.optional(),
-  interpreter: argumentList.optional(),
-  reconfigure: z.enum(['BeforeLoad', 'AfterLoad']).default('BeforeLoad'),
+  node: text.optional().describe('A JavaScript or TypeScript class or function: `file` or `file#Export`.'),
+  python: text.optional().describe('A Python class or function: `module:name` or `file.py:name`.'),
+  command: argumentList.optional().describe('Any program, as an argument list with placeholders such as `{{lr}}`.'),
+  interpreter: argumentList
+    .optional()
+    .describe('The argument list that runs a class or function, by default `node` or `python3`. Wrappers go here.'),
+  reconfigure: z
+    .enum(['BeforeLoad', 'AfterLoad'])
+    .default('BeforeLoad')
+    .describe("`AfterLoad` sets up with the donor's config, loads its checkpoint, then resets to the new config."),
 });
 
 const objective = z.strictObject({
-  metric,
-  mode: z.enum(['min', 'max']),
-  scope: z.enum(['last', 'best']).default('last'),
-  goal: z.number().optional(),
+  metric: metric.describe('The name of a metric that the trainable reports. Nested names are joined with `/`.'),
+  mode: z.enum(['min', 'max']).describe('Whether lower or higher is better.'),
+  scope: z.enum(['last', 'best']).default('last').describe('Whether a trial scores its last value or its best.'),
+  goal: z.number().optional().describe('The experiment ends when the first objective reaches this.'),
 });
 export type Objective = z.output<typeof objective>;
 
 const search = z.strictObject({
-  algorithm: z.enum(['auto', ...ALGORITHMS]).default('auto'),
-  seed: z.int().min(0).optional(),
-  initial: z.array(parameterValues).max(1024).optional(),
-  warmStart: z.array(z.string().min(1).max(63)).max(16).optional(),
+  algorithm: z
+    .enum(['auto', ...ALGORITHMS])
+    .default('auto')
+    .describe('`auto` picks one to suit the space and the budget, and keeps its pick in the status.'),
+  seed: z.int().min(0).optional().describe('Makes the search repeatable. One that is left out is drawn and kept.'),
+  initial: z
+    .array(parameterValues)
+    .max(1024)
+    .optional()
+    .describe('Points to try first, as maps from parameter name to value. The search fills in what they leave out.'),
+  warmStart: z.array(objectName(63)).max(16).optional().describe('Earlier experiments whose trials to learn from.'),
 });
 
 const budget = z.strictObject({
-  trials: count.optional(),
-  parallel: count.optional(),
-  iterations: z.int().min(1).max(1e9).optional(),
-  duration: duration.optional(),
-  trialDuration: duration.optional(),
-  retries: z.int().min(0).max(1000).default(2),
-  maxFailedTrials: z.int().min(0).max(LIMITS.trials).optional(),
+  trials: count
+    .optional()
+    .describe(
+      "The number of trials in all, or the population. A grid's default is its size; other searches need this or `duration`.",
+    ),
+  parallel: count.optional().describe('The most trials that run at once: by default 1, or the whole population.'),
+  iterations: iterations.optional().describe('A trial succeeds after this many iterations.'),
+  duration: duration
+    .optional()
+    .describe('The time for the experiment, such as `1h30m`. Suspension and the wait for a first pod do not count.'),
+  trialDuration: duration.optional().describe('The time for each trial, over all its attempts.'),
+  retries: z
+    .int()
+    .min(0)
+    .max(1000)
+    .default(2)
+    .describe('How often a crashed trial starts again. Disruptions use none.'),
+  maxFailedTrials: z
+    .int()
+    .min(0)
+    .max(LIMITS.trials)
+    .optional()
+    .describe('The failed trials to tolerate. Unset, the experiment fails after 5 crashed trials in a row.'),
+});
+
+const plateau = z.strictObject({
+  window: z.int().min(2).max(1000).describe('The number of latest results to look at.'),
+  tolerance: z.number().min(0).describe('The most that they may vary.'),
 });
 
 const stopRule = z.strictObject({
-  metric,
-  atLeast: z.number().optional(),
-  atMost: z.number().optional(),
-  plateau: z.strictObject({ window: z.int().min(2).max(1000), tolerance: z.number().min(0) }).optional(),
+  metric: metric.describe('The name of any metric.'),
+  atLeast: z.number().optional().describe('Holds when the metric is this or more.'),
+  atMost: z.number().optional().describe('Holds when the metric is this or less.'),
+  plateau: plateau.optional().describe('Holds when the metric has stopped changing.'),
 });
 
 const checkpoints = z.strictObject({
-  every: z.int().min(1).max(1e9).optional(),
-  period: duration.default('10m'),
-  keep: z.int().min(0).max(32).default(2),
-  keepBest: z.boolean().default(true),
-  atEnd: z.boolean().default(true),
-  from: text.optional(),
+  every: iterations.optional().describe('Save after each this many iterations.'),
+  period: duration.default('10m').describe('Save when this much time has passed since the last checkpoint.'),
+  keep: z.int().min(0).max(32).default(2).describe('The latest checkpoints to keep for each trial; 0 keeps all.'),
+  keepBest: z.boolean().default(true).describe("Also keep each trial's best checkpoint."),
+  atEnd: z.boolean().default(true).describe('Save when a trial ends.'),
+  from: text.optional().describe('A checkpoint that every trial starts from: its path, as a status gives it.'),
 });
 
 const storage = z.strictObject({
-  claimName: z.string().min(1).max(253),
-  subPath: z.string().min(1).max(1024).optional(),
-  onDelete: z.enum(['Retain', 'Delete']).default('Retain'),
+  claimName: objectName(253).describe('A PersistentVolumeClaim. Across nodes it must be ReadWriteMany.'),
+  subPath: z
+    .string()
+    .min(1)
+    .max(1024)
+    .optional()
+    .describe('The folder of the volume to use: a relative path, without `..`.'),
+  onDelete: z
+    .enum(['Retain', 'Delete'])
+    .default('Retain')
+    .describe("What happens to the experiment's folder when the Experiment is deleted."),
+});
+
+const scrape = z.strictObject({
+  port: z.int().min(1).max(65_535).describe('The port that the trainable listens on.'),
+  path: text.default('/metrics').describe('The path of the endpoint.'),
+});
+
+const query = z.strictObject({
+  name: metric.describe('The name of the metric that holds the answer.'),
+  query: text.describe(
+    'PromQL. It may hold `{{trial.name}}`, `{{trial.seconds}}`, `{{pod.name}}`, `{{experiment.name}}` and `{{experiment.namespace}}`.',
+  ),
 });
 
 const metrics = z.strictObject({
-  patterns: z.array(text).max(32).optional(),
-  file: text.optional(),
-  scrape: z.strictObject({ port: z.int().min(1).max(65_535), path: text.default('/metrics') }).optional(),
-  prometheus: z
-    .array(z.strictObject({ name: metric, query: text }))
-    .max(16)
-    .optional(),
+  patterns: z
+    .array(text)
+    .max(32)
+    .optional()
+    .describe('For a command: JavaScript regular expressions with the groups `name` and `value`, tried on each line.'),
+  file: text.optional().describe('For a command: a file to read metrics from as it grows.'),
+  scrape: scrape.optional().describe("The trainable's own Prometheus endpoint."),
+  prometheus: z.array(query).max(16).optional().describe('Queries to the Prometheus that the administrator has set.'),
 });
 
 const workers = z.strictObject({
-  reuse: z.enum(['Never', 'Pod', 'Process']).optional(),
-  trialsPerPod: z.int().min(1).max(64).default(1),
-  autoscaler: z.boolean().default(false),
+  reuse: z
+    .enum(['Never', 'Pod', 'Process'])
+    .optional()
+    .describe(
+      'What is kept between trials and at an exploit. The default is `Never`, or `Pod` when trials share a pod.',
+    ),
+  trialsPerPod: z.int().min(1).max(64).default(1).describe('The trials that share one pod and its resources.'),
+  autoscaler: z
+    .boolean()
+    .default(false)
+    .describe('The cluster can add nodes, so a pod that fits no node now may wait.'),
 });
 
 const labels = z.record(z.string(), z.string());
 
+const podMetadata = z.strictObject({
+  labels: labels.optional().describe('Labels for each pod.'),
+  annotations: labels.optional().describe('Annotations for each pod.'),
+});
+
 /** The pod spec stays opaque: typed clients drop the fields that they do not know. */
 const template = z.strictObject({
-  metadata: z.strictObject({ labels: labels.optional(), annotations: labels.optional() }).optional(),
-  spec: z.record(z.string(), json),
+  metadata: podMetadata.optional().describe('Metadata for each pod.'),
+  spec: z
+    .record(z.string(), json)
+    .describe(
+      'A pod spec. Its container `trainable`, or its only one, runs the trial and takes no `command` or `args`.',
+    ),
 });
 
 export const specSchema = z.strictObject({
-  trainable,
-  code: z.strictObject({ configMap: z.string().min(1).max(253) }).optional(),
-  objectives: z.array(objective).max(LIMITS.objectives).default([]),
-  config: z.record(z.string(), json).optional(),
-  configText: z.string().max(LIMITS.specBytes).optional(),
-  parameters: z.array(parameterSchema).max(LIMITS.parameters).default([]),
-  search: search.prefault({}),
-  scheduler: schedulerSchema.optional(),
-  budget: budget.prefault({}),
-  stop: z.array(stopRule).max(32).default([]),
-  checkpoints: checkpoints.prefault({}),
-  storage: storage.optional(),
-  prepare: z.strictObject({ command: argumentList }).optional(),
-  metrics: metrics.optional(),
-  workers: workers.prefault({}),
-  template: template.optional(),
-  suspend: z.boolean().default(false),
+  trainable: trainable.describe(
+    "What a trial runs. Relative paths start at the file's folder locally, and in a pod at `code` or else the working directory.",
+  ),
+  code: z
+    .strictObject({ configMap: objectName(253).describe('The ConfigMap that holds the snapshot.') })
+    .optional()
+    .describe(
+      'Source files to lay out in each pod, so that an edit needs no new image. `tunelet submit --code` sets it.',
+    ),
+  objectives: z
+    .array(objective)
+    .max(LIMITS.objectives)
+    .default([])
+    .describe('What to optimise. The first drives the scheduler and `status.best`. A plain sweep needs none.'),
+  config: z.record(z.string(), json).optional().describe('Fixed values. Parameters are merged over them.'),
+  configText: z
+    .string()
+    .max(LIMITS.specBytes)
+    .optional()
+    .describe('Fixed values as YAML text, in which `1.0`, nulls and infinities keep their types.'),
+  parameters: z.array(parameterSchema).max(LIMITS.parameters).default([]).describe('The search space.'),
+  search: search.prefault({}).describe('How the parameters of new trials are picked.'),
+  scheduler: schedulerSchema
+    .optional()
+    .describe('Stops, pauses or replaces trials by their results. Without one, each trial runs to its end.'),
+  budget: budget.prefault({}).describe('How much to run. Raising it makes an ended experiment go on.'),
+  stop: z
+    .array(stopRule)
+    .max(32)
+    .default([])
+    .describe('A trial succeeds when any of these rules holds, or when its result has a truthy `done`.'),
+  checkpoints: checkpoints
+    .prefault({})
+    .describe('When to save, and what to keep. A scheduler or a disruption also takes one when it needs it.'),
+  storage: storage
+    .optional()
+    .describe('The volume for checkpoints, results and logs. A local run uses its own folder.'),
+  prepare: z
+    .strictObject({
+      command: argumentList.describe('An argument list, in which `{{shared.dir}}` is the folder to fill.'),
+    })
+    .optional()
+    .describe('Runs once before any trial, and fills a folder that all trials read.'),
+  metrics: metrics.optional().describe('Further sources of metrics.'),
+  workers: workers.prefault({}).describe('How trials are laid on pods. A change applies to pods made afterwards.'),
+  template: template
+    .optional()
+    .describe('The pod template, required on a cluster. A local run takes only its literal `env` and its GPU count.'),
+  suspend: z.boolean().default(false).describe('True checkpoints every trial and frees all pods; false goes on.'),
 });
 
 /** A spec with its defaults filled in. */

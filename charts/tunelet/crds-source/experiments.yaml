@@ -1,0 +1,1002 @@
+# Generated from operator/api by `npm run generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: experiments.tunelet.dev
+spec:
+  group: tunelet.dev
+  scope: Namespaced
+  names:
+    kind: Experiment
+    listKind: ExperimentList
+    plural: experiments
+    singular: experiment
+    shortNames:
+      - exp
+    categories:
+      - tunelet
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Phase
+          type: string
+          jsonPath: .status.phase
+        - name: Best
+          type: number
+          jsonPath: .status.best.value
+        - name: Pending
+          type: integer
+          jsonPath: .status.trials.pending
+          priority: 1
+        - name: Running
+          type: integer
+          jsonPath: .status.trials.running
+        - name: Paused
+          type: integer
+          jsonPath: .status.trials.paused
+          priority: 1
+        - name: Succeeded
+          type: integer
+          jsonPath: .status.trials.succeeded
+        - name: Stopped
+          type: integer
+          jsonPath: .status.trials.stopped
+        - name: Failed
+          type: integer
+          jsonPath: .status.trials.failed
+        - name: Planned
+          type: integer
+          jsonPath: .status.planned
+        - name: Reason
+          type: string
+          jsonPath: .status.reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Best-Trial
+          type: string
+          jsonPath: .status.best.trial
+          priority: 1
+        - name: Message
+          type: string
+          jsonPath: .status.message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: "A hyperparameter search: what to train, over which space, and within which budget."
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+              properties:
+                name:
+                  type: string
+                  maxLength: 63
+            spec:
+              description: What to run.
+              type: object
+              properties:
+                trainable:
+                  type: object
+                  properties:
+                    node:
+                      description: "A JavaScript or TypeScript class or function: `file` or `file#Export`."
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    python:
+                      description: "A Python class or function: `module:name` or `file.py:name`."
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    command:
+                      description: Any program, as an argument list with placeholders such as `{{lr}}`.
+                      minItems: 1
+                      maxItems: 1024
+                      type: array
+                      items:
+                        type: string
+                    interpreter:
+                      description: The argument list that runs a class or function, by default `node` or `python3`. Wrappers go here.
+                      minItems: 1
+                      maxItems: 1024
+                      type: array
+                      items:
+                        type: string
+                    reconfigure:
+                      default: BeforeLoad
+                      description: "`AfterLoad` sets up with the donor's config, loads its checkpoint, then resets to the new config."
+                      type: string
+                      enum:
+                        - BeforeLoad
+                        - AfterLoad
+                  description: What a trial runs. Relative paths start at the file's folder locally, and in a pod at `code` or else the working directory.
+                  x-kubernetes-validations:
+                    - rule: "(has(self.node) ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1"
+                      message: needs exactly one of node, python, command
+                code:
+                  description: Source files to lay out in each pod, so that an edit needs no new image. `tunelet submit --code` sets it.
+                  type: object
+                  properties:
+                    configMap:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      description: The ConfigMap that holds the snapshot.
+                  required:
+                    - configMap
+                objectives:
+                  default: []
+                  description: What to optimise. The first drives the scheduler and `status.best`. A plain sweep needs none.
+                  maxItems: 4
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      metric:
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                        description: The name of a metric that the trainable reports. Nested names are joined with `/`.
+                      mode:
+                        type: string
+                        enum:
+                          - min
+                          - max
+                        description: Whether lower or higher is better.
+                      scope:
+                        default: last
+                        description: Whether a trial scores its last value or its best.
+                        type: string
+                        enum:
+                          - last
+                          - best
+                      goal:
+                        description: The experiment ends when the first objective reaches this.
+                        type: number
+                    required:
+                      - metric
+                      - mode
+                config:
+                  description: Fixed values. Parameters are merged over them.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                configText:
+                  description: Fixed values as YAML text, in which `1.0`, nulls and infinities keep their types.
+                  type: string
+                  maxLength: 204800
+                parameters:
+                  default: []
+                  description: The search space.
+                  maxItems: 256
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 128
+                        description: Its place in the config. A `/` nests (`optimizer/lr`, `layers/0/size`), and a dot is a plain character.
+                      float:
+                        description: A real number in a range.
+                        type: object
+                        properties:
+                          min:
+                            type: number
+                            description: The lowest value, inclusive.
+                          max:
+                            type: number
+                            description: The highest value, inclusive.
+                          step:
+                            description: Take only `min` plus a whole number of steps.
+                            type: number
+                            minimum: 0
+                            exclusiveMinimum: true
+                          scale:
+                            default: linear
+                            description: "`log` gives each order of magnitude the same weight, and needs a `min` over 0."
+                            type: string
+                            enum:
+                              - linear
+                              - log
+                        required:
+                          - min
+                          - max
+                        x-kubernetes-validations:
+                          - rule: self.min <= self.max
+                            message: min must not exceed max
+                          - rule: self.scale != 'log' || double(self.min) > 0.0
+                            message: must be greater than 0 on a log scale
+                            fieldPath: .min
+                      int:
+                        description: A whole number in a range.
+                        type: object
+                        properties:
+                          min:
+                            type: integer
+                            description: The lowest value, inclusive.
+                          max:
+                            type: integer
+                            description: The highest value, inclusive.
+                          step:
+                            description: Take only `min` plus a whole number of steps.
+                            type: integer
+                            minimum: 1
+                          scale:
+                            default: linear
+                            description: "`log` gives each order of magnitude the same weight, and needs a `min` over 0."
+                            type: string
+                            enum:
+                              - linear
+                              - log
+                        required:
+                          - min
+                          - max
+                        x-kubernetes-validations:
+                          - rule: self.min <= self.max
+                            message: min must not exceed max
+                          - rule: self.scale != 'log' || double(self.min) > 0.0
+                            message: must be greater than 0 on a log scale
+                            fieldPath: .min
+                      normal:
+                        description: A real number from a normal distribution.
+                        type: object
+                        properties:
+                          mean:
+                            type: number
+                            description: The mean.
+                          stddev:
+                            type: number
+                            minimum: 0
+                            exclusiveMinimum: true
+                            description: The standard deviation.
+                          step:
+                            description: Round to a multiple of this.
+                            type: number
+                            minimum: 0
+                            exclusiveMinimum: true
+                        required:
+                          - mean
+                          - stddev
+                      choice:
+                        description: One of these JSON values. Numbers are all floats if one is.
+                        minItems: 1
+                        maxItems: 1024
+                        type: array
+                        items:
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                      derived:
+                        description: A multiple of another parameter.
+                        type: object
+                        properties:
+                          from:
+                            type: string
+                            minLength: 1
+                            maxLength: 128
+                            description: The numeric parameter that this one follows.
+                          multiply:
+                            type: number
+                            description: The factor.
+                        required:
+                          - from
+                          - multiply
+                      grid:
+                        description: Cross all of this parameter's values with every sample of the others.
+                        type: boolean
+                      when:
+                        description: Makes the parameter conditional. While it is inactive, it is absent.
+                        type: object
+                        properties:
+                          parameter:
+                            type: string
+                            minLength: 1
+                            maxLength: 128
+                            description: A `choice`, an `int`, or a `float` with a step.
+                          in:
+                            minItems: 1
+                            maxItems: 1024
+                            type: array
+                            items:
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            description: The values of that parameter under which this one is active.
+                        required:
+                          - parameter
+                          - in
+                    required:
+                      - name
+                    oneOf:
+                      - required:
+                          - float
+                      - required:
+                          - int
+                      - required:
+                          - normal
+                      - required:
+                          - choice
+                      - required:
+                          - derived
+                search:
+                  description: How the parameters of new trials are picked.
+                  default: {}
+                  type: object
+                  properties:
+                    algorithm:
+                      default: auto
+                      description: "`auto` picks one to suit the space and the budget, and keeps its pick in the status."
+                      type: string
+                      enum:
+                        - auto
+                        - random
+                        - grid
+                        - sobol
+                        - tpe
+                        - gp
+                        - cmaes
+                    seed:
+                      description: Makes the search repeatable. One that is left out is drawn and kept.
+                      type: integer
+                      minimum: 0
+                    initial:
+                      description: Points to try first, as maps from parameter name to value. The search fills in what they leave out.
+                      maxItems: 1024
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    warmStart:
+                      description: Earlier experiments whose trials to learn from.
+                      maxItems: 16
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                scheduler:
+                  description: Stops, pauses or replaces trials by their results. Without one, each trial runs to its end.
+                  type: object
+                  properties:
+                    pbt:
+                      description: "Population based training: poor members go on from the checkpoints of good ones, with changed parameters."
+                      type: object
+                      properties:
+                        interval:
+                          type: integer
+                          minimum: 1
+                          maximum: 1000000000
+                          description: The iterations between two comparisons.
+                        burnIn:
+                          default: 0
+                          description: No member is replaced before this iteration.
+                          type: integer
+                          minimum: 0
+                          maximum: 1000000000
+                        quantile:
+                          default: 0.25
+                          description: This share of the population, the worst, copies from the same share of the best.
+                          type: number
+                          minimum: 0
+                          maximum: 0.5
+                        synchronous:
+                          default: false
+                          description: Wait for every member at each comparison.
+                          type: boolean
+                        mutate:
+                          description: The parameters to change at an exploit, by default the `float` ones. The rest come from the donor.
+                          maxItems: 256
+                          type: array
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 128
+                        resample:
+                          default: 0.25
+                          description: The chance that a parameter is drawn anew, not perturbed.
+                          type: number
+                          minimum: 0
+                          maximum: 1
+                        factors:
+                          default:
+                            - 0.8
+                            - 1.2
+                          description: A perturbed number is multiplied by one of these.
+                          minItems: 1
+                          maxItems: 16
+                          type: array
+                          items:
+                            type: number
+                            minimum: 0
+                            exclusiveMinimum: true
+                      required:
+                        - interval
+                    pb2:
+                      description: "Population based bandits: as `pbt`, but a Gaussian process picks the new parameters."
+                      type: object
+                      properties:
+                        interval:
+                          type: integer
+                          minimum: 1
+                          maximum: 1000000000
+                          description: The iterations between two comparisons.
+                        burnIn:
+                          default: 0
+                          description: No member is replaced before this iteration.
+                          type: integer
+                          minimum: 0
+                          maximum: 1000000000
+                        quantile:
+                          default: 0.25
+                          description: This share of the population, the worst, copies from the same share of the best.
+                          type: number
+                          minimum: 0
+                          maximum: 0.5
+                        synchronous:
+                          default: false
+                          description: Wait for every member at each comparison.
+                          type: boolean
+                        mutate:
+                          description: The parameters to change at an exploit, by default the `float` ones. The rest come from the donor.
+                          maxItems: 256
+                          type: array
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 128
+                      required:
+                        - interval
+                    replay:
+                      description: Trains one model from the start, on the schedule that a population found.
+                      type: object
+                      properties:
+                        experiment:
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: The Experiment that found the schedule.
+                        trial:
+                          description: The Trial whose schedule to follow, by default that experiment's best.
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      required:
+                        - experiment
+                    asha:
+                      description: Asynchronous successive halving. It needs `budget.iterations`.
+                      type: object
+                      properties:
+                        minIterations:
+                          default: 1
+                          description: No trial is judged before this iteration.
+                          type: integer
+                          minimum: 1
+                          maximum: 1000000000
+                        reductionFactor:
+                          default: 4
+                          type: integer
+                          minimum: 2
+                          maximum: 100
+                          description: One trial in this many passes each rung.
+                        mode:
+                          default: Stop
+                          description: What happens to a trial that does not pass a rung. A paused one may be promoted later.
+                          type: string
+                          enum:
+                            - Stop
+                            - Pause
+                    hyperband:
+                      description: Brackets of synchronous successive halving. It needs `budget.iterations`.
+                      type: object
+                      properties:
+                        minIterations:
+                          default: 1
+                          description: No trial is judged before this iteration.
+                          type: integer
+                          minimum: 1
+                          maximum: 1000000000
+                        reductionFactor:
+                          default: 3
+                          type: integer
+                          minimum: 2
+                          maximum: 100
+                          description: One trial in this many passes each rung.
+                    median:
+                      description: Stops a trial that is worse than the median of the others.
+                      type: object
+                      properties:
+                        minIterations:
+                          default: 1
+                          description: No trial is judged before this iteration.
+                          type: integer
+                          minimum: 1
+                          maximum: 1000000000
+                        minTrials:
+                          default: 3
+                          description: The fewest trials to take a median of.
+                          type: integer
+                          minimum: 1
+                          maximum: 100000
+                  x-kubernetes-validations:
+                    - rule: "(has(self.pbt) ? 1 : 0) + (has(self.pb2) ? 1 : 0) + (has(self.replay) ? 1 : 0) + (has(self.asha) ? 1 : 0) + (has(self.hyperband) ? 1 : 0) + (has(self.median) ? 1 : 0) == 1"
+                      message: needs exactly one of pbt, pb2, replay, asha, hyperband, median
+                budget:
+                  description: How much to run. Raising it makes an ended experiment go on.
+                  default: {}
+                  type: object
+                  properties:
+                    trials:
+                      description: The number of trials in all, or the population. A grid's default is its size; other searches need this or `duration`.
+                      type: integer
+                      minimum: 1
+                      maximum: 100000
+                    parallel:
+                      description: "The most trials that run at once: by default 1, or the whole population."
+                      type: integer
+                      minimum: 1
+                      maximum: 100000
+                    iterations:
+                      description: A trial succeeds after this many iterations.
+                      type: integer
+                      minimum: 1
+                      maximum: 1000000000
+                    duration:
+                      description: The time for the experiment, such as `1h30m`. Suspension and the wait for a first pod do not count.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                    trialDuration:
+                      description: The time for each trial, over all its attempts.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                    retries:
+                      default: 2
+                      description: How often a crashed trial starts again. Disruptions use none.
+                      type: integer
+                      minimum: 0
+                      maximum: 1000
+                    maxFailedTrials:
+                      description: The failed trials to tolerate. Unset, the experiment fails after 5 crashed trials in a row.
+                      type: integer
+                      minimum: 0
+                      maximum: 100000
+                stop:
+                  default: []
+                  description: A trial succeeds when any of these rules holds, or when its result has a truthy `done`.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      metric:
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                        description: The name of any metric.
+                      atLeast:
+                        description: Holds when the metric is this or more.
+                        type: number
+                      atMost:
+                        description: Holds when the metric is this or less.
+                        type: number
+                      plateau:
+                        description: Holds when the metric has stopped changing.
+                        type: object
+                        properties:
+                          window:
+                            type: integer
+                            minimum: 2
+                            maximum: 1000
+                            description: The number of latest results to look at.
+                          tolerance:
+                            type: number
+                            minimum: 0
+                            description: The most that they may vary.
+                        required:
+                          - window
+                          - tolerance
+                    required:
+                      - metric
+                    x-kubernetes-validations:
+                      - rule: "(has(self.atLeast) ? 1 : 0) + (has(self.atMost) ? 1 : 0) + (has(self.plateau) ? 1 : 0) == 1"
+                        message: needs exactly one of atLeast, atMost, plateau
+                checkpoints:
+                  description: When to save, and what to keep. A scheduler or a disruption also takes one when it needs it.
+                  default: {}
+                  type: object
+                  properties:
+                    every:
+                      description: Save after each this many iterations.
+                      type: integer
+                      minimum: 1
+                      maximum: 1000000000
+                    period:
+                      default: 10m
+                      description: Save when this much time has passed since the last checkpoint.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                    keep:
+                      default: 2
+                      description: The latest checkpoints to keep for each trial; 0 keeps all.
+                      type: integer
+                      minimum: 0
+                      maximum: 32
+                    keepBest:
+                      default: true
+                      description: Also keep each trial's best checkpoint.
+                      type: boolean
+                    atEnd:
+                      default: true
+                      description: Save when a trial ends.
+                      type: boolean
+                    from:
+                      description: "A checkpoint that every trial starts from: its path, as a status gives it."
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                storage:
+                  description: The volume for checkpoints, results and logs. A local run uses its own folder.
+                  type: object
+                  properties:
+                    claimName:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      description: A PersistentVolumeClaim. Across nodes it must be ReadWriteMany.
+                    subPath:
+                      description: "The folder of the volume to use: a relative path, without `..`."
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
+                    onDelete:
+                      default: Retain
+                      description: What happens to the experiment's folder when the Experiment is deleted.
+                      type: string
+                      enum:
+                        - Retain
+                        - Delete
+                  required:
+                    - claimName
+                prepare:
+                  description: Runs once before any trial, and fills a folder that all trials read.
+                  type: object
+                  properties:
+                    command:
+                      minItems: 1
+                      maxItems: 1024
+                      type: array
+                      items:
+                        type: string
+                      description: An argument list, in which `{{shared.dir}}` is the folder to fill.
+                  required:
+                    - command
+                metrics:
+                  description: Further sources of metrics.
+                  type: object
+                  properties:
+                    patterns:
+                      description: "For a command: JavaScript regular expressions with the groups `name` and `value`, tried on each line."
+                      maxItems: 32
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 4096
+                    file:
+                      description: "For a command: a file to read metrics from as it grows."
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    scrape:
+                      description: The trainable's own Prometheus endpoint.
+                      type: object
+                      properties:
+                        port:
+                          type: integer
+                          minimum: 1
+                          maximum: 65535
+                          description: The port that the trainable listens on.
+                        path:
+                          default: /metrics
+                          description: The path of the endpoint.
+                          type: string
+                          minLength: 1
+                          maxLength: 4096
+                      required:
+                        - port
+                    prometheus:
+                      description: Queries to the Prometheus that the administrator has set.
+                      maxItems: 16
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                            description: The name of the metric that holds the answer.
+                          query:
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
+                            description: PromQL. It may hold `{{trial.name}}`, `{{trial.seconds}}`, `{{pod.name}}`, `{{experiment.name}}` and `{{experiment.namespace}}`.
+                        required:
+                          - name
+                          - query
+                workers:
+                  description: How trials are laid on pods. A change applies to pods made afterwards.
+                  default: {}
+                  type: object
+                  properties:
+                    reuse:
+                      description: What is kept between trials and at an exploit. The default is `Never`, or `Pod` when trials share a pod.
+                      type: string
+                      enum:
+                        - Never
+                        - Pod
+                        - Process
+                    trialsPerPod:
+                      default: 1
+                      description: The trials that share one pod and its resources.
+                      type: integer
+                      minimum: 1
+                      maximum: 64
+                    autoscaler:
+                      default: false
+                      description: The cluster can add nodes, so a pod that fits no node now may wait.
+                      type: boolean
+                  x-kubernetes-validations:
+                    - rule: self.trialsPerPod == 1 || !has(self.reuse) || self.reuse != 'Never'
+                      message: cannot be Never when trialsPerPod is over 1; use Pod or Process
+                      fieldPath: .reuse
+                template:
+                  description: The pod template, required on a cluster. A local run takes only its literal `env` and its GPU count.
+                  type: object
+                  properties:
+                    metadata:
+                      description: Metadata for each pod.
+                      type: object
+                      properties:
+                        labels:
+                          description: Labels for each pod.
+                          type: object
+                          additionalProperties:
+                            type: string
+                        annotations:
+                          description: Annotations for each pod.
+                          type: object
+                          additionalProperties:
+                            type: string
+                    spec:
+                      type: object
+                      description: A pod spec. Its container `trainable`, or its only one, runs the trial and takes no `command` or `args`.
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                    - spec
+                suspend:
+                  default: false
+                  description: True checkpoints every trial and frees all pods; false goes on.
+                  type: boolean
+              required:
+                - trainable
+              x-kubernetes-validations:
+                - rule: has(self.template)
+                  message: is required on a cluster
+                  fieldPath: .template
+                - rule: "!(has(self.scheduler) && (has(self.scheduler.pbt) || has(self.scheduler.pb2))) || has(self.budget.trials)"
+                  message: is required, since it is the population
+                  fieldPath: .budget.trials
+                - rule: "!(has(self.scheduler) && (has(self.scheduler.asha) || has(self.scheduler.hyperband))) || has(self.budget.iterations)"
+                  message: is required, since it is the last rung
+                  fieldPath: .budget.iterations
+                - rule: "!(has(self.scheduler) && (has(self.scheduler.pbt) || has(self.scheduler.pb2))) || !has(self.budget.trials) || !has(oldSelf.budget.trials) || self.budget.trials >= oldSelf.budget.trials"
+                  message: a population cannot shrink
+                  fieldPath: .budget.trials
+                - rule: has(self.trainable) == has(oldSelf.trainable) && (!has(self.trainable) || self.trainable == oldSelf.trainable)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .trainable
+                - rule: has(self.code) == has(oldSelf.code) && (!has(self.code) || self.code == oldSelf.code)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .code
+                - rule: has(self.objectives) == has(oldSelf.objectives) && (!has(self.objectives) || self.objectives == oldSelf.objectives)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .objectives
+                - rule: has(self.config) == has(oldSelf.config) && (!has(self.config) || self.config == oldSelf.config)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .config
+                - rule: has(self.configText) == has(oldSelf.configText) && (!has(self.configText) || self.configText == oldSelf.configText)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .configText
+                - rule: has(self.parameters) == has(oldSelf.parameters) && (!has(self.parameters) || self.parameters == oldSelf.parameters)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .parameters
+                - rule: has(self.search) == has(oldSelf.search) && (!has(self.search) || self.search == oldSelf.search)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .search
+                - rule: has(self.scheduler) == has(oldSelf.scheduler) && (!has(self.scheduler) || self.scheduler == oldSelf.scheduler)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .scheduler
+                - rule: has(self.stop) == has(oldSelf.stop) && (!has(self.stop) || self.stop == oldSelf.stop)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .stop
+                - rule: has(self.checkpoints) == has(oldSelf.checkpoints) && (!has(self.checkpoints) || self.checkpoints == oldSelf.checkpoints)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .checkpoints
+                - rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .storage
+                - rule: has(self.prepare) == has(oldSelf.prepare) && (!has(self.prepare) || self.prepare == oldSelf.prepare)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .prepare
+                - rule: has(self.metrics) == has(oldSelf.metrics) && (!has(self.metrics) || self.metrics == oldSelf.metrics)
+                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  fieldPath: .metrics
+            status:
+              description: How far it has come.
+              type: object
+              properties:
+                format:
+                  type: integer
+                  description: The version of this status layout.
+                observedGeneration:
+                  type: integer
+                  description: The generation of the spec that this status describes.
+                phase:
+                  type: string
+                  enum:
+                    - Pending
+                    - Running
+                    - Suspended
+                    - Succeeded
+                    - Failed
+                  description: Where the experiment stands.
+                reason:
+                  description: Why it ended, or why it is not advancing.
+                  type: string
+                message:
+                  description: The reason, in words.
+                  type: string
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        enum:
+                          - Complete
+                          - Failed
+                          - Stalled
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                  description: Complete, Failed and Stalled.
+                trials:
+                  type: object
+                  properties:
+                    pending:
+                      type: integer
+                    running:
+                      type: integer
+                    paused:
+                      type: integer
+                    succeeded:
+                      type: integer
+                    stopped:
+                      type: integer
+                    failed:
+                      type: integer
+                  description: The number of trials in each phase. A deleted Trial counts as stopped.
+                created:
+                  type: integer
+                  description: Every trial numbered below this has been made. It only rises.
+                planned:
+                  description: The number of trials that the budget allows, when it is known.
+                  type: integer
+                search:
+                  description: The algorithm and the seed in use. They never change.
+                  type: object
+                  properties:
+                    algorithm:
+                      type: string
+                      enum:
+                        - random
+                        - grid
+                        - sobol
+                        - tpe
+                        - gp
+                        - cmaes
+                    seed:
+                      type: integer
+                best:
+                  description: The best trial by the first objective.
+                  type: object
+                  properties:
+                    trial:
+                      type: string
+                      description: The name of the Trial.
+                    value:
+                      type: number
+                      description: Its first objective.
+                    parameters:
+                      type: object
+                      description: The parameters in force when it scored that value.
+                      x-kubernetes-preserve-unknown-fields: true
+                    checkpoint:
+                      description: The folder of its checkpoint.
+                      type: string
+                    logDir:
+                      description: Its log folder.
+                      type: string
+                    model:
+                      description: The folder of the exported model, once the experiment has succeeded.
+                      type: string
+                front:
+                  description: "With several objectives: up to 32 trials that no other beats on all of them."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      trial:
+                        type: string
+                      values:
+                        type: array
+                        items:
+                          type: number
+                warnings:
+                  description: What looks wrong, but does not stop the experiment.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                directory:
+                  description: The experiment's folder, as trials see it.
+                  type: string
+                prepared:
+                  description: Whether `prepare` has run.
+                  type: boolean
+                exploits:
+                  description: The number of exploits, over all trials.
+                  type: integer
+                failuresForgiven:
+                  description: Trials numbered below this no longer count towards a run of crashes.
+                  type: integer
+                elapsedSeconds:
+                  description: The time that counts against `budget.duration`.
+                  type: number
+                elapsedAt:
+                  description: When `elapsedSeconds` was read, while that clock runs.
+                  type: string
+                startTime:
+                  description: When the first trial started.
+                  type: string
+                completionTime:
+                  description: When the experiment ended.
+                  type: string

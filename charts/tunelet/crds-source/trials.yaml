@@ -1,0 +1,273 @@
+# Generated from operator/api by `npm run generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: trials.tunelet.dev
+spec:
+  group: tunelet.dev
+  scope: Namespaced
+  names:
+    kind: Trial
+    listKind: TrialList
+    plural: trials
+    singular: trial
+    shortNames:
+      - tri
+    categories:
+      - tunelet
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Phase
+          type: string
+          jsonPath: .status.phase
+        - name: Iteration
+          type: integer
+          jsonPath: .status.iteration
+        - name: Value
+          type: number
+          jsonPath: .status.value
+        - name: Exploits
+          type: integer
+          jsonPath: .status.exploitCount
+        - name: Reason
+          type: string
+          jsonPath: .status.reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Pod
+          type: string
+          jsonPath: .status.worker
+          priority: 1
+        - name: Parameters
+          type: string
+          jsonPath: .spec.parameters
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: One set of parameters and its results. The operator makes it; deleting it stops the trial.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+              properties:
+                name:
+                  type: string
+                  maxLength: 63
+            spec:
+              description: What the trial runs now.
+              type: object
+              properties:
+                experiment:
+                  type: string
+                  description: The name of the Experiment.
+                number:
+                  type: integer
+                  description: The number of the trial, from 0.
+                parameters:
+                  type: object
+                  description: The current parameters, by name.
+                  x-kubernetes-preserve-unknown-fields: true
+                initialParameters:
+                  description: The first parameters, once the current ones differ.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                attempt:
+                  type: integer
+                  description: "Counts every start from 0: exploits, retries and resumptions."
+                restore:
+                  description: The checkpoint that the latest exploit started from.
+                  type: object
+                  properties:
+                    trial:
+                      type: string
+                      description: The donor.
+                    checkpoint:
+                      type: string
+                      description: The folder of the donor's checkpoint.
+                    iteration:
+                      type: integer
+                      description: The iteration of that checkpoint.
+                    donorNumber:
+                      type: integer
+                      description: The donor's number.
+                    donorAttempt:
+                      type: integer
+                      description: The donor's attempt that wrote the checkpoint.
+                    atIteration:
+                      type: integer
+                      description: The iteration at which this trial was replaced.
+                    sinceAttempt:
+                      type: integer
+                      description: This trial's first attempt from that checkpoint.
+                  required:
+                    - trial
+                    - checkpoint
+                    - iteration
+                    - donorNumber
+                    - donorAttempt
+                    - atIteration
+                    - sinceAttempt
+              required:
+                - experiment
+                - number
+                - parameters
+                - attempt
+              x-kubernetes-validations:
+                - rule: self.experiment == oldSelf.experiment && self.number == oldSelf.number
+                  message: experiment and number cannot change
+            status:
+              description: What it has achieved.
+              type: object
+              properties:
+                phase:
+                  type: string
+                  enum:
+                    - Pending
+                    - Running
+                    - Paused
+                    - Succeeded
+                    - Stopped
+                    - Failed
+                  description: Where the trial stands.
+                reason:
+                  description: Why it is in that phase.
+                  type: string
+                message:
+                  description: The reason in words, with the traceback of a crash.
+                  type: string
+                attempt:
+                  type: integer
+                  description: The attempt that this status describes.
+                iteration:
+                  type: integer
+                  description: The number of iterations behind the model, a donor's included.
+                value:
+                  description: The first objective. Absent unless it is finite.
+                  type: number
+                values:
+                  description: "With several objectives: all of them, when all are finite."
+                  type: array
+                  items:
+                    type: number
+                metrics:
+                  description: The latest finite value of each metric.
+                  type: object
+                  additionalProperties:
+                    type: number
+                checkpoint:
+                  description: The folder of the checkpoint that goes with `value`.
+                  type: string
+                logDir:
+                  description: The log folder, which outlives pods.
+                  type: string
+                curve:
+                  description: Up to 64 pairs of iteration and first objective.
+                  type: array
+                  items:
+                    type: array
+                    items:
+                      type: number
+                exploitCount:
+                  description: How often this trial was replaced.
+                  type: integer
+                exploits:
+                  description: The latest 32 exploits.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      iteration:
+                        type: integer
+                      attempt:
+                        type: integer
+                        description: This trial's first attempt after the exploit.
+                      donor:
+                        type: string
+                      donorAttempt:
+                        type: integer
+                      donorIteration:
+                        type: integer
+                      parameters:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                peak:
+                  description: "Under `scope: best`: the best first objective so far, with its parameters if they have changed since."
+                  type: object
+                  properties:
+                    value:
+                      type: number
+                    attempt:
+                      type: integer
+                    iteration:
+                      type: integer
+                    parameters:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                marks:
+                  description: The first objective at the scheduler's latest decision points.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      attempt:
+                        type: integer
+                      iteration:
+                        type: integer
+                      value:
+                        type: number
+                judged:
+                  description: The latest decision point that the scheduler has let this trial pass.
+                  type: integer
+                checkpoints:
+                  description: The checkpoints that are kept, oldest first.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      attempt:
+                        type: integer
+                      iteration:
+                        type: integer
+                      value:
+                        type: number
+                exportable:
+                  description: Whether the trainable can export a model.
+                  type: boolean
+                failures:
+                  description: The crashes that have counted against `budget.retries`.
+                  type: integer
+                seconds:
+                  description: The time in a slot, over all attempts.
+                  type: number
+                stepSeconds:
+                  description: The part of that time spent inside steps.
+                  type: number
+                spent:
+                  description: "`seconds` and `stepSeconds` before the current attempt."
+                  type: array
+                  items:
+                    type: number
+                worker:
+                  description: The pod that runs, or last ran, the trial.
+                  type: string
+                imageID:
+                  description: The image that it ran.
+                  type: string
+                startTime:
+                  description: When it first started.
+                  type: string
+                completionTime:
+                  description: When it ended.
+                  type: string

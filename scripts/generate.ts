@@ -1,0 +1,41 @@
+// Writes the files that follow from the schemas in operator/api. With --check it writes nothing, and fails if one is stale.
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { stringify } from 'yaml';
+import { customResourceDefinition, experimentKind, type Kind, trialKind } from '../operator/api/crd/definitions.ts';
+import { editorSchema } from '../operator/api/crd/editor-schema.ts';
+import { referencePage } from '../operator/api/crd/reference.ts';
+import { ROOT } from './paths.ts';
+
+function definitionFiles(kind: Kind): [string, string][] {
+  const yaml = stringify(customResourceDefinition(kind), {
+    version: '1.1',
+    aliasDuplicateObjects: false,
+    lineWidth: 0,
+  });
+  const text = `# Generated from operator/api by \`npm run generate\`.\n${yaml}`;
+  return ['crds', 'charts/tunelet/crds-source'].map((folder) => [`${folder}/${kind.kind.toLowerCase()}s.yaml`, text]);
+}
+
+const { values } = parseArgs({ options: { check: { type: 'boolean' }, root: { type: 'string', default: ROOT } } });
+const [experiment, trial] = [experimentKind(), trialKind()];
+const files: [string, string][] = [
+  ...definitionFiles(experiment),
+  ...definitionFiles(trial),
+  ['crds/experiment.schema.json', `${JSON.stringify(editorSchema(), null, 2)}\n`],
+  ['docs/reference.md', referencePage(experiment, trial)],
+];
+
+for (const [name, text] of files) {
+  const path = join(values.root, name);
+  if (existsSync(path) && readFileSync(path, 'utf8') === text) continue;
+  if (values.check) {
+    console.error(`${name} is stale: run \`npm run generate\``);
+    process.exitCode = 1;
+  } else {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+    console.log(`wrote ${name}`);
+  }
+}
