@@ -2,12 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { ROOT, TOOLS } from './paths.ts';
 
 // The Python environments of the tests and benchmarks. Each is a conda-forge prefix under .tools/, because that is
 // where a CPU-only torch and an old interpreter are to be had. The libraries come from PyPI, by way of uv.
 
-const ROOT = join(import.meta.dirname, '..');
-const HOME = join(ROOT, '.tools', 'python');
+const HOME = join(TOOLS, 'python');
 const BASE = ['python=3.12.15', 'uv=0.12.21'];
 const TORCH = [...BASE, 'pytorch-cpu=2.13.0', 'numpy=2.5.4'];
 
