@@ -1,0 +1,84 @@
+import { connect } from 'node:net';
+import { createInterface } from 'node:readline';
+import type { HostReply, HostRequest } from '../protocol/host.ts';
+import { flushOutput, Session } from './session.ts';
+import { ContractError, failure, HOST_ENV, PROTOCOL_VERSION } from './wire.ts';
+
+// The Node host. It runs on the user's own Node, 18 or later, so it keeps to that version's library.
+
+const target = process.argv[2];
+const socketPath = process.env[HOST_ENV.socket];
+if (!target || !socketPath) {
+  console.error('This is the host that Tunelet runs Node trainables in. Start it with `tunelet run`.');
+  process.exit(2);
+}
+// A trainable that parses its own command line sees none.
+process.argv.length = 2;
+process.setSourceMapsEnabled(true);
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
+// Output has nowhere to go once the runner is dead, and that must not stop the rescue save.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+const socket = connect(socketPath);
+// Node 24 ends a line at U+2028 as well, which JSON leaves bare in strings; the runner escapes it.
+const lines = createInterface({ input: socket });
+const requests = lines[Symbol.asyncIterator]();
+lines.on('error', () => {});
+socket.on('error', () => {}).on('close', () => lines.close());
+const send = (reply: HostReply): void => void socket.write(`${JSON.stringify(reply)}\n`);
+
+let interrupt: ((error: unknown) => void) | undefined;
+const strayErrors: unknown[] = [];
+process.on('uncaughtException', (error) => (interrupt ? interrupt(error) : strayErrors.push(error)));
+process.on('beforeExit', () => {
+  interrupt?.(new ContractError('call', 'the trainable awaits a promise that nothing is left to settle'));
+});
+
+/** Runs the user's code. An error in a callback of its own, or a wait for nothing, fails the call too. */
+async function guarded<T>(work: () => Promise<T>): Promise<T> {
+  socket.unref();
+  try {
+    return await new Promise<T>((resolve, reject) => {
+      interrupt = reject;
+      if (strayErrors.length > 0) reject(strayErrors.shift());
+      else work().then(resolve, reject);
+    });
+  } finally {
+    interrupt = undefined;
+    socket.ref();
+  }
+}
+
+/** Returns whether the host goes on. */
+async function reply(stage: 'load' | 'call', work: () => Promise<HostReply>): Promise<boolean> {
+  const answer = await guarded(work).catch((error) => failure(error, stage));
+  if (answer.type === 'failed') {
+    console.error(answer.traceback ?? answer.message);
+    process.exitCode = 1;
+  }
+  send(answer);
+  return answer.type !== 'failed' && answer.type !== 'declined';
+}
+
+async function serve(session: Session, target: string): Promise<void> {
+  send({ type: 'hello', version: PROTOCOL_VERSION, id: process.env[HOST_ENV.id] ?? '' });
+  await new Promise((connected) => socket.once('connect', connected).once('close', connected));
+  let going = !socket.destroyed && (await reply('load', () => session.load(target)));
+  while (going) {
+    const line = await requests.next().catch(() => undefined);
+    if (!line || line.done) return guarded(() => session.rescue());
+    const request: HostRequest = JSON.parse(line.value);
+    going = request.type !== 'exit' && (await reply('call', () => session.answer(request)));
+  }
+}
+
+const session = new Session();
+const logFailure = (error: unknown): void => {
+  console.error(error);
+  process.exitCode = 1;
+};
+await serve(session, target).catch(logFailure);
+await guarded(() => session.cleanup()).catch(logFailure);
+await flushOutput();
+if (socket.writableLength > 0) await new Promise((done) => socket.write('', done));
+process.exit();

@@ -1,0 +1,71 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { HostReply, HostRequest } from '../protocol/host.ts';
+import { openPermissions } from './checkpoint.ts';
+import { loadDriver } from './load.ts';
+import { CurrentTrial, type Driver } from './trial.ts';
+import { ContractError, RESCUE_FILE } from './wire.ts';
+
+const OK = { type: 'ok' } as const;
+
+export async function flushOutput(): Promise<void> {
+  for (const stream of [process.stdout, process.stderr]) {
+    if (stream.writableLength > 0) await new Promise((done) => stream.write('', done));
+  }
+}
+
+/** The trainable's side of the host protocol, apart from the socket. */
+export class Session {
+  readonly #trial = new CurrentTrial();
+  #driver: Driver | undefined;
+  /** A step has completed that no checkpoint holds. */
+  #unsaved = false;
+
+  async load(target: string): Promise<HostReply> {
+    this.#driver = await loadDriver(target, this.#trial);
+    return this.#driver.loaded;
+  }
+
+  async answer(request: Exclude<HostRequest, { type: 'exit' }>): Promise<HostReply> {
+    const driver = this.#driver;
+    if (!driver) throw new ContractError('load', 'the trainable is not loaded');
+    switch (request.type) {
+      case 'start':
+        this.#unsaved = false;
+        return (await driver.start(request)) ? OK : { type: 'declined' };
+      case 'step': {
+        const reply = await driver.step();
+        this.#unsaved ||= reply.type === 'result';
+        return reply;
+      }
+      case 'save': {
+        const saved = await driver.save(request.dir);
+        this.#unsaved = false;
+        return { type: 'saved', empty: !saved };
+      }
+      case 'export':
+        await driver.export(request.dir);
+        return OK;
+      case 'end':
+        this.#unsaved = false;
+        await driver.end();
+        await flushOutput();
+        return OK;
+    }
+  }
+
+  /** The runner has gone, so the next attempt commits this in its stead. */
+  async rescue(): Promise<void> {
+    const dir = this.#trial.request?.rescueDir;
+    if (!dir || !this.#unsaved || !this.#driver?.loaded.canSave) return;
+    mkdirSync(dir, { recursive: true });
+    if (!(await this.#driver.save(dir))) return;
+    const marker = join(dir, RESCUE_FILE);
+    writeFileSync(marker, JSON.stringify({ iteration: this.#trial.iteration }));
+    openPermissions(marker);
+  }
+
+  async cleanup(): Promise<void> {
+    await this.#driver?.cleanup();
+  }
+}

@@ -1,0 +1,82 @@
+import type { HostRequest } from '../../../protocol/host.ts';
+import type { Host, HostAnswer } from '../../contract.ts';
+import { Output } from '../output.ts';
+import { type CommandOptions, CommandRun } from './run.ts';
+
+const OK = { type: 'ok' } as const;
+
+/** Makes a command look like a host. It has no process until `start`, and runs the command anew at each. */
+export class CommandHost implements Host {
+  readonly ready = Promise.resolve<HostAnswer>({
+    type: 'loaded',
+    kind: 'command',
+    canSave: true,
+    canReset: true,
+    canExport: false,
+  });
+  readonly exited: Promise<HostAnswer>;
+  readonly #options: CommandOptions;
+  readonly #output = new Output();
+  readonly #closing = Promise.withResolvers<void>();
+  #closed = false;
+  #run: CommandRun | undefined;
+
+  constructor(options: CommandOptions) {
+    this.#options = options;
+    this.exited = this.#closing.promise.then(async () => {
+      const exit = (await this.#run?.exited) ?? { code: 0 };
+      return { type: 'exited', exit, output: this.#output.tail() };
+    });
+  }
+
+  async call(request: HostRequest): Promise<HostAnswer> {
+    try {
+      const answer = this.#closed ? undefined : await this.#answer(request);
+      if (answer?.type === 'exited') this.kill();
+      return answer && !this.#closed ? answer : this.exited;
+    } catch (error) {
+      this.kill();
+      const { message, code } = error as NodeJS.ErrnoException;
+      // An errno is the machine's fault and worth a retry. The rest comes from the spec or the output.
+      return { type: 'failed', stage: code ? 'call' : request.type === 'start' ? 'load' : 'result', message, code };
+    }
+  }
+
+  kill(): void {
+    this.#closed = true;
+    this.#run?.kill();
+    this.#closing.resolve();
+  }
+
+  pipe(sink: ((chunk: Buffer) => void) | undefined): void {
+    this.#output.pipe(sink);
+  }
+
+  async #answer(request: HostRequest): Promise<HostAnswer | undefined> {
+    switch (request.type) {
+      case 'start':
+        await this.#run?.stop();
+        this.#output.forgetTail();
+        if (!this.#closed) this.#run = new CommandRun(this.#options, request, this.#output);
+        return OK;
+      case 'step':
+        return this.#started().step();
+      case 'save':
+        return this.#started().save(request.dir);
+      case 'export':
+        throw new Error('a command cannot export a model');
+      case 'end':
+        await this.#run?.stop();
+        return OK;
+      case 'exit':
+        await this.#run?.stop();
+        this.kill();
+        return undefined;
+    }
+  }
+
+  #started(): CommandRun {
+    if (!this.#run) throw new Error('the command has not been started');
+    return this.#run;
+  }
+}

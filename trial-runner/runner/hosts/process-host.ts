@@ -1,0 +1,132 @@
+import type { Socket } from 'node:net';
+import {
+  HOST_PROTOCOL_VERSION,
+  type HostReply,
+  type HostRequest,
+  hostReplySchema,
+  MAX_RESULT_BYTES,
+} from '../../protocol/host.ts';
+import type { Child, Host, HostAnswer, Spawner, SpawnRequest } from '../contract.ts';
+import { LineReader } from './lines.ts';
+import { Output } from './output.ts';
+
+/** A host applies the limit to the result itself, and says so better. This leaves room for the rest of its reply. */
+const MAX_REPLY_BYTES = MAX_RESULT_BYTES + 64 * 1024;
+/** A host's last words may be read after its exit is known. A stray child that holds the socket is not waited for. */
+const SOCKET_DRAIN_MS = 1000;
+
+function parseReply(line: string | undefined): HostReply {
+  if (line === undefined) return { type: 'failed', stage: 'result', message: 'a result is over the limit of 1 MiB' };
+  try {
+    return hostReplySchema.parse(JSON.parse(line));
+  } catch {
+    return { type: 'failed', stage: 'result', message: `the host sent an invalid reply: ${line.slice(0, 200)}` };
+  }
+}
+
+/** Reads a connection's `hello`, and hands the connection to the host that it names. */
+export function greet(socket: Socket, find: (id: string) => ProcessHost | undefined): void {
+  const reader = new LineReader(MAX_REPLY_BYTES);
+  let host: ProcessHost | undefined;
+  socket.on('data', (chunk: Buffer) => {
+    for (const line of reader.push(chunk)) {
+      const reply = parseReply(line);
+      if (host) host.receive(reply);
+      else if (reply.type === 'hello') {
+        host = find(reply.id);
+        host?.attach(socket, reply.version);
+      }
+      if (!host) socket.destroy();
+      if (socket.destroyed) return;
+    }
+  });
+}
+
+/** A Node or Python process, which answers over the socket. */
+export class ProcessHost implements Host {
+  readonly ready: Promise<HostAnswer>;
+  readonly exited: Promise<HostAnswer>;
+  readonly #output = new Output();
+  readonly #child: Child;
+  #socket: Socket | undefined;
+  #waiter: ((answer: HostAnswer) => void) | undefined;
+  /** A failure that came while nothing was asked. */
+  #unasked: HostAnswer | undefined;
+  #over = false;
+  #used = false;
+
+  constructor(spawn: Spawner, request: Omit<SpawnRequest, 'onOutput'>) {
+    this.ready = new Promise((resolve) => (this.#waiter = resolve));
+    this.#child = spawn({ ...request, onOutput: (chunk) => this.#output.write(chunk) });
+    this.exited = this.#child.exited.then(async (exit) => {
+      await this.#drainSocket();
+      const answer: HostAnswer = { type: 'exited', exit, output: this.#output.tail() };
+      this.#over = true;
+      this.#answer(answer);
+      return answer;
+    });
+  }
+
+  attach(socket: Socket, version: number): void {
+    this.#socket = socket;
+    if (version === HOST_PROTOCOL_VERSION) return;
+    const message = `the host speaks protocol ${version}, and the runner ${HOST_PROTOCOL_VERSION}`;
+    this.#answer({ type: 'failed', stage: 'load', message });
+    this.kill();
+  }
+
+  receive(reply: HostReply): void {
+    if (this.#waiter) this.#answer(reply);
+    else if (reply.type === 'failed') this.#unasked ??= reply;
+  }
+
+  async call(request: HostRequest): Promise<HostAnswer> {
+    await this.ready;
+    if (request.type === 'exit') {
+      this.#send(request);
+      return this.exited;
+    }
+    const unasked = this.#unasked;
+    this.#unasked = undefined;
+    if (unasked || this.#over) return unasked ?? this.exited;
+    if (request.type === 'start' && this.#used) this.#output.forgetTail();
+    this.#used = true;
+    const answer = await new Promise<HostAnswer>((resolve) => {
+      this.#waiter = resolve;
+      this.#send(request);
+    });
+    // The output that was flushed before this answer comes by another pipe, and belongs to the trial that ends.
+    if (request.type === 'end' || answer.type === 'failed') await new Promise(setImmediate);
+    return answer;
+  }
+
+  kill(): void {
+    this.#child.kill('SIGKILL');
+  }
+
+  pipe(sink: ((chunk: Buffer) => void) | undefined): void {
+    this.#output.pipe(sink);
+  }
+
+  #send(request: HostRequest): void {
+    // JSON leaves these two bare, but line readers take them for the end of a line.
+    const line = JSON.stringify(request).replace(/[\u2028\u2029]/g, (end) => `\\u${end.charCodeAt(0).toString(16)}`);
+    if (this.#socket?.writable) this.#socket.write(`${line}\n`);
+  }
+
+  #answer(answer: HostAnswer): void {
+    const waiter = this.#waiter;
+    this.#waiter = undefined;
+    waiter?.(answer);
+  }
+
+  async #drainSocket(): Promise<void> {
+    // One turn of the loop accepts a waiting connection, and the next reads its hello.
+    for (let turn = 0; turn < 2 && !this.#socket; turn++) await new Promise(setImmediate);
+    const socket = this.#socket;
+    if (!socket || socket.closed) return;
+    const timer = setTimeout(() => socket.destroy(), SOCKET_DRAIN_MS);
+    await new Promise((closed) => socket.once('close', closed));
+    clearTimeout(timer);
+  }
+}
