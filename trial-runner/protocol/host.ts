@@ -8,7 +8,10 @@ import { z } from 'zod';
 export const HOST_ENV = { socket: 'TUNELET_SOCKET', id: 'TUNELET_HOST_ID' } as const;
 export const HOST_PROTOCOL_VERSION = 1;
 export const MAX_RESULT_BYTES = 1024 * 1024;
-/** Written last into `rescueDir`, as `{"iteration": N}`, when a host saves because its socket has closed. */
+/**
+ * Written last into `rescueDir` when a host saves because its socket has closed: `{"iteration": N, "result": REPLY}`,
+ * with the `result` reply of that step, which the runner may never have got.
+ */
 export const RESCUE_FILE = '.tunelet-rescue.json';
 
 export interface TrialContext {
@@ -75,7 +78,8 @@ export const hostReplySchema = z.discriminatedUnion('type', [
     /** A function or a command offers a checkpoint with this result, or a class set `should_checkpoint`. */
     wantsSave: z.boolean().optional(),
   }),
-  z.object({ type: z.literal('finished') }),
+  /** `metrics`: what a command printed after its last iteration. They count as no further one. */
+  z.object({ type: z.literal('finished'), metrics: z.record(z.string(), z.unknown()).optional() }),
   /** `empty`: nothing was written or returned, or no checkpoint was offered with the latest result. */
   z.object({ type: z.literal('saved'), empty: z.boolean() }),
   z.object({

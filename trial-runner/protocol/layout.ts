@@ -27,5 +27,11 @@ export const checkpointDir = (root: string, ref: CheckpointRef): string =>
 export const RESULTS_FILE = 'results.jsonl';
 /** In an attempt's folder: the trainable's standard output and error. */
 export const OUTPUT_FILE = 'output.log';
+/** In an attempt's folder: its last report, written when it has ended. */
+export const REPORT_FILE = 'report.json';
+/** In an attempt's folder: where a host saves when it has lost its runner. */
+export const RESCUE_FOLDER = 'rescue';
+/** In the experiment's folder: what `prepare` printed. */
+export const PREPARE_OUTPUT_FILE = 'prepare.log';
 /** In a checkpoint's folder, beside the trainable's files. It is written last, and commits the checkpoint. */
 export const MANIFEST_FILE = '.tunelet-checkpoint.json';

@@ -17,7 +17,8 @@ const point = z.object({ attempt: counter, iteration: counter, value: z.number()
  * - `Paused`, `Stopped`: as a halt asked, with its reason. A drop ends as `Stopped`.
  * - `Disrupted`: the worker was told to end, or the attempt had already been started elsewhere. It uses no retry.
  * - `Diverged`: the first objective was not finite. The attempt ends at that result, and saves nothing.
- * - `Crashed`: worth a retry (TrainableError, ProcessExited, OutOfMemory, VolumeFull, VolumeReadOnly, CheckpointMissing).
+ * - `Crashed`: worth a retry (TrainableError, ProcessExited, ContainerLost, OutOfMemory, VolumeFull, VolumeReadOnly,
+ *   VolumeError, CheckpointMissing, RunnerError).
  * - `Broken`: a retry would end the same way (LoadError, InterpreterMissing, InvalidResult, ObjectiveMissing,
  *   CannotCheckpoint, CannotReconfigure).
  */
@@ -51,7 +52,7 @@ export const reportSchema = z.object({
   curve: z.array(z.tuple([counter, z.number()])).max(REPORT_BOUNDS.curve),
   /** The latest decision points, the last iteration included if it is one, each with `values[0]` at that point. */
   marks: z.array(point).max(REPORT_BOUNDS.marks),
-  /** The checkpoint that it adopted from an earlier attempt, then the latest that it committed, each with `values[0]`. */
+  /** Oldest first, each with `values[0]`: the peak's, the one that it adopted, and the latest that it committed. */
   checkpoints: z.array(point).max(REPORT_BOUNDS.checkpoints),
   /** Whether the trainable can save and export. Absent until the runner knows; an empty checkpoint is "cannot". */
   canSave: z.boolean().optional(),
@@ -59,6 +60,8 @@ export const reportSchema = z.object({
   /** This attempt's time in its slot, and the part of it inside steps. */
   seconds: z.number().min(0),
   stepSeconds: z.number().min(0),
+  /** The attempt never learnt where it starts, or has not yet. Only `outcome` and `seconds` mean anything then. */
+  blank: z.boolean().optional(),
   /** Set once the attempt has ended and its slot is free. */
   outcome: outcome.optional(),
 });

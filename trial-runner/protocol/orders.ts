@@ -125,7 +125,6 @@ export const orderSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('halt'), ...attemptId, mode: z.enum(['pause', 'stop', 'drop']), reason: z.string() }),
   /** The attempt's outcome is stored, so the runner may forget its report. */
   z.object({ type: z.literal('ack'), ...attemptId }),
-  z.object({ type: z.literal('retain'), retention }),
   /** `id` tells a repeat, which gets the same answer again, from a new task. */
   z.object({ type: z.literal('task'), id: z.string(), task: taskSchema }),
 ]);

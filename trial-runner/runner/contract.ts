@@ -1,6 +1,6 @@
 import type { HostReply, HostRequest } from '../protocol/host.ts';
-import type { Notice, Report } from '../protocol/notices.ts';
-import type { Order } from '../protocol/orders.ts';
+import type { Notice, Outcome, Report } from '../protocol/notices.ts';
+import type { Assignment, Order, Settings } from '../protocol/orders.ts';
 
 export interface Exit {
   code?: number;
@@ -56,6 +56,14 @@ export interface RunnerOptions {
   memoryLimit?: string;
   prometheusUrl?: string;
   podName?: string;
+  /** Settles when `spawn` can start programs. The wait for it, such as for an image, counts as no trial's time. */
+  started?: Promise<void>;
+  /** Checkpoints are read only from under this folder, and through no symbolic link. */
+  volume?: string;
+  /** How long a step may go on after a `stop`, and a host may take to clean up. */
+  graceSeconds?: number;
+  /** How long an attempt waits for a verdict that is no barrier. */
+  verdictSeconds?: number;
 }
 
 /** Runs attempts in slots: in a pod behind the sidecar, and locally inside `tunelet run`. */
@@ -63,8 +71,15 @@ export interface Runner {
   handle(order: Order): void;
   /** Sends `hello`, and then every notice, to `send`. Undefined means that the operator is away. */
   connect(send: ((notice: Notice) => void) | undefined): void;
-  /** Ends each attempt as `Disrupted`, saving at its next step boundary if that comes within the grace period. */
-  drain(graceSeconds: number): Promise<void>;
+  /**
+   * Ends each attempt with `outcome`, by default `Disrupted`, saving at its next step boundary if that comes within
+   * the grace period.
+   */
+  drain(graceSeconds: number, outcome?: Outcome): Promise<void>;
+  /** The attempts that are in a slot now. */
+  running(): { settings: Settings; assignment: Assignment; report: Report }[];
+  /** Whether an attempt or a task runs, or waits for a slot. */
+  readonly busy: boolean;
   /** The attempts that run, or have ended without an `ack`. */
   reports(): Report[];
   /** Ends every host, letting idle ones clean up. */

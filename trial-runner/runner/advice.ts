@@ -1,0 +1,55 @@
+import type { Assignment } from '../protocol/orders.ts';
+import { type Metrics, numberOf } from './flatten.ts';
+import { Ending } from './outcomes.ts';
+import type { Worker } from './worker.ts';
+
+const MAX_NAMES = 40;
+/** Many trainables validate only now and then, so a few results without the objective are no cause for a warning. */
+const RESULTS_BEFORE_WARNING = 25;
+/** A value that went through a 32-bit float is still the same one. */
+const TOLERANCE = 1e-6;
+
+/** Watches one attempt's results for the mistakes that would otherwise pass in silence. */
+export class Advice {
+  readonly #worker: Worker;
+  readonly #assignment: Assignment;
+  readonly #unchecked: Map<string, number>;
+  readonly #names = new Set<string>();
+  #results = 0;
+
+  constructor(worker: Worker, assignment: Assignment) {
+    this.#worker = worker;
+    this.#assignment = assignment;
+    this.#unchecked = new Map(Object.entries(assignment.parameters).filter(([, value]) => typeof value === 'number'));
+  }
+
+  observe(metrics: Metrics, hasObjective: boolean): void {
+    const { trial, name } = this.#assignment;
+    for (const [parameter, given] of this.#unchecked) {
+      const reported = numberOf(metrics[parameter]);
+      if (reported === undefined) continue;
+      this.#unchecked.delete(parameter);
+      if (Math.abs(reported - given) <= TOLERANCE * Math.abs(given)) continue;
+      const message =
+        `${name} reports ${parameter} = ${reported}, but that parameter is ${given}. A loaded optimizer brings back ` +
+        'its old settings: apply the config after loading, or set trainable.reconfigure to AfterLoad.';
+      this.#worker.warn({ trial, reason: 'ParameterMismatch', message }, parameter);
+    }
+    if (hasObjective) return;
+    for (const metric in metrics) {
+      if (this.#names.size >= MAX_NAMES) break;
+      this.#names.add(
+        numberOf(metrics[metric]) === undefined ? `${metric.slice(0, 64)} (no number)` : metric.slice(0, 64),
+      );
+    }
+    if (++this.#results !== RESULTS_BEFORE_WARNING) return;
+    const message = `After ${RESULTS_BEFORE_WARNING} results of ${name}: ${this.objectiveMissing().message}`;
+    this.#worker.warn({ trial, reason: 'ObjectiveMissing', message }, 'objective');
+  }
+
+  objectiveMissing(): Ending {
+    const objective = this.#worker.settings.objectives[0]?.metric;
+    const reported = this.#names.size > 0 ? `It reported: ${[...this.#names].join(', ')}.` : 'It reported no metrics.';
+    return new Ending('Broken', 'ObjectiveMissing', `The trainable never reported "${objective}". ${reported}`);
+  }
+}

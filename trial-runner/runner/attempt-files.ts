@@ -1,0 +1,83 @@
+import { closeSync, fdatasyncSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { attemptDir, logDir, OUTPUT_FILE, RESULTS_FILE } from '../protocol/layout.ts';
+import { EventWriter } from '../tensorboard/event-writer.ts';
+import { type Metrics, numberOf } from './flatten.ts';
+import { errorCode } from './outcomes.ts';
+import { OutputLog } from './output-log.ts';
+import { isMetricName, type Result } from './progress.ts';
+import { FILE_MODE, type VolumeKind } from './volume.ts';
+
+const MAX_TAGS = 256;
+
+/** What one attempt writes as it goes. Each file is opened once and written in order, which needs no append. */
+export class AttemptFiles {
+  readonly output: OutputLog;
+  readonly #dir: string;
+  readonly #events: EventWriter;
+  readonly #tags = new Set<string>();
+  readonly #volume: VolumeKind;
+  #results: number | undefined;
+  #unsynced = false;
+
+  /** Undefined when the attempt's folder exists, since another runner has started the attempt then. */
+  static claim(root: string, trial: number, attempt: number, volume: VolumeKind): AttemptFiles | undefined {
+    mkdirSync(logDir(root, trial), { recursive: true });
+    try {
+      mkdirSync(attemptDir(root, trial, attempt));
+    } catch (error) {
+      if (errorCode(error) === 'EEXIST') return undefined;
+      throw error;
+    }
+    return new AttemptFiles(root, trial, attempt, volume);
+  }
+
+  private constructor(root: string, trial: number, attempt: number, volume: VolumeKind) {
+    this.#dir = attemptDir(root, trial, attempt);
+    this.#volume = volume;
+    this.#events = new EventWriter(logDir(root, trial), `attempt-${String(attempt).padStart(6, '0')}`);
+    this.output = new OutputLog(join(this.#dir, OUTPUT_FILE));
+  }
+
+  /** `trailing`: these metrics came after the result of that iteration. */
+  append(iteration: number, { metrics, seconds, done }: Result, trailing?: true): void {
+    const line = JSON.stringify({ iteration, time: new Date().toISOString(), seconds, metrics, done, trailing });
+    this.#results ??= openSync(join(this.#dir, RESULTS_FILE), 'wx', FILE_MODE);
+    writeFileSync(this.#results, `${line}\n`);
+    this.#unsynced = true;
+    this.#events.scalars(this.#scalars(metrics), iteration);
+  }
+
+  /** A network file system keeps writes on this node for a while, and they would be lost with it. */
+  settle(): void {
+    if (this.#volume !== 'network' || !this.#unsynced || this.#results === undefined) return;
+    fdatasyncSync(this.#results);
+    this.#unsynced = false;
+  }
+
+  flushEvents(): void {
+    this.#events.flush();
+  }
+
+  close(): void {
+    const results = this.#results;
+    this.#results = undefined;
+    this.output.close();
+    try {
+      if (results !== undefined) closeSync(results);
+    } finally {
+      this.#events.close();
+    }
+  }
+
+  #scalars(metrics: Metrics): [string, number][] {
+    const scalars: [string, number][] = [];
+    for (const name in metrics) {
+      const value = numberOf(metrics[name]);
+      if (value === undefined || !isMetricName(name)) continue;
+      if (this.#tags.size < MAX_TAGS) this.#tags.add(name);
+      if (this.#tags.has(name)) scalars.push([name, value]);
+    }
+    return scalars;
+  }
+}

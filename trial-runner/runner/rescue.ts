@@ -1,0 +1,70 @@
+import { createReadStream } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { z } from 'zod';
+import { RESCUE_FILE } from '../protocol/host.ts';
+import { attemptDir, RESCUE_FOLDER, RESULTS_FILE } from '../protocol/layout.ts';
+import { type Assignment, isDecisionPoint, type Settings } from '../protocol/orders.ts';
+import { flatten } from './flatten.ts';
+import { addMark, type Progress, type Result } from './progress.ts';
+import { advance, divergence } from './stop-rules.ts';
+import { isFolder, openPlainFile, parseJson, readRecord } from './volume.ts';
+
+const resultSchema = z.object({
+  metrics: z.record(z.string(), z.unknown()),
+  seconds: z.number().min(0),
+  done: z.boolean().optional(),
+});
+const lineSchema = resultSchema.extend({ iteration: z.int() });
+const markerSchema = z.object({ iteration: z.int().min(1), result: resultSchema.optional() });
+
+/** What a host saved after it lost its runner. The successor loads it, takes in `result`, and saves it again. */
+export interface Rescue {
+  dir: string;
+  /** As it stood before `result`. */
+  progress: Progress;
+  result: Result;
+}
+
+async function* recordedResults(dir: string): AsyncGenerator<z.output<typeof lineSchema>> {
+  const opened = openPlainFile(join(dir, RESULTS_FILE));
+  if (!opened) return;
+  const input = createReadStream('', { fd: opened.file });
+  try {
+    for await (const text of createInterface({ input })) {
+      const line = parseJson(text, lineSchema);
+      if (line) yield line;
+    }
+  } finally {
+    input.destroy();
+  }
+}
+
+/**
+ * A rescue has no manifest, so its progress is rebuilt from `base` and the attempt's results. Where one of those is
+ * missing the rescue is passed over: training again costs less than a trial that ends differently.
+ */
+export async function readRescue(
+  settings: Settings,
+  assignment: Assignment,
+  attempt: number,
+  base: Progress,
+): Promise<Rescue | undefined> {
+  const folder = attemptDir(settings.root, assignment.trial, attempt);
+  const dir = join(folder, RESCUE_FOLDER);
+  const marker = isFolder(dir) ? readRecord(join(dir, RESCUE_FILE), markerSchema) : 'absent';
+  if (typeof marker === 'string' || marker.iteration <= base.iteration) return undefined;
+
+  const progress = structuredClone(base);
+  let last = marker.result;
+  for await (const line of recordedResults(folder)) {
+    if (line.iteration === marker.iteration) last = line;
+    if (line.iteration >= marker.iteration) break;
+    if (line.iteration !== progress.iteration + 1) continue;
+    advance(progress, settings, attempt, { ...line, metrics: flatten(line.metrics) });
+    if (isDecisionPoint(assignment.pace, progress.iteration)) addMark(progress, attempt);
+  }
+  if (!last || progress.iteration !== marker.iteration - 1) return undefined;
+  const result = { metrics: flatten(last.metrics), seconds: last.seconds, done: last.done };
+  return divergence(settings, result) === undefined ? { dir, progress, result } : undefined;
+}

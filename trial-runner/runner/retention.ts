@@ -1,0 +1,42 @@
+import { lstat, rm } from 'node:fs/promises';
+import { dirname, isAbsolute, join, normalize } from 'node:path';
+import { attemptDir, checkpointDir, MANIFEST_FILE, RESCUE_FOLDER, trialDir } from '../protocol/layout.ts';
+import type { Retention } from '../protocol/orders.ts';
+import { compareIds } from './origin.ts';
+import { isFolder, numberedFolders } from './volume.ts';
+
+const WHOLE_TREE = { recursive: true, force: true, maxRetries: 2 };
+
+/**
+ * Deletes the folders that a runner or a host made for released checkpoints, half-written ones included. `rm` unlinks
+ * a link inside them without following it, and no link on the way to them is entered.
+ */
+export async function prune(root: string, { trial, upTo, keep }: Retention, inUse: (dir: string) => boolean) {
+  const home = trialDir(root, trial);
+  if (![root, dirname(home), home].every(isFolder)) return;
+  for (const attempt of numberedFolders(home, 'attempt')) {
+    if (attempt > upTo.attempt) continue;
+    const folder = attemptDir(root, trial, attempt);
+    for (const iteration of numberedFolders(folder, 'checkpoint')) {
+      const id = { attempt, iteration };
+      const dir = checkpointDir(root, { trial, ...id });
+      if (compareIds(id, upTo) > 0 || keep.some((kept) => compareIds(kept, id) === 0)) continue;
+      if (inUse(dir) || !isFolder(dir)) continue;
+      // The manifest goes first, so that a half-deleted checkpoint is none at all.
+      await rm(join(dir, MANIFEST_FILE), WHOLE_TREE);
+      await rm(dir, WHOLE_TREE);
+    }
+    const rescue = join(folder, RESCUE_FOLDER);
+    if (attempt < upTo.attempt && !inUse(rescue) && isFolder(rescue)) await rm(rescue, WHOLE_TREE);
+  }
+}
+
+export async function purge(root: string, volume: string | undefined): Promise<void> {
+  const inside = volume === undefined ? isAbsolute(root) && root !== '/' : root.startsWith(`${volume}/`);
+  if (!inside || normalize(root) !== root || root.endsWith('/')) throw new Error(`${root} is no experiment's folder`);
+  for (let parent = dirname(root); volume !== undefined && parent !== volume; parent = dirname(parent)) {
+    const stats = await lstat(parent).catch(() => undefined);
+    if (stats?.isSymbolicLink()) throw new Error(`${root} lies behind the symbolic link ${parent}`);
+  }
+  await rm(root, WHOLE_TREE);
+}

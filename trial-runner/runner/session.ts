@@ -1,0 +1,130 @@
+import type { HostReply, HostRequest, Start } from '../protocol/host.ts';
+import { logDir, sharedDir } from '../protocol/layout.ts';
+import type { Assignment, Settings } from '../protocol/orders.ts';
+import type { Host, HostAnswer, RunnerOptions } from './contract.ts';
+import { trialEnvironment } from './environment.ts';
+import { DEFAULT_GRACE_SECONDS, type HostPool } from './host-pool.ts';
+import { configText } from './hosts/index.ts';
+import { Ending, endingOfAnswer, errorText } from './outcomes.ts';
+
+export type Loaded = Extract<HostReply, { type: 'loaded' }>;
+type Reply<Type> = Extract<HostReply, { type: Type }>;
+
+/** What to load, and the config that it was trained with. */
+export type Source = NonNullable<Start['restore']> & { config: string };
+
+const NEEDS_RESET =
+  'reconfigure: AfterLoad needs a class whose resetConfig (reset_config in Python) takes the new config and returns true.';
+
+export function configOf(settings: Settings, assignment: Assignment): string {
+  try {
+    return configText(settings, assignment.parameters);
+  } catch (error) {
+    throw new Ending('Broken', 'LoadError', `The trial's config cannot be put together: ${errorText(error)}`);
+  }
+}
+
+export function startRequest(settings: Settings, assignment: Assignment, config: string, source?: Source): Start {
+  const { root } = settings;
+  const { name, seed, trial } = assignment;
+  const reconfigures = settings.trainable.reconfigure === 'AfterLoad' && source && source.config !== config;
+  return {
+    type: 'start',
+    config,
+    context: { trialId: name, seed, logDir: logDir(root, trial), sharedDir: sharedDir(root) },
+    ...trialEnvironment(settings, assignment, source?.iteration ?? 0),
+    ...(source && { restore: { dir: source.dir, iteration: source.iteration, totalSeconds: source.totalSeconds } }),
+    ...(reconfigures && { donorConfig: source.config }),
+  };
+}
+
+/** One trial's use of one host, from getting it to giving it back. Its calls throw an Ending when the host fails. */
+export class Session {
+  readonly #pool: HostPool;
+  readonly #settings: Settings;
+  readonly #options: RunnerOptions;
+  #host: Host | undefined;
+  #reusable = false;
+  /** The host has started this trial, and answered as it should ever since. */
+  #sound = false;
+  #killed = false;
+
+  constructor(pool: HostPool, settings: Settings, options: RunnerOptions) {
+    this.#pool = pool;
+    this.#settings = settings;
+    this.#options = options;
+  }
+
+  get killed(): boolean {
+    return this.#killed;
+  }
+
+  async open(sink: ((chunk: Buffer) => void) | undefined, startFor: (loaded: Loaded) => Start): Promise<Loaded> {
+    const used = this.#pool.takeUsed();
+    if (used) {
+      const { loaded, answer } = await this.#begin(used, sink, startFor);
+      if (answer.type === 'ok') return loaded;
+      // It may also have died while it was idle, which is no fault of this trial.
+      if (this.#killed || (answer.type !== 'declined' && answer.type !== 'exited')) throw this.#ending(answer);
+      await this.#pool.retire(used);
+      if (this.#killed) throw this.#ending(answer);
+    }
+    const { loaded, answer } = await this.#begin(this.#pool.takeFresh(this.#settings), sink, (loaded) => {
+      if (used || !this.#reusable) this.#pool.addSpare(this.#settings);
+      return startFor(loaded);
+    });
+    if (answer.type === 'ok') return loaded;
+    throw answer.type === 'declined' ? new Ending('Broken', 'CannotReconfigure', NEEDS_RESET) : this.#ending(answer);
+  }
+
+  async call<Type extends HostReply['type']>(request: HostRequest, ...due: Type[]): Promise<Reply<Type>> {
+    if (!this.#host) throw new Error(`no host to take "${request.type}"`);
+    const answer = await this.#host.call(request);
+    if (due.includes(answer.type as Type)) return answer as Reply<Type>;
+    this.#sound = false;
+    throw this.#ending(answer);
+  }
+
+  kill(): void {
+    this.#killed = true;
+    this.#host?.kill();
+  }
+
+  /** Settles when the slot is free. */
+  async close(): Promise<void> {
+    const host = this.#host;
+    if (!host) return;
+    await host.ready;
+    let kept = false;
+    if (this.#sound && !this.#killed) {
+      const timer = setTimeout(() => this.kill(), 1000 * (this.#options.graceSeconds ?? DEFAULT_GRACE_SECONDS));
+      const ended = (await host.call({ type: 'end' })).type === 'ok';
+      clearTimeout(timer);
+      kept = ended && this.#reusable && !this.#killed && this.#pool.keep(host, this.#settings);
+    }
+    if (!kept) await this.#pool.retire(host);
+    host.pipe(undefined);
+    this.#host = undefined;
+  }
+
+  async #begin(host: Host, sink: Parameters<Host['pipe']>[0], startFor: (loaded: Loaded) => Start) {
+    this.#host = host;
+    host.pipe(sink);
+    const loaded = await host.ready;
+    if (loaded.type !== 'loaded') throw this.#ending(loaded);
+    const isClass = loaded.kind === 'class';
+    if (isClass && !loaded.canReset && this.#settings.trainable.reconfigure === 'AfterLoad') {
+      throw new Ending('Broken', 'CannotReconfigure', NEEDS_RESET);
+    }
+    this.#reusable = this.#settings.reuse === 'Process' && (isClass ? loaded.canReset : loaded.kind === 'function');
+    const start = startFor(loaded);
+    // A function or a command gets its config and its checkpoint together, and orders the two itself.
+    const answer = await host.call(isClass ? start : { ...start, donorConfig: undefined });
+    this.#sound = answer.type === 'ok';
+    return { loaded, answer };
+  }
+
+  #ending(answer: HostAnswer): Ending {
+    return endingOfAnswer(answer, this.#settings.root, this.#options.memoryLimit);
+  }
+}

@@ -1,0 +1,86 @@
+import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readFileSync, statfsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { z } from 'zod';
+import { errorCode } from './outcomes.ts';
+
+// A trainable can put anything on the volume, so what is read from it is bounded, and no link is followed.
+// Folders are made with the default mode: the sidecar clears its umask, since the trainable may be another user.
+
+export const FILE_MODE = 0o644;
+const MAX_RECORD_BYTES = 64 * 1024 * 1024;
+
+/** The `statfs` numbers of NFS, SMB (three of them), Ceph, Lustre and GPFS. */
+const NETWORK_TYPES = new Set([0x6969, 0x517b, 0xff534d42, 0xfe534d42, 0xc36400, 0xbd00bd0, 0x47504653]);
+const FUSE_TYPE = 0x65735546;
+
+export type VolumeKind = 'local' | 'network' | 'fuse';
+
+export function volumeKind(path: string): VolumeKind {
+  try {
+    const type = statfsSync(path).type >>> 0;
+    if (type === FUSE_TYPE) return 'fuse';
+    return NETWORK_TYPES.has(type) ? 'network' : 'local';
+  } catch {
+    return dirname(path) === path ? 'local' : volumeKind(dirname(path));
+  }
+}
+
+export const isAbsent = (error: unknown): boolean => errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
+
+/** False for a link to one. */
+export function isFolder(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+  } catch (error) {
+    if (isAbsent(error)) return false;
+    throw error;
+  }
+}
+
+/** The numbers N of the real folders `PREFIX-N` in `dir`, highest first. */
+export function numberedFolders(dir: string, prefix: 'attempt' | 'checkpoint'): number[] {
+  const pattern = new RegExp(`^${prefix}-(0|[1-9]\\d{0,9})$`);
+  try {
+    return readdirSync(dir, { withFileTypes: true })
+      .filter((entry) => entry.isDirectory() && pattern.test(entry.name))
+      .map((entry) => Number(entry.name.slice(prefix.length + 1)))
+      .sort((a, b) => b - a);
+  } catch (error) {
+    if (isAbsent(error)) return [];
+    throw error;
+  }
+}
+
+/** Undefined when there is none. Without O_NONBLOCK, a pipe in the file's place would block for ever. */
+export function openPlainFile(path: string): { file: number; size: number } | undefined {
+  let file: number;
+  try {
+    file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  } catch (error) {
+    if (isAbsent(error) || errorCode(error) === 'ELOOP') return undefined;
+    throw error;
+  }
+  const stats = fstatSync(file);
+  if (stats.isFile()) return { file, size: stats.size };
+  closeSync(file);
+  return undefined;
+}
+
+export function parseJson<T>(text: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+export function readRecord<T extends object>(path: string, schema: z.ZodType<T>): T | 'absent' | 'invalid' {
+  const opened = openPlainFile(path);
+  if (!opened) return 'absent';
+  try {
+    if (opened.size > MAX_RECORD_BYTES) return 'invalid';
+    return parseJson(readFileSync(opened.file, 'utf8'), schema) ?? 'invalid';
+  } finally {
+    closeSync(opened.file);
+  }
+}
