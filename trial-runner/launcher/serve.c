@@ -1,0 +1,103 @@
+#include "launcher.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+  MAX_KEEPERS = 1024,
+  /* The pod holds its GPU for as long as this process waits. */
+  START_PATIENCE_MS = 300000,
+  /* A socket refuses for a moment between its bind and its listen, and for good when its owner is dead. */
+  REFUSAL_PATIENCE_MS = 2000,
+  /* Keepers end their programs when the grace period is over. */
+  KEEPER_PATIENCE_MS = 2000,
+  SIDECAR_GONE = -1,
+  SIDECAR_UNREACHABLE = -2,
+};
+
+static pid_t keepers[MAX_KEEPERS];
+static size_t keeper_count;
+
+static int await_sidecar(const char *dir) {
+  char closed[PATH_MAX];
+  snprintf(closed, sizeof closed, "%s/launcher.closed", dir);
+  long began = now_ms(), last_hope = began;
+  for (;;) {
+    int fd = connect_to_sidecar(dir), cause = errno;
+    if (fd >= 0) return fd;
+    if (cause != ECONNREFUSED) last_hope = now_ms();
+    if (access(closed, F_OK) == 0 || now_ms() - last_hope > REFUSAL_PATIENCE_MS) return SIDECAR_GONE;
+    if (cause == ENAMETOOLONG || now_ms() - began > START_PATIENCE_MS) {
+      fprintf(stderr, "tunelet: cannot reach the sidecar through %s: %s\n", dir, strerror(cause));
+      return SIDECAR_UNREACHABLE;
+    }
+    sleep_ms(5);
+  }
+}
+
+static void fork_keeper(const char *dir, long grace_ms, int sidecar) {
+  errno = EAGAIN;
+  pid_t pid = keeper_count < MAX_KEEPERS ? fork() : -1;
+  if (pid == 0) {
+    close(sidecar);
+    _exit(keep(dir, grace_ms));
+  }
+  if (pid > 0) {
+    keepers[keeper_count++] = pid;
+    return;
+  }
+  char text[32];
+  send_frame(sidecar, 'N', text, (size_t)snprintf(text, sizeof text, "error %d", errno));
+}
+
+static void reap(void) {
+  int status;
+  for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    for (size_t index = 0; index < keeper_count; index++) {
+      if (keepers[index] != pid) continue;
+      keepers[index] = keepers[--keeper_count];
+      /* A keeper that was killed has left its programs to this process. */
+      if (WIFSIGNALED(status)) signal_descendants(SIGKILL, keepers, keeper_count);
+      break;
+    }
+  }
+}
+
+int serve(const char *dir) {
+  /* The sidecar gets the pod's SIGTERM too, and decides when to save and to stop. */
+  signal(SIGTERM, SIG_IGN);
+  signal(SIGINT, SIG_IGN);
+  signal(SIGPIPE, SIG_IGN);
+  /* The sidecar may be another user, and must be able to delete the folders that a trainable makes. */
+  umask(0);
+  int sidecar = await_sidecar(dir);
+  if (sidecar < 0) return sidecar == SIDECAR_GONE ? 0 : 1;
+
+  struct pollfd watched[] = {{.fd = sidecar, .events = POLLIN}, {.fd = watch_children(), .events = POLLIN}};
+  long grace_ms = 0;
+  send_frame(sidecar, 'L', NULL, 0);
+  for (;;) {
+    if (poll(watched, 2, -1) <= 0) continue;
+    drain_signals(watched[1].fd);
+    reap();
+    if (!watched[0].revents) continue;
+    struct frame order;
+    if (!read_frame(sidecar, &order)) break;
+    if (order.type == 'G') grace_ms = atol(order.payload) * 1000;
+    if (order.type == 'F') fork_keeper(dir, grace_ms, sidecar);
+    free(order.payload);
+  }
+
+  long deadline = now_ms() + grace_ms + KEEPER_PATIENCE_MS;
+  for (reap(); keeper_count > 0 && now_ms() < deadline; reap()) sleep_ms(5);
+  end_descendants();
+  return 0;
+}
