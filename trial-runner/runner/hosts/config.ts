@@ -96,7 +96,9 @@ const fixedValues = new WeakMap<object, Tree>();
 function readFixedValues({ config, configText }: Pick<Settings, 'config' | 'configText'>): Tree {
   let parsed: unknown;
   try {
-    parsed = parse(configText ?? '', { intAsBigInt: true, mapAsMap: true, merge: true, logLevel: 'error' });
+    // Validation has bounded the size that aliases expand to, so their count needs no limit.
+    const options = { intAsBigInt: true, mapAsMap: true, merge: true, maxAliasCount: -1 };
+    parsed = parse(configText ?? '', { ...options, logLevel: 'error' });
   } catch (error) {
     throw new Error(`configText is not valid YAML: ${(error as Error).message}`);
   }

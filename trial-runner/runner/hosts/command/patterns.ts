@@ -14,7 +14,7 @@ export class Patterns {
   readonly #context: { work?: () => unknown } = createContext({});
 
   constructor(sources: string[]) {
-    this.#expressions = sources.map((source) => new RegExp(source.replaceAll('(?P<', '(?<'), 'g'));
+    this.#expressions = sources.map((source) => new RegExp(source, 'g'));
   }
 
   /** For each line, what the patterns find in it. Throws when one of them runs away. */
