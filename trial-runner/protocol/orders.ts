@@ -129,3 +129,17 @@ export const orderSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('task'), id: z.string(), task: taskSchema }),
 ]);
 export type Order = z.output<typeof orderSchema>;
+
+/** Throws an error of one short line, whatever the text holds. */
+export function readOrder(text: string): Order {
+  let json: unknown;
+  try {
+    json = JSON.parse(text);
+  } catch {
+    throw new Error('an order is not JSON');
+  }
+  const parsed = orderSchema.safeParse(json);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw new Error(`an order is invalid at ${JSON.stringify(issue?.path.join('.').slice(0, 100))}: ${issue?.message}`);
+}

@@ -1,0 +1,86 @@
+import { join } from 'node:path';
+import { z } from 'zod';
+import { VOLUME_PATH } from '../protocol/layout.ts';
+import {
+  type Boot,
+  bootSchema,
+  CODE_KEY,
+  CODE_MOUNT,
+  HANDOVER_PATH,
+  SIDECAR_ENV,
+  SIDECAR_PORT,
+} from '../protocol/pod.ts';
+
+export interface SidecarConfig {
+  tokenDigest: string;
+  podUid: string;
+  podName?: string;
+  boot?: Boot;
+  helper: boolean;
+  graceSeconds: number;
+  cpus?: number;
+  memoryLimit?: string;
+  prometheusUrl?: string;
+  /** Every address when absent. */
+  host?: string;
+  port: number;
+  /** How long it stays with no work and no operator. Its pod holds a GPU meanwhile. */
+  idleSeconds: number;
+  pingSeconds: number;
+  paths: { volume: string; handover: string; hosts: string; codeArchive: string; terminationLog: string };
+}
+
+const boot = z
+  .string()
+  .transform((text, context) => {
+    try {
+      return JSON.parse(Buffer.from(text, 'base64').toString());
+    } catch {
+      context.addIssue('not the base64 of JSON');
+      return z.NEVER;
+    }
+  })
+  .pipe(bootSchema);
+
+const environmentSchema = z.object({
+  [SIDECAR_ENV.tokenDigest]: z.string().regex(/^[0-9a-f]{64}$/, 'not a SHA-256 digest in hexadecimal'),
+  [SIDECAR_ENV.podUid]: z.string().min(1),
+  [SIDECAR_ENV.podName]: z.string().optional(),
+  [SIDECAR_ENV.boot]: boot.optional(),
+  [SIDECAR_ENV.helper]: z.stringbool().default(false),
+  [SIDECAR_ENV.grace]: z.coerce.number().min(0).default(30),
+  [SIDECAR_ENV.cpus]: z.coerce.number().positive().optional(),
+  [SIDECAR_ENV.memory]: z.string().optional(),
+  [SIDECAR_ENV.prometheusUrl]: z.string().optional(),
+});
+
+/** `appDir` holds the sidecar's bundle, and beside it the hosts. */
+export function readConfig(environment: Record<string, string | undefined>, appDir: string): SidecarConfig {
+  const parsed = environmentSchema.safeParse(environment);
+  if (!parsed.success) {
+    const faults = parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`);
+    throw new Error(`The sidecar's environment is invalid. ${faults.join('; ')}`);
+  }
+  const values = parsed.data;
+  return {
+    tokenDigest: values[SIDECAR_ENV.tokenDigest],
+    podUid: values[SIDECAR_ENV.podUid],
+    podName: values[SIDECAR_ENV.podName],
+    boot: values[SIDECAR_ENV.boot],
+    helper: values[SIDECAR_ENV.helper],
+    graceSeconds: values[SIDECAR_ENV.grace],
+    cpus: values[SIDECAR_ENV.cpus],
+    memoryLimit: values[SIDECAR_ENV.memory],
+    prometheusUrl: values[SIDECAR_ENV.prometheusUrl] || undefined,
+    port: SIDECAR_PORT,
+    idleSeconds: 60,
+    pingSeconds: 5,
+    paths: {
+      volume: VOLUME_PATH,
+      handover: HANDOVER_PATH,
+      hosts: join(appDir, 'hosts'),
+      codeArchive: join(CODE_MOUNT, CODE_KEY),
+      terminationLog: '/dev/termination-log',
+    },
+  };
+}

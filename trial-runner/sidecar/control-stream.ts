@@ -1,0 +1,123 @@
+import { timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { FastifyBaseLogger } from 'fastify';
+import type { WebSocket } from 'ws';
+import type { Notice } from '../protocol/notices.ts';
+import { readOrder } from '../protocol/orders.ts';
+import { HEADERS, PROTOCOL_VERSION, tokenDigest } from '../protocol/pod.ts';
+import type { Runner } from '../runner/contract.ts';
+import { errorText } from '../runner/outcomes.ts';
+import type { SidecarConfig } from './config.ts';
+
+const SILENT_PINGS = 4;
+const CONGESTED_BYTES = 256 * 1024;
+const CLOSE = { leaving: 1001, invalid: 1008 };
+
+export interface Refusal {
+  status: number;
+  message: string;
+}
+
+const epochOf = (headers: IncomingHttpHeaders): number =>
+  /^\d{1,15}$/.test(String(headers[HEADERS.epoch])) ? Number(headers[HEADERS.epoch]) : Number.NaN;
+
+/** Sends in order. While the operator is behind, a report replaces the unsent one of its attempt, which it covers. */
+function outbox(socket: WebSocket): (notice: Notice) => void {
+  const waiting = new Map<unknown, Notice>();
+  const flush = (): void => {
+    for (const [key, notice] of waiting) {
+      if (socket.readyState !== socket.OPEN || socket.bufferedAmount > CONGESTED_BYTES) return;
+      waiting.delete(key);
+      socket.send(JSON.stringify(notice), flush);
+    }
+  };
+  return (notice) => {
+    const key = notice.type === 'report' ? `${notice.report.trial}/${notice.report.attempt}` : notice;
+    waiting.delete(key);
+    waiting.set(key, notice);
+    flush();
+  };
+}
+
+/** The one connection over which the operator gives orders. */
+export class ControlStream {
+  readonly #config: SidecarConfig;
+  readonly #runner: Runner;
+  readonly #log: FastifyBaseLogger;
+  #socket: WebSocket | undefined;
+  #epoch = 0;
+
+  constructor(config: SidecarConfig, runner: Runner, log: FastifyBaseLogger) {
+    this.#config = config;
+    this.#runner = runner;
+    this.#log = log;
+  }
+
+  get connected(): boolean {
+    return this.#socket !== undefined;
+  }
+
+  /** The token comes first, so that a stranger learns nothing else. */
+  refusal(headers: IncomingHttpHeaders): Refusal | undefined {
+    const token = /^Bearer (\S+)$/.exec(headers.authorization ?? '')?.[1];
+    if (!token || !timingSafeEqual(Buffer.from(tokenDigest(token)), Buffer.from(this.#config.tokenDigest))) {
+      return { status: 401, message: "this needs the operator's token" };
+    }
+    if (headers[HEADERS.podUid] !== this.#config.podUid) return { status: 421, message: 'this is another pod' };
+    if (headers[HEADERS.version] !== String(PROTOCOL_VERSION)) {
+      return { status: 426, message: `this sidecar speaks protocol ${PROTOCOL_VERSION}` };
+    }
+    const epoch = epochOf(headers);
+    if (Number.isNaN(epoch)) return { status: 400, message: `${HEADERS.epoch} must be a whole number` };
+    return epoch < this.#epoch
+      ? { status: 409, message: `a leader of epoch ${this.#epoch} has taken over` }
+      : undefined;
+  }
+
+  accept(socket: WebSocket, headers: IncomingHttpHeaders): void {
+    // A newer leader may have come between this one's check and its upgrade.
+    if (this.refusal(headers)) {
+      socket.terminate();
+      return;
+    }
+    this.#epoch = epochOf(headers);
+    this.#socket?.terminate();
+    this.#socket = socket;
+
+    // Silence is counted in pings, so a pause of the sidecar's own is not held against the operator.
+    let silent = 0;
+    const pinger = setInterval(
+      () => (++silent > SILENT_PINGS ? socket.terminate() : socket.ping()),
+      1000 * this.#config.pingSeconds,
+    );
+    socket.on('pong', () => (silent = 0));
+    socket.on('message', (data: Buffer) => {
+      silent = 0;
+      if (this.#socket === socket && socket.readyState === socket.OPEN) this.#obey(socket, data);
+    });
+    socket.on('close', () => {
+      clearInterval(pinger);
+      if (this.#socket !== socket) return;
+      this.#socket = undefined;
+      this.#runner.connect(undefined);
+      this.#log.info('the operator is away');
+    });
+    this.#log.info({ epoch: this.#epoch }, 'the operator has connected');
+    this.#runner.connect(outbox(socket));
+  }
+
+  /** Settles when the operator has read all that was sent. */
+  async close(): Promise<void> {
+    const socket = this.#socket;
+    if (socket) await new Promise((closed) => socket.once('close', closed).close(CLOSE.leaving));
+  }
+
+  #obey(socket: WebSocket, data: Buffer): void {
+    try {
+      this.#runner.handle(readOrder(data.toString()));
+    } catch (error) {
+      this.#log.error(`an order was refused: ${errorText(error)}`);
+      socket.close(CLOSE.invalid, 'invalid order');
+    }
+  }
+}

@@ -1,0 +1,35 @@
+import type { Report } from '../protocol/notices.ts';
+import { type Farewell, PROTOCOL_VERSION } from '../protocol/pod.ts';
+import { clip } from '../runner/outcomes.ts';
+
+/** The kubelet keeps no more of a termination message. */
+export const FAREWELL_BYTES = 4096;
+
+/** Keeps about `count` of each list. The whole report is in the attempt's folder. */
+function shorten(report: Report, count: number): Report {
+  const { curve, metrics, marks, checkpoints, peak, outcome } = report;
+  const stride = Math.ceil(curve.length / count);
+  return {
+    ...report,
+    metrics: Object.fromEntries(Object.entries(metrics).slice(0, count)),
+    curve: curve.filter((_, index) => (curve.length - 1 - index) % stride === 0),
+    marks: marks.slice(-count),
+    checkpoints: checkpoints.filter(
+      ({ iteration }, index) => index >= checkpoints.length - count || iteration === peak?.iteration,
+    ),
+    outcome: outcome && { ...outcome, message: outcome.message && clip(outcome.message, 128 * count) },
+  };
+}
+
+export function farewellText(reports: Report[]): string {
+  const textOf = (some: Report[]): string =>
+    JSON.stringify({ version: PROTOCOL_VERSION, reports: some } satisfies Farewell);
+  const fits = (some: Report[]): boolean => Buffer.byteLength(textOf(some)) <= FAREWELL_BYTES;
+  // A worker that ends in silence counts as disrupted anyway, so those are the first to be left out.
+  const isDisrupted = (report: Report): number => Number(report.outcome?.kind === 'Disrupted');
+  let kept = reports.filter(({ outcome }) => outcome).sort((a, b) => isDisrupted(a) - isDisrupted(b));
+  const whole = kept;
+  for (let count = 32; count >= 1 && !fits(kept); count /= 2) kept = whole.map((report) => shorten(report, count));
+  while (!fits(kept)) kept = kept.slice(0, -1);
+  return textOf(kept);
+}

@@ -1,0 +1,34 @@
+import { VOLUME_PATH } from '../protocol/layout.ts';
+import { errorText } from '../runner/outcomes.ts';
+import { readConfig } from './config.ts';
+import { serve } from './serve.ts';
+
+const USAGE = `Usage:
+  sidecar.js               run a pod's trials, as its environment says
+  sidecar.js pack PATH     write a tar of a file or folder under ${VOLUME_PATH} to standard output
+  sidecar.js hold SECONDS  do nothing for that long, so that pack can be run in the pod`;
+
+async function main([command, argument, ...rest]: string[]): Promise<number> {
+  if (command === undefined) {
+    await serve(readConfig(process.env, import.meta.dirname));
+  } else if (command === 'pack' && argument !== undefined && rest.length === 0) {
+    const { pack } = await import('./pack.ts');
+    await pack(VOLUME_PATH, argument, process.stdout);
+  } else if (command === 'hold' && /^\d{1,6}$/.test(argument ?? '') && rest.length === 0) {
+    await new Promise((done) => {
+      process.once('SIGTERM', done);
+      setTimeout(done, 1000 * Number(argument));
+    });
+  } else {
+    console.error(USAGE);
+    return 2;
+  }
+  return 0;
+}
+
+const code = await main(process.argv.slice(2)).catch((error) => {
+  console.error(errorText(error));
+  return 1;
+});
+// The pod keeps its GPU until this process is gone, so no open handle is waited for.
+process.stdout.write('', () => process.exit(code));

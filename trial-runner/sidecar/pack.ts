@@ -1,0 +1,30 @@
+import { lstat, realpath } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import type { Writable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { Pack } from 'tar';
+
+/** The archive's one top entry has the last name of `path`. A symbolic link inside is stored as a link. */
+export async function pack(volume: string, path: string, output: Writable): Promise<void> {
+  const target = resolve(volume, path);
+  const inside = relative(volume, target);
+  if (inside === '' || inside.split('/')[0] === '..') throw new Error(`${path} does not lie under ${volume}`);
+  const stats = await lstat(target).catch((error: NodeJS.ErrnoException) => {
+    throw error.code === 'ENOENT' || error.code === 'ENOTDIR' ? new Error(`${path} is not on the volume`) : error;
+  });
+  if (stats.isSymbolicLink() || (await realpath(target)) !== join(await realpath(volume), inside)) {
+    throw new Error(`${path} is a symbolic link, or lies behind one`);
+  }
+  if (!stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is neither a file nor a folder`);
+
+  const archive = new Pack({
+    cwd: dirname(target),
+    follow: false,
+    portable: true,
+    // One file at a time, in small reads, since the helper's memory limit is small and a checkpoint is not.
+    jobs: 1,
+    maxReadSize: 1024 * 1024,
+    filter: (_, entry) => 'isFile' in entry && (entry.isFile() || entry.isDirectory() || entry.isSymbolicLink()),
+  });
+  await pipeline(archive.add(basename(target)).end(), output, { end: false });
+}

@@ -1,0 +1,97 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Runner, Spawner } from '../runner/contract.ts';
+import { type Launcher, launcherSpawner } from '../runner/hosts/index.ts';
+import { containerLost } from '../runner/outcomes.ts';
+import { createRunner } from '../runner/runner.ts';
+import type { SidecarConfig } from './config.ts';
+import { farewellText } from './farewell.ts';
+import { codeDir, handOver, hostsDir } from './handover.ts';
+import type { Server } from './server.ts';
+
+/** Of the grace period, this much is kept for the last reports and the termination message. */
+const CLOSING_SECONDS = 2;
+const IDLE_CHECKS = 20;
+
+type Departure = 'terminated' | 'lost' | 'abandoned';
+
+const refuseToSpawn: Spawner = () => ({
+  kill() {},
+  exited: Promise.resolve({ error: 'a helper pod has no trainable' }),
+});
+
+function makeRunner(config: SidecarConfig, launcher: Launcher | undefined): Runner {
+  const { cpus, memoryLimit, prometheusUrl, podName, paths, boot } = config;
+  const runner = createRunner({
+    spawn: launcher?.spawn ?? refuseToSpawn,
+    started: launcher?.connected,
+    hostsDir: hostsDir(paths),
+    runDir: join(paths.handover, 'run'),
+    volume: paths.volume,
+    cpus,
+    memoryLimit,
+    prometheusUrl,
+    podName,
+  });
+  if (boot) runner.handle({ type: 'settings', settings: boot.settings });
+  for (const assignment of boot?.assignments ?? []) runner.handle({ type: 'assign', assignment });
+  return runner;
+}
+
+async function abandonment({ idleSeconds }: SidecarConfig, runner: Runner, { stream }: Server): Promise<Departure> {
+  for (let idle = 0; idle < IDLE_CHECKS; idle = runner.busy || stream.connected ? 0 : idle + 1) {
+    await sleep((1000 * idleSeconds) / IDLE_CHECKS);
+  }
+  return 'abandoned';
+}
+
+async function depart(why: Departure, config: SidecarConfig, runner: Runner, { app, stream }: Server): Promise<void> {
+  const reserve = Math.min(CLOSING_SECONDS, config.graceSeconds / 2);
+  const deadline = performance.now() + 1000 * (config.graceSeconds - reserve / 2);
+  const inTime = (work: Promise<unknown>, most = Infinity): Promise<unknown> =>
+    Promise.race([work, sleep(Math.min(most, Math.max(100, deadline - performance.now())))]);
+  const sayFarewell = (): void => {
+    try {
+      writeFileSync(config.paths.terminationLog, farewellText(runner.reports()));
+    } catch (error) {
+      app.log.warn({ err: error }, 'the termination message cannot be written');
+    }
+  };
+
+  app.log.info({ why }, 'the sidecar is leaving');
+  // For the case that the kubelet's SIGKILL comes first.
+  sayFarewell();
+  const outcome = why === 'lost' ? containerLost(config.memoryLimit).outcome : undefined;
+  await inTime(runner.drain(config.graceSeconds - reserve, outcome));
+  sayFarewell();
+  // No ack is waited for: what the operator fails to store, it finds in the termination message.
+  await inTime(stream.close(), 1000);
+  await inTime(runner.close());
+}
+
+/** Runs a pod's work, and settles when the pod should end. The trainable's container ends with it. */
+export async function serve(config: SidecarConfig): Promise<void> {
+  const terminated = new Promise<Departure>((resolve) => {
+    for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => resolve('terminated'));
+  });
+  // The trainable may be another user, and must be able to write in the folders that are made for it.
+  process.umask(0);
+  const { paths, helper, graceSeconds } = config;
+  const launcher = helper ? undefined : launcherSpawner({ dir: paths.handover, cwd: codeDir(paths), graceSeconds });
+  try {
+    if (launcher) await handOver(paths);
+    const runner = makeRunner(config, launcher);
+    const { startServer } = await import('./server.ts');
+    const server = await startServer(config, runner);
+    const lost = launcher ? [launcher.lost.then((): Departure => 'lost')] : [];
+    await depart(
+      await Promise.race([terminated, ...lost, abandonment(config, runner, server)]),
+      config,
+      runner,
+      server,
+    );
+  } finally {
+    await launcher?.close();
+  }
+}
