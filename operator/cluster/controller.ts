@@ -1,0 +1,220 @@
+import type { Experiment } from '../api/experiment.ts';
+import type { Metadata } from '../api/metadata.ts';
+import { STATUS_FORMAT } from '../api/names.ts';
+import { specSchema } from '../api/spec.ts';
+import type { Cause } from '../engine/contract.ts';
+import { hasFinalizer, setFinalizer } from './deletion/finalizer.ts';
+import { Purge } from './deletion/purge.ts';
+import { isTransient, messageOf } from './kube/api-error.ts';
+import { pathOf } from './kube/paths.ts';
+import type { Pod } from './kube/pod.ts';
+import { asOwner, keyOf, type Owner, ownerOf } from './ownership.ts';
+import { KeyedQueue } from './queue.ts';
+import { because } from './reasons.ts';
+import type { Services } from './services.ts';
+import { hasBegun, heldStatus, isSettled } from './session/held-status.ts';
+import { Session } from './session/session.ts';
+import { StatusStore } from './session/status-store.ts';
+import { isStray } from './workers/fleet.ts';
+import { OutOfDate } from './workers/site.ts';
+
+const CONCURRENCY = 8;
+const HELD_RECHECK_MS = 5000;
+/** A session that lasted this long before it failed starts again with no back-off. */
+const HEALTHY_MS = 60_000;
+const FAILURES_TO_TELL = 4;
+
+/** What is kept of each Experiment. One that has ended has no `work`. */
+interface Entry {
+  owner: Owner;
+  generation?: number;
+  work?: Session | Purge;
+  /** Why its sessions keep failing. */
+  trouble?: Cause;
+}
+
+/** Gives each Experiment what it needs now: a session, a purge, or nothing. */
+export class Controller {
+  readonly #services: Services;
+  readonly #entries = new Map<string, Entry>();
+  readonly #queue: KeyedQueue;
+
+  constructor(services: Services) {
+    this.#services = services;
+    const timed = async (key: string): Promise<void> => {
+      const done = services.metrics.time('reconcile');
+      await this.#reconcile(key).finally(done);
+    };
+    this.#queue = new KeyedQueue(timed, (key, error) => this.#failed(key, error), CONCURRENCY);
+  }
+
+  get load(): { queue: number; sessions: number; workers: number } {
+    const sessions = this.#sessions(undefined);
+    const workers = sessions.reduce((sum, session) => sum + session.workers, 0);
+    return { queue: this.#queue.depth, sessions: sessions.length, workers };
+  }
+
+  /** The watch shows a change. The operator's own status writes come this way too, and need nothing. */
+  noteExperiment(metadata: Metadata, deleted: boolean): void {
+    const entry = this.#entries.get(keyOf(metadata));
+    const known = entry?.owner.uid === metadata.uid && entry?.generation === metadata.generation;
+    if (deleted || !known) this.#queue.add(keyOf(metadata));
+  }
+
+  notePod(pod: Pod, deleted: boolean): void {
+    const entry = this.#entryOf(pod.metadata);
+    if (entry?.work) entry.work.observePod(pod, deleted);
+    else if (entry && !deleted && isStray(pod)) this.#queue.addAfter(keyOf(entry.owner), 1000);
+  }
+
+  noteTrialDeleted(metadata: Metadata): void {
+    const work = this.#entryOf(metadata)?.work;
+    if (work instanceof Session) work.noteTrialDeleted(metadata);
+  }
+
+  distrust(what: 'pods' | 'trials', namespace: string | undefined): void {
+    for (const session of this.#sessions(namespace)) session.distrust(what);
+  }
+
+  /** Looks at every Experiment anew. Those that have ended come last, since no GPU waits for them. */
+  async relist(namespace: string | undefined): Promise<void> {
+    const missing = new Set(this.#entriesIn(namespace).map(({ owner }) => keyOf(owner)));
+    const settled: Metadata[] = [];
+    const pages = this.#services.api.pages<Experiment>(pathOf('experiments', namespace), { query: { limit: 100 } });
+    for await (const page of pages) {
+      for (const experiment of page.items) {
+        const { name, namespace, uid, generation } = experiment.metadata;
+        missing.delete(keyOf(experiment.metadata));
+        if (isSettled(experiment)) settled.push({ name, namespace, uid, generation });
+        else this.noteExperiment(experiment.metadata, false);
+      }
+    }
+    for (const key of missing) this.#queue.add(key);
+    for (const metadata of settled) this.noteExperiment(metadata, false);
+  }
+
+  close(): void {
+    this.#queue.close();
+    for (const key of this.#entries.keys()) this.#drop(key);
+  }
+
+  async #reconcile(key: string): Promise<void> {
+    const { api, events, term } = this.#services;
+    const [namespace, name] = key.split('/');
+    let experiment = await api.find<Experiment>(pathOf('experiments', namespace, name));
+    if (experiment?.metadata.uid !== this.#entries.get(key)?.owner.uid) this.#drop(key);
+    if (!experiment || !term.holds()) return;
+    const entry = this.#entries.get(key) ?? { owner: asOwner(experiment.metadata) };
+    this.#entries.set(key, entry);
+    entry.generation = experiment.metadata.generation;
+
+    if (experiment.metadata.deletionTimestamp) return this.#finalize(entry, experiment);
+    const format = experiment.status?.format ?? 0;
+    if (format > STATUS_FORMAT) {
+      const message = `its status has format ${format}, and this release reads up to ${STATUS_FORMAT}; upgrade Tunelet`;
+      return events.record(entry.owner, 'Warning', because('NewerFormat', message));
+    }
+    if (entry.work instanceof Session) return entry.work.update(experiment);
+    if (experiment.spec.storage?.onDelete === 'Delete' && !hasFinalizer(experiment.metadata)) {
+      experiment = await setFinalizer(api, experiment.metadata, true);
+    }
+    if (experiment && entry.trouble && !isSettled(experiment)) {
+      await this.#hold(entry, experiment, entry.trouble);
+      experiment = await api.find<Experiment>(pathOf('experiments', namespace, name));
+      entry.trouble = undefined;
+    }
+    if (experiment?.metadata.uid === entry.owner.uid && term.holds()) await this.#open(entry, experiment);
+  }
+
+  async #open(entry: Entry, experiment: Experiment): Promise<void> {
+    const key = keyOf(entry.owner);
+    const opened = performance.now();
+    const session = new Session(this.#services, experiment.metadata, (error) => {
+      entry.work = undefined;
+      if (error === undefined || performance.now() - opened > HEALTHY_MS) this.#queue.forget(key);
+      if (error !== undefined) this.#failed(key, error);
+      // An edit that came just as the session ended.
+      else if (session.generation !== entry.generation) this.#queue.add(key);
+    });
+    entry.work = session;
+    let held: Cause | undefined;
+    try {
+      held = await session.open(experiment);
+    } catch (error) {
+      this.#rest(entry);
+      throw error;
+    }
+    if (!held) return;
+    this.#rest(entry);
+    if (!isSettled(experiment)) await this.#hold(entry, experiment, held);
+    if (held.reason !== 'InvalidSpec') this.#queue.addAfter(key, HELD_RECHECK_MS);
+  }
+
+  async #hold({ owner }: Entry, experiment: Experiment, cause: Cause): Promise<void> {
+    const { api, events, metrics } = this.#services;
+    const status = heldStatus(experiment, cause, new Date());
+    await new StatusStore(api, experiment).save(status);
+    metrics.show(owner, { status });
+    events.record(owner, 'Warning', cause);
+  }
+
+  #finalize(entry: Entry, experiment: Experiment): void {
+    if (entry.work instanceof Purge) return;
+    this.#rest(entry);
+    if (!hasFinalizer(experiment.metadata)) return;
+    const purge = new Purge(this.#services, experiment);
+    entry.work = purge;
+    const spec = hasBegun(experiment.status)
+      ? (specSchema.safeParse(experiment.spec).data ?? experiment.spec)
+      : undefined;
+    purge
+      .run(spec)
+      .catch((error) => entry.work === purge && this.#failed(keyOf(entry.owner), error))
+      .finally(() => entry.work === purge && this.#rest(entry));
+  }
+
+  #failed(key: string, error: unknown): void {
+    const { log, metrics, term } = this.#services;
+    if (term.signal.aborted) return;
+    const failures = this.#queue.retry(key);
+    if (error instanceof OutOfDate || (error as Error)?.name === 'AbortError') {
+      log.info({ experiment: key, cause: messageOf(error) }, 'reading the experiment afresh');
+      return;
+    }
+    metrics.countError();
+    log.error({ experiment: key, err: error }, 'the experiment will be read afresh');
+    const entry = this.#entries.get(key);
+    if (entry && failures >= FAILURES_TO_TELL && !isTransient(error)) {
+      entry.trouble = because('OperatorError', `the operator keeps failing on this experiment: ${messageOf(error)}`);
+    }
+  }
+
+  #rest(entry: Entry): void {
+    entry.work?.close();
+    entry.work = undefined;
+  }
+
+  #drop(key: string): void {
+    const entry = this.#entries.get(key);
+    this.#entries.delete(key);
+    this.#queue.forget(key);
+    if (!entry) return;
+    this.#rest(entry);
+    this.#services.metrics.hide(entry.owner);
+    this.#services.events.forget(entry.owner);
+  }
+
+  #entryOf(child: Metadata): Entry | undefined {
+    const owner = ownerOf(child);
+    const entry = owner && this.#entries.get(keyOf(owner));
+    return entry?.owner.uid === owner?.uid ? entry : undefined;
+  }
+
+  #entriesIn(namespace: string | undefined): Entry[] {
+    return [...this.#entries.values()].filter(({ owner }) => namespace === undefined || owner.namespace === namespace);
+  }
+
+  #sessions(namespace: string | undefined): Session[] {
+    return this.#entriesIn(namespace).flatMap(({ work }) => (work instanceof Session ? [work] : []));
+  }
+}

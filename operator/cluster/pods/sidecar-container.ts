@@ -1,0 +1,93 @@
+import { VOLUME_PATH } from '../../../trial-runner/protocol/layout.ts';
+import {
+  type Boot,
+  CODE_MOUNT,
+  HANDOVER_PATH,
+  LAUNCHER_SOURCE,
+  SIDECAR_COMMAND,
+  SIDECAR_ENV,
+  SIDECAR_PORT,
+} from '../../../trial-runner/protocol/pod.ts';
+import type { Spec } from '../../api/spec.ts';
+import type { SidecarConfig } from '../config.ts';
+import type { Container, PodSpec, SecurityContext } from '../kube/pod.ts';
+import { amountOf } from '../kube/quantity.ts';
+import { SIDECAR, templateOf, trainableOf } from './template.ts';
+
+/** Linux refuses a variable over 128 KiB. */
+const MAX_BOOT_CHARACTERS = 96 * 1024;
+const DEFAULT_GRACE_SECONDS = 30;
+
+export const VOLUMES = {
+  handover: 'tunelet-handover',
+  storage: 'tunelet-storage',
+  code: 'tunelet-code',
+  shm: 'tunelet-shm',
+} as const;
+
+export interface SidecarOrder {
+  spec: Spec;
+  helper: boolean;
+  boot?: Boot;
+  tokenDigest: string;
+  config: SidecarConfig;
+}
+
+/** What the sidecar and the trainable both see, at the same paths. */
+export function sharedMounts(spec: Spec): NonNullable<Container['volumeMounts']> {
+  return [
+    { name: VOLUMES.handover, mountPath: HANDOVER_PATH },
+    { name: VOLUMES.storage, mountPath: VOLUME_PATH, subPath: spec.storage?.subPath },
+  ];
+}
+
+export function sidecarContainer(order: SidecarOrder): Container {
+  const { spec, helper, config } = order;
+  const code = spec.code && !helper ? [{ name: VOLUMES.code, mountPath: CODE_MOUNT, readOnly: true }] : [];
+  return {
+    name: SIDECAR,
+    image: config.image,
+    imagePullPolicy: config.pullPolicy,
+    command: SIDECAR_COMMAND,
+    env: environment(order),
+    ports: [{ name: 'tunelet-metrics', containerPort: SIDECAR_PORT }],
+    resources: config.resources,
+    volumeMounts: [...sharedMounts(spec), ...code],
+    securityContext: {
+      ...identity(templateOf(spec)),
+      allowPrivilegeEscalation: false,
+      readOnlyRootFilesystem: true,
+      capabilities: { drop: ['ALL'] },
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
+    terminationMessagePolicy: 'FallbackToLogsOnError',
+    // The kubelet starts the next container only after this hook, which saves the seconds of an init container.
+    lifecycle: helper ? undefined : { postStart: { exec: { command: [LAUNCHER_SOURCE, 'install', HANDOVER_PATH] } } },
+  };
+}
+
+/** The trainable's user when the template names one, since that user is known to be able to write the volume. */
+function identity(template: PodSpec): SecurityContext {
+  const { runAsUser, runAsGroup } = { ...template.securityContext, ...trainableOf(template)?.securityContext };
+  return { runAsUser, runAsGroup, runAsNonRoot: runAsUser !== 0 };
+}
+
+function environment({ spec, helper, boot, tokenDigest, config }: SidecarOrder): Container['env'] {
+  const template = templateOf(spec);
+  const resources = helper ? undefined : trainableOf(template)?.resources;
+  const encoded = boot && Buffer.from(JSON.stringify(boot)).toString('base64');
+  const literals = {
+    [SIDECAR_ENV.tokenDigest]: tokenDigest,
+    [SIDECAR_ENV.boot]: encoded && encoded.length <= MAX_BOOT_CHARACTERS ? encoded : undefined,
+    [SIDECAR_ENV.helper]: helper || undefined,
+    [SIDECAR_ENV.grace]: (helper ? undefined : template.terminationGracePeriodSeconds) ?? DEFAULT_GRACE_SECONDS,
+    [SIDECAR_ENV.cpus]: amountOf(resources?.limits?.cpu ?? resources?.requests?.cpu) || undefined,
+    [SIDECAR_ENV.memory]: resources?.limits?.memory,
+    [SIDECAR_ENV.prometheusUrl]: config.prometheusUrl,
+  };
+  return [
+    { name: SIDECAR_ENV.podUid, valueFrom: { fieldRef: { fieldPath: 'metadata.uid' } } },
+    { name: SIDECAR_ENV.podName, valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } },
+    ...Object.entries(literals).flatMap(([name, value]) => (value === undefined ? [] : [{ name, value: `${value}` }])),
+  ];
+}

@@ -1,0 +1,49 @@
+import type { Spec } from '../../api/spec.ts';
+import type { Container, PodSpec } from '../kube/pod.ts';
+import { amountOf } from '../kube/quantity.ts';
+
+export const SIDECAR = 'tunelet';
+
+const listOf = <T>(value: T[] | undefined): T[] => (Array.isArray(value) ? value.filter(Boolean) : []);
+
+/** The user's pod spec. Only the API server checks its inside, in a dry run, so nothing here may trust its shape. */
+export function templateOf(spec: Spec): PodSpec {
+  const given = (spec.template?.spec ?? {}) as Partial<PodSpec>;
+  return { ...given, containers: listOf(given.containers) };
+}
+
+export function trainableOf(pod: PodSpec): Container | undefined {
+  const own = pod.containers.filter(({ name }) => name !== SIDECAR);
+  return own.find(({ name }) => name === 'trainable') ?? own[0];
+}
+
+/** A malformed list is left as it is, for the dry run to refuse. */
+export function extend<T>(list: T[] | undefined, more: T[]): T[] {
+  return Array.isArray(list) ? [...list, ...more] : (list ?? more);
+}
+
+export function mountsPath(container: Container, path: string): boolean {
+  return listOf(container.volumeMounts).some(({ mountPath }) => `${mountPath}`.replace(/\/$/, '') === path);
+}
+
+/** What the scheduler must find room for. A limit stands in for a request that is left out. */
+export function requestsOf(pod: PodSpec): Map<string, number> {
+  const asked = (container: Container): [string, number][] =>
+    Object.entries({ ...container.resources?.limits, ...container.resources?.requests }).map(([name, quantity]) => [
+      name,
+      amountOf(quantity),
+    ]);
+  const inits = listOf(pod.initContainers);
+  const total = new Map<string, number>();
+  for (const container of [...pod.containers, ...inits.filter(({ restartPolicy }) => restartPolicy === 'Always')]) {
+    for (const [name, amount] of asked(container)) total.set(name, (total.get(name) ?? 0) + amount);
+  }
+  for (const [name, amount] of inits.flatMap(asked)) total.set(name, Math.max(total.get(name) ?? 0, amount));
+  return total;
+}
+
+export function gpusOf(pod: PodSpec): number {
+  return requestsOf(pod)
+    .entries()
+    .reduce((sum, [name, amount]) => (/\/(gpu|mig-)/.test(name) ? sum + amount : sum), 0);
+}

@@ -1,0 +1,81 @@
+import type { Cause } from '../../engine/contract.ts';
+import { hasCode, isTransient, messageOf } from '../kube/api-error.ts';
+import { conditionOf, type Pod } from '../kube/pod.ts';
+import { because, type Reason } from '../reasons.ts';
+
+// Why a pod is not running yet. Kubernetes gives most causes only in words, so they are told apart by those.
+
+export interface PodEvent {
+  reason?: string;
+  message?: string;
+  lastTimestamp?: string;
+  eventTime?: string;
+}
+
+const IMAGE_REASONS = /^(ErrImage|ImagePull|ImageInspect|InvalidImageName|RegistryUnavailable|SignatureValidation)/;
+const MISSING: [RegExp, Reason][] = [
+  [/secrets? "[^"]*" not found|key \S+ in Secret|non-existent secret key/, 'SecretMissing'],
+  [/configmaps? "[^"]*" not found|key \S+ in ConfigMap|non-existent config key/, 'ConfigMapMissing'],
+  [/persistentvolumeclaims? "[^"]*" (not found|is being deleted)/, 'ClaimMissing'],
+  [/unbound immediate PersistentVolumeClaims/, 'ClaimUnbound'],
+];
+const EVENT_REASONS: Record<string, Reason> = {
+  FailedMount: 'MountFailed',
+  FailedAttachVolume: 'MountFailed',
+  FailedMapVolume: 'MountFailed',
+  FailedCreatePodSandBox: 'ContainerNotCreated',
+};
+const PROGRESS_EVENTS = ['Pulling', 'Pulled', 'Created', 'Started', 'SuccessfulAttachVolume'];
+
+function classify(message: string, otherwise: Reason): Cause {
+  return because(MISSING.find(([pattern]) => pattern.test(message))?.[1] ?? otherwise, message);
+}
+
+export function isImageProblem(reason: string | undefined): boolean {
+  return IMAGE_REASONS.test(reason ?? '');
+}
+
+export function waitingCause(pod: Pod): Cause | undefined {
+  const gates = pod.spec.schedulingGates?.map(({ name }) => name) ?? [];
+  if (gates.length > 0) return because('Queued', `the pod waits at the scheduling gate ${gates.join(', ')}`);
+  const scheduled = conditionOf(pod, 'PodScheduled');
+  if (scheduled?.status === 'False') return classify(scheduled.message ?? 'no node fits the pod', 'Unschedulable');
+
+  for (const { name, state } of [
+    ...(pod.status?.initContainerStatuses ?? []),
+    ...(pod.status?.containerStatuses ?? []),
+  ]) {
+    const { reason, message } = state?.waiting ?? {};
+    if (!reason || reason === 'ContainerCreating' || reason === 'PodInitializing') continue;
+    const account = `container ${name}: ${message ?? reason}`;
+    return isImageProblem(reason) ? because('ImageUnavailable', account) : classify(account, 'ContainerNotCreated');
+  }
+  return undefined;
+}
+
+/** It has a node, and none of its containers has got anywhere. Only Events tell why. */
+export function awaitsSandbox(pod: Pod): boolean {
+  return Boolean(pod.spec.nodeName) && !pod.status?.podIP && waitingCause(pod) === undefined;
+}
+
+export function eventCause(events: PodEvent[]): Cause | undefined {
+  const isProgress = (event: PodEvent): boolean => PROGRESS_EVENTS.includes(event.reason ?? '');
+  const timeOf = (event: PodEvent): number => Date.parse(event.lastTimestamp ?? event.eventTime ?? '') || 0;
+  const latest = events
+    .filter((event) => isProgress(event) || Object.hasOwn(EVENT_REASONS, event.reason ?? ''))
+    // A busy kubelet says this of objects that are there, and mounts them a moment later.
+    .filter((event) => !/failed to sync \w+ cache/.test(event.message ?? ''))
+    .toSorted((a, b) => timeOf(a) - timeOf(b) || Number(isProgress(a)) - Number(isProgress(b)))
+    .at(-1);
+  const reason = EVENT_REASONS[latest?.reason ?? ''];
+  return reason && classify(latest?.message ?? reason, reason);
+}
+
+/** Why the API server did not make a pod. */
+export function creationCause(error: unknown): Cause {
+  const message = messageOf(error).replace(/^pods "[^"]*" is forbidden: /, '');
+  if (hasCode(error, 403) && /(exceeded|failed) quota|unknown for quota/.test(message)) {
+    return because('QuotaExceeded', message);
+  }
+  return because(isTransient(error) && !/webhook/.test(message) ? 'ApiUnavailable' : 'PodRefused', message);
+}

@@ -1,0 +1,120 @@
+import { z } from 'zod';
+import { VOLUME_PATH } from '../../../trial-runner/protocol/layout.ts';
+import { type Boot, LAUNCHER_COMMAND, SIDECAR_PORT, tokenDigest } from '../../../trial-runner/protocol/pod.ts';
+import type { Metadata } from '../../api/metadata.ts';
+import { GROUP } from '../../api/names.ts';
+import type { Spec } from '../../api/spec.ts';
+import type { WorkerPlan } from '../../engine/contract.ts';
+import type { SidecarConfig } from '../config.ts';
+import type { Container, Pod, PodSpec } from '../kube/pod.ts';
+import { childMetadata, type Owner } from '../ownership.ts';
+import { sharedMounts, sidecarContainer, VOLUMES } from './sidecar-container.ts';
+import { extend, mountsPath, SIDECAR, templateOf, trainableOf } from './template.ts';
+
+const PLAN_ANNOTATION = `${GROUP}/plan`;
+const SHM_PATH = '/dev/shm';
+
+export interface PodOrder {
+  owner: Owner;
+  spec: Spec;
+  name: string;
+  plan: WorkerPlan;
+  boot?: Boot;
+  trialName?: string;
+  token: string;
+  config: SidecarConfig;
+}
+
+/** The UID keeps an experiment that is made again under the same name out of the earlier one's files. */
+export function rootOf(owner: Owner): string {
+  return `${VOLUME_PATH}/${owner.name}-${owner.uid.slice(0, 8)}`;
+}
+
+export function workerPod(order: PodOrder): Pod {
+  const { spec, boot, config } = order;
+  const helper = order.plan.role === 'helper';
+  const sidecar = sidecarContainer({ spec, helper, boot, config, tokenDigest: tokenDigest(order.token) });
+  const base = helper ? helperSpec(spec) : trainableSpec(spec);
+  const storage = spec.storage ? { persistentVolumeClaim: { claimName: spec.storage.claimName } } : { emptyDir: {} };
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: metadata(order, trainableOf(base)?.name ?? SIDECAR),
+    spec: {
+      automountServiceAccountToken: false,
+      ...base,
+      restartPolicy: 'Never',
+      containers: [sidecar, ...base.containers],
+      volumes: extend(base.volumes, [
+        { name: VOLUMES.handover, emptyDir: {} },
+        { name: VOLUMES.storage, ...storage },
+      ]),
+    },
+  };
+}
+
+function trainableSpec(spec: Spec): PodSpec {
+  const template = templateOf(spec);
+  const trainable = trainableOf(template);
+  // A container's own /dev/shm has 64 MiB, too little for data loaders and NCCL. This one counts as the pod's memory.
+  const shm = trainable !== undefined && !template.hostIPC && !mountsPath(trainable, SHM_PATH);
+  const launched = (container: Container): Container => ({
+    ...container,
+    command: LAUNCHER_COMMAND,
+    volumeMounts: extend(container.volumeMounts, [
+      ...sharedMounts(spec),
+      ...(shm ? [{ name: VOLUMES.shm, mountPath: SHM_PATH }] : []),
+    ]),
+  });
+  return {
+    ...template,
+    containers: template.containers.map((container) => (container === trainable ? launched(container) : container)),
+    volumes: extend(template.volumes, [
+      ...(shm ? [{ name: VOLUMES.shm, emptyDir: { medium: 'Memory' } }] : []),
+      ...(spec.code ? [{ name: VOLUMES.code, configMap: { name: spec.code.configMap } }] : []),
+    ]),
+  };
+}
+
+/** Only what it takes to be admitted and to reach the volume. */
+function helperSpec(spec: Spec): PodSpec {
+  const { securityContext, tolerations, imagePullSecrets, serviceAccountName, hostUsers } = templateOf(spec);
+  return { containers: [], securityContext, tolerations, imagePullSecrets, serviceAccountName, hostUsers };
+}
+
+function metadata({ owner, spec, name, plan, trialName, config }: PodOrder, defaultContainer: string): Metadata {
+  const own = childMetadata(owner, name);
+  const scraped = config.scrapeAnnotations && plan.role === 'trials';
+  return {
+    ...own,
+    labels: {
+      ...spec.template?.metadata?.labels,
+      ...own.labels,
+      [`${GROUP}/role`]: plan.role,
+      ...(trialName && { [`${GROUP}/trial`]: trialName }),
+    },
+    annotations: {
+      ...(scraped && { 'prometheus.io/scrape': 'true', 'prometheus.io/port': `${SIDECAR_PORT}` }),
+      ...spec.template?.metadata?.annotations,
+      'kubectl.kubernetes.io/default-container': defaultContainer,
+      [PLAN_ANNOTATION]: JSON.stringify(plan),
+    },
+  };
+}
+
+const planSchema = z.object({
+  role: z.enum(['trials', 'task', 'helper']),
+  slots: z.int().min(0).max(1024),
+  single: z.boolean(),
+  revision: z.string(),
+  attempts: z.array(z.object({ trial: z.int(), attempt: z.int() })).max(1024),
+});
+
+/** Undefined for a pod that is no worker, or whose annotation someone has spoilt. */
+export function planOf(pod: Pod): WorkerPlan | undefined {
+  try {
+    return planSchema.parse(JSON.parse(pod.metadata.annotations?.[PLAN_ANNOTATION] ?? ''));
+  } catch {
+    return undefined;
+  }
+}

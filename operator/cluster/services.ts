@@ -1,0 +1,35 @@
+import type { Logger } from 'pino';
+import type { Suggester } from '../search/suggester.ts';
+import type { Config } from './config.ts';
+import type { KubeClient } from './kube/client.ts';
+import type { Term } from './leader/election.ts';
+import type { EventRecorder } from './monitoring/events.ts';
+import type { Metrics } from './monitoring/metrics.ts';
+import { keyOf, type Owner } from './ownership.ts';
+import type { NodeSizes } from './session/capacity.ts';
+import type { Site } from './workers/site.ts';
+
+/** What all experiments share for one term of leadership. */
+export interface Services {
+  config: Config;
+  term: Term;
+  api: KubeClient;
+  key: Buffer;
+  log: Logger;
+  metrics: Metrics;
+  events: EventRecorder;
+  nodes: NodeSizes;
+  suggester: Suggester;
+}
+
+export function siteFor(services: Services, owner: Owner, own: Pick<Site, 'signal' | 'tell' | 'fail'>): Site {
+  return {
+    ...own,
+    owner,
+    api: services.api.within({ signal: own.signal, lane: owner.uid }),
+    log: services.log.child({ experiment: keyOf(owner) }),
+    sidecar: services.config.sidecar,
+    key: services.key,
+    epoch: services.term.epoch,
+  };
+}

@@ -1,0 +1,42 @@
+import { childName } from '../../api/names.ts';
+import type { Spec } from '../../api/spec.ts';
+import { type ApiError, hasCode, isTransient } from '../kube/api-error.ts';
+import { pathOf } from '../kube/paths.ts';
+import { podFor } from '../workers/fleet.ts';
+import type { Site } from '../workers/site.ts';
+
+/** Ours comes first in the pod, so the user's containers are one further on there than in the template. */
+function inTemplate(text: string): string {
+  return text
+    .replace(/\bspec\.containers\[(\d+)\]/g, (whole, index) =>
+      index === '0' ? whole : `spec.containers[${index - 1}]`,
+    )
+    .replace(/^(spec|metadata)\b/, 'spec.template.$1');
+}
+
+export function templateErrors({ code, message, causes }: ApiError): string[] {
+  // A policy's or a webhook's refusal may end without a change of the spec, so that only stalls the experiment.
+  if (/denied (the )?request/.test(message)) return [];
+  const unknown = [...message.matchAll(/unknown field "([^"]+)"/g)];
+  if (unknown.length > 0) return unknown.map(([, field = '']) => `${inTemplate(field)}: a pod has no such field`);
+  if (code === 422 && causes.length > 0)
+    return causes.map((cause) => `${inTemplate(cause.field ?? 'spec')}: ${cause.message}`);
+  return [`spec.template: ${message}`];
+}
+
+/** What the API server finds wrong with the template. A quota or admission has its say when a real pod is made. */
+export async function dryRun(site: Site, spec: Spec): Promise<string[]> {
+  const pod = podFor(site, {
+    spec,
+    name: childName(site.owner.name, 'dry-run'),
+    plan: { role: 'trials', slots: 1, single: true, revision: '', attempts: [] },
+  });
+  try {
+    await site.api.create(pathOf('pods', site.owner.namespace), pod, { dryRun: 'All', fieldValidation: 'Strict' });
+    return [];
+  } catch (error) {
+    if (hasCode(error, 400, 422)) return templateErrors(error);
+    if (hasCode(error, 403, 409) || (isTransient(error) && /webhook/.test(`${error}`))) return [];
+    throw error;
+  }
+}

@@ -1,0 +1,245 @@
+import { setMaxListeners } from 'node:events';
+import type { Experiment } from '../../api/experiment.ts';
+import type { Metadata } from '../../api/metadata.ts';
+import type { Spec } from '../../api/spec.ts';
+import { validateSpec } from '../../api/validate.ts';
+import type { Cause, Command, Input } from '../../engine/contract.ts';
+import { Engine } from '../../engine/engine.ts';
+import { messageOf } from '../kube/api-error.ts';
+import { pause, persist } from '../kube/backoff.ts';
+import type { Pod } from '../kube/pod.ts';
+import { Scoreboard } from '../monitoring/scoreboard.ts';
+import { asOwner } from '../ownership.ts';
+import { type Services, siteFor } from '../services.ts';
+import { Fleet } from '../workers/fleet.ts';
+import type { Site } from '../workers/site.ts';
+import { dryRun } from './dry-run.ts';
+import { isSettled } from './held-status.ts';
+import { invalidSpec, readSnapshot } from './snapshot.ts';
+import { StatusStore } from './status-store.ts';
+import { checkSurroundings } from './surroundings.ts';
+import { TrialStore } from './trial-store.ts';
+import { WriteTrouble } from './write-trouble.ts';
+
+const RECHECK_MS = 5000;
+/** A longer delay would overflow a timer. */
+const MAX_SLEEP_MS = 3_600_000;
+
+interface Parts {
+  engine: Engine;
+  /** The latest valid one. */
+  spec: Spec;
+  trials: TrialStore;
+  status: StatusStore;
+  board: Scoreboard;
+}
+
+/** One experiment's engine at work: what the cluster shows goes in as inputs, and its commands are carried out. */
+export class Session {
+  /** The generation that was last looked at, valid or not. */
+  generation?: number;
+  readonly #services: Services;
+  readonly #onEnd: (error?: unknown) => void;
+  readonly #life = new AbortController();
+  readonly #site: Site;
+  readonly #fleet: Fleet;
+  readonly #trouble: WriteTrouble;
+  #parts?: Parts;
+  /** What happens while the snapshot is being read. */
+  #backlog: ((parts: Parts) => void)[] = [];
+  #turn?: NodeJS.Immediate;
+  #alarm?: NodeJS.Timeout;
+  #recheck = false;
+
+  /** `onEnd` has no error when the experiment has ended, and nothing is left to do. */
+  constructor(services: Services, metadata: Metadata, onEnd: (error?: unknown) => void) {
+    this.#services = services;
+    this.#onEnd = onEnd;
+    setMaxListeners(0, this.#life.signal);
+    this.#site = siteFor(services, asOwner(metadata), {
+      signal: this.#life.signal,
+      tell: (input) => this.#later(({ engine }) => this.#handle(engine, input)),
+      fail: (error) => this.#end(error),
+    });
+    this.#fleet = new Fleet(this.#site);
+    this.#trouble = new WriteTrouble(this.#site);
+  }
+
+  get workers(): number {
+    return this.#fleet.size;
+  }
+
+  /** Undefined once the engine runs. Otherwise why none can be made. */
+  async open(experiment: Experiment): Promise<Cause | undefined> {
+    const site = this.#site;
+    const reading = await readSnapshot(site, experiment);
+    if ('held' in reading) return reading.held;
+    const { snapshot, pods, inputs } = reading;
+    const { spec } = snapshot.experiment;
+    if (!isSettled(experiment)) this.#recheck = await checkSurroundings(site, this.#services.nodes, spec);
+    site.signal.throwIfAborted();
+    this.generation = experiment.metadata.generation;
+    this.#parts = {
+      spec,
+      trials: new TrialStore(site, snapshot.trials),
+      status: new StatusStore(site.api, experiment),
+      board: new Scoreboard(snapshot),
+      engine: new Engine(snapshot, Date.now()),
+    };
+    this.#services.metrics.show(site.owner, this.#parts.board);
+    this.#fleet.adopt(pods);
+    for (const input of inputs) site.tell(input);
+    for (const step of this.#backlog.splice(0)) this.#later(step);
+    this.#soon();
+    this.#background(this.#keepChecking(this.#parts));
+    return undefined;
+  }
+
+  /** An invalid edit stalls the experiment, which keeps its last valid spec. */
+  async update({ spec: edited, metadata }: Experiment): Promise<void> {
+    const site = this.#site;
+    const parts = this.#parts;
+    if (!parts || metadata.generation === this.generation) return;
+    const checked = validateSpec(edited, 'cluster');
+    const errors = checked.ok ? await dryRun(site, checked.spec) : checked.errors;
+    if (checked.ok && errors.length === 0) {
+      this.#recheck = await checkSurroundings(site, this.#services.nodes, checked.spec);
+      parts.spec = checked.spec;
+      for (const cause of checked.warnings) site.tell({ type: 'warning', cause });
+    } else {
+      // Whatever else is wrong, the user can give the GPUs back.
+      parts.spec = { ...parts.spec, suspend: edited.suspend === true };
+    }
+    this.generation = metadata.generation;
+    parts.board.noteSpec(parts.spec);
+    site.tell({ type: 'specChanged', spec: parts.spec, generation: metadata.generation ?? 0 });
+    site.tell({
+      type: 'obstacle',
+      key: 'spec',
+      cause: errors.length > 0 ? invalidSpec(errors) : undefined,
+      blocks: true,
+    });
+  }
+
+  observePod(pod: Pod, deleted: boolean): void {
+    this.#later(() => this.#fleet.observe(pod, deleted));
+  }
+
+  noteTrialDeleted(metadata: Metadata): void {
+    this.#later(({ trials }) => trials.noteDeleted(metadata));
+  }
+
+  /** A watch may have missed changes. */
+  distrust(what: 'pods' | 'trials'): void {
+    const { signal, log } = this.#site;
+    const complain = (error: unknown): void => log.warn({ err: error }, 'the Trials were not listed');
+    if (what === 'pods') this.#later(() => this.#fleet.distrust());
+    else this.#later(({ trials }) => this.#background(persist(signal, () => trials.verify(), complain)));
+  }
+
+  /** Leaves the pods running. */
+  close(): void {
+    this.#life.abort();
+    clearImmediate(this.#turn);
+    clearTimeout(this.#alarm);
+    this.#parts?.board.freeze();
+  }
+
+  #end(error?: unknown): void {
+    if (this.#life.signal.aborted) return;
+    this.close();
+    this.#onEnd(error);
+  }
+
+  /** The one way in to the engine, so that no exception gets further than this session. */
+  #later(step: (parts: Parts) => void): void {
+    if (this.#life.signal.aborted) return;
+    try {
+      if (this.#parts) step(this.#parts);
+      else this.#backlog.push(step);
+    } catch (error) {
+      this.#end(error);
+    }
+  }
+
+  #background(work: Promise<unknown>): void {
+    work.catch((error) => this.#end(error));
+  }
+
+  #handle(engine: Engine, input: Input): void {
+    this.#site.log.trace({ input }, 'input');
+    if (input.type === 'trialDeleted') this.#parts?.board.forget(input.trial);
+    engine.handle(input, Date.now());
+    this.#soon();
+  }
+
+  /** All the inputs of one turn of the event loop share a decision. */
+  #soon(): void {
+    this.#turn ??= setImmediate(() => {
+      this.#turn = undefined;
+      if (this.#services.term.holds()) this.#later((parts) => this.#decide(parts));
+    });
+  }
+
+  #decide(parts: Parts): void {
+    const { engine } = parts;
+    const done = this.#services.metrics.time('decide');
+    for (const command of engine.decide(Date.now())) this.#carryOut(command, parts);
+    done();
+    clearTimeout(this.#alarm);
+    const { idle, wakeAt } = engine;
+    if (idle && this.#fleet.size === 0) this.#end();
+    else if (wakeAt !== undefined) {
+      this.#alarm = setTimeout(() => this.#soon(), Math.max(1, Math.min(wakeAt - Date.now(), MAX_SLEEP_MS)));
+    }
+  }
+
+  #carryOut(command: Command, { spec, trials, status, board }: Parts): void {
+    const { tell, owner, log } = this.#site;
+    log.trace({ command }, 'command');
+    switch (command.type) {
+      case 'saveTrial':
+        board.noteTrial(command.name, command.spec, command.status);
+        this.#store(`Trial ${command.name}`, () => trials.save(command), { type: 'trialSaved', trial: command.trial });
+        break;
+      case 'saveStatus':
+        board.status = command.status;
+        this.#store('the status', () => status.save(command.status), { type: 'statusSaved' });
+        break;
+      case 'suggest':
+        this.#services.suggester.suggest(command.request).then(
+          (values) => tell({ type: 'suggested', trial: command.request.number, values }),
+          (error) => tell({ type: 'suggested', trial: command.request.number, error: messageOf(error) }),
+        );
+        break;
+      case 'startWorker':
+        this.#fleet.start({ ...command, name: command.worker, spec });
+        break;
+      case 'stopWorker':
+        // Its answer may come at once, and the engine hears nothing until its commands are through.
+        queueMicrotask(() => this.#later(() => this.#fleet.stop(command.worker)));
+        break;
+      case 'send':
+        this.#fleet.send(command.worker, command.order);
+        break;
+      case 'announce':
+        this.#services.events.record(owner, command.level, command.cause);
+        break;
+    }
+  }
+
+  #store(what: string, write: () => Promise<void>, then: Input): void {
+    this.#background(this.#trouble.insist(what, write).then(() => this.#site.tell(then)));
+  }
+
+  async #keepChecking(parts: Parts): Promise<void> {
+    const site = this.#site;
+    while (!site.signal.aborted) {
+      await pause(RECHECK_MS, site.signal);
+      if (!this.#recheck) continue;
+      const { spec } = parts;
+      const again = await checkSurroundings(site, this.#services.nodes, spec).catch(() => true);
+      this.#recheck = again || spec !== parts.spec;
+    }
+  }
+}

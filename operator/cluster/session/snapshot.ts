@@ -1,0 +1,50 @@
+import { randomInt } from 'node:crypto';
+import type { Experiment } from '../../api/experiment.ts';
+import { validateSpec } from '../../api/validate.ts';
+import type { Cause, Input, Snapshot } from '../../engine/contract.ts';
+import { rootOf } from '../pods/worker-pod.ts';
+import { because } from '../reasons.ts';
+import { workersIn } from '../workers/fleet.ts';
+import { listPods, type PodList } from '../workers/pod-requests.ts';
+import type { Site } from '../workers/site.ts';
+import { dryRun } from './dry-run.ts';
+import { hasBegun, isSettled } from './held-status.ts';
+import { readSources } from './sources.ts';
+import { listTrials } from './trial-store.ts';
+
+export type Reading = { snapshot: Snapshot; pods: PodList; inputs: Input[] } | { held: Cause };
+
+export function invalidSpec(errors: string[]): Cause {
+  return because('InvalidSpec', errors.join('\n'));
+}
+
+/** Everything that an engine is made from, read afresh, or why none can be made. */
+export async function readSnapshot(site: Site, experiment: Experiment): Promise<Reading> {
+  const checked = validateSpec(experiment.spec, 'cluster');
+  if (!checked.ok) return { held: invalidSpec(checked.errors) };
+  const { spec } = checked;
+  const begun = hasBegun(experiment.status);
+  const settled = isSettled(experiment);
+  const inputs: Input[] = checked.warnings.map((cause) => ({ type: 'warning', cause }));
+
+  const errors = settled ? [] : await dryRun(site, spec);
+  if (errors.length > 0 && !begun) return { held: invalidSpec(errors) };
+  if (errors.length > 0) inputs.push({ type: 'obstacle', key: 'spec', cause: invalidSpec(errors), blocks: true });
+
+  const { sources, lack } = await readSources(site, spec);
+  if (lack && !settled && (lack.vital || !begun)) return { held: lack.cause };
+  if (lack && !settled) inputs.push({ type: 'warning', cause: lack.cause });
+
+  const trials = await listTrials(site.api, site.owner);
+  const pods = await listPods(site);
+  const snapshot: Snapshot = {
+    experiment: { ...experiment, spec, status: begun ? experiment.status : undefined },
+    trials,
+    workers: workersIn(pods),
+    root: rootOf(site.owner),
+    durable: spec.storage !== undefined,
+    freshSeed: randomInt(2 ** 31),
+    sources,
+  };
+  return { snapshot, pods, inputs };
+}

@@ -1,0 +1,163 @@
+import { isIPv6 } from 'node:net';
+import { WebSocket } from 'ws';
+import { type Notice, noticeSchema } from '../../../trial-runner/protocol/notices.ts';
+import type { Order } from '../../../trial-runner/protocol/orders.ts';
+import { CONTROL_PATH, HEADERS, MAX_FRAME_BYTES, PROTOCOL_VERSION } from '../../../trial-runner/protocol/pod.ts';
+import { messageOf } from '../kube/api-error.ts';
+import { TokenBucket } from '../kube/token-bucket.ts';
+
+/** What one sidecar may cost, in bytes. Past it, the socket is not read, so nothing is lost and the sidecar waits. */
+const BYTES_A_SECOND = 2 * 1024 * 1024;
+const BYTES_A_FRAME = 1024;
+const MAX_UNSENT_BYTES = 16 * 1024 * 1024;
+const PING_TICKS = 5;
+const SILENT_TICKS = 20;
+/** A new sidecar listens within moments, and each one of them is an idle GPU. */
+const EAGER_TRIES = 100;
+
+export interface StreamTarget {
+  address: string;
+  port: number;
+  podUid: string;
+  token: string;
+  epoch: number;
+}
+
+export interface StreamListener {
+  /** The first on each connection is a `hello`. */
+  notice(notice: Notice): void;
+  /** Only after a `hello`. */
+  disconnected(): void;
+  violation(problem: string): void;
+}
+
+/** The control stream to one sidecar. It connects again and again until it is closed. */
+export class SidecarStream {
+  /** Why the latest try failed. */
+  problem = 'no answer yet';
+  readonly #target: StreamTarget;
+  readonly #listener: StreamListener;
+  readonly #budget = new TokenBucket(BYTES_A_SECOND, 2 * MAX_FRAME_BYTES);
+  #socket?: WebSocket;
+  #timer?: NodeJS.Timeout;
+  #greeted = false;
+  #tries = 0;
+  #silentTicks = 0;
+
+  constructor(target: StreamTarget, listener: StreamListener) {
+    this.#target = target;
+    this.#listener = listener;
+    this.#connect();
+  }
+
+  get connected(): boolean {
+    return this.#greeted;
+  }
+
+  send(order: Order): void {
+    if (!this.#greeted || !this.#socket) return;
+    if (this.#socket.bufferedAmount > MAX_UNSENT_BYTES) this.#drop('it does not read its orders');
+    else this.#socket.send(JSON.stringify(order));
+  }
+
+  /** Once a second. Silence is counted in ticks, so a pause of the operator's own is not held against the sidecar. */
+  tick(): void {
+    if (this.#socket?.readyState !== WebSocket.OPEN) return;
+    if (++this.#silentTicks >= SILENT_TICKS) this.#drop(`it was silent for ${SILENT_TICKS} s`);
+    else if (this.#silentTicks % PING_TICKS === 0) this.#socket.ping();
+  }
+
+  close(): void {
+    const socket = this.#socket;
+    clearTimeout(this.#timer);
+    this.#socket = undefined;
+    this.#greeted = false;
+    socket?.terminate();
+  }
+
+  #connect(): void {
+    const { address, port, podUid, token, epoch } = this.#target;
+    const socket = new WebSocket(`ws://${isIPv6(address) ? `[${address}]` : address}:${port}${CONTROL_PATH}`, {
+      headers: {
+        authorization: `Bearer ${token}`,
+        [HEADERS.version]: `${PROTOCOL_VERSION}`,
+        [HEADERS.podUid]: podUid,
+        [HEADERS.epoch]: `${epoch}`,
+      },
+      maxPayload: MAX_FRAME_BYTES,
+      perMessageDeflate: false,
+      // One frame a turn of the event loop, so that a flood shares it with everything else.
+      allowSynchronousEvents: false,
+    });
+    this.#socket = socket;
+    this.#silentTicks = 0;
+    this.#timer = setTimeout(() => this.#drop('the handshake had no answer'), 5000);
+    const current =
+      <A extends unknown[]>(handler: (...values: A) => void) =>
+      (...values: A): void => {
+        if (this.#socket === socket) handler(...values);
+      };
+    const charge = current((data: Buffer) => this.#charge(socket, data.length));
+    socket.on(
+      'open',
+      current(() => clearTimeout(this.#timer)),
+    );
+    socket.on('ping', charge).on('pong', charge).on('message', charge);
+    socket.on(
+      'message',
+      current((data: Buffer) => this.#receive(data)),
+    );
+    socket.on(
+      'error',
+      current((error: Error) => this.#drop(messageOf(error))),
+    );
+    socket.on(
+      'close',
+      current(() => this.#drop('it closed the stream')),
+    );
+  }
+
+  #charge(socket: WebSocket, bytes: number): void {
+    this.#silentTicks = 0;
+    this.#budget.spend(BYTES_A_FRAME + bytes);
+    const delay = this.#budget.delay();
+    if (delay === 0) return;
+    socket.pause();
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => socket.resume(), delay);
+  }
+
+  #receive(data: Buffer): void {
+    const notice = parseNotice(data, this.#greeted);
+    if (typeof notice === 'string') {
+      this.#tries = EAGER_TRIES;
+      this.#drop(notice);
+      this.#listener.violation(notice);
+      return;
+    }
+    this.#greeted = true;
+    this.#listener.notice(notice);
+  }
+
+  #drop(problem: string): void {
+    const greeted = this.#greeted;
+    this.close();
+    this.problem = problem;
+    const delay = ++this.#tries < EAGER_TRIES ? 25 + this.#tries : 1000;
+    this.#timer = setTimeout(() => this.#connect(), Math.max(delay, this.#budget.delay()));
+    if (greeted) this.#listener.disconnected();
+  }
+}
+
+/** The notice, or what is wrong with it. */
+function parseNotice(data: Buffer, greeted: boolean): Notice | string {
+  try {
+    const parsed = noticeSchema.safeParse(JSON.parse(data.toString()));
+    const issue = parsed.error?.issues[0];
+    if (!parsed.success)
+      return `it sent an invalid notice (${`${issue?.path.join('.')}: ${issue?.message}`.slice(0, 200)})`;
+    return greeted || parsed.data.type === 'hello' ? parsed.data : 'it did not begin with a hello';
+  } catch {
+    return 'it sent a frame that is not JSON';
+  }
+}
