@@ -36,11 +36,12 @@ function missedLauncher(pod: Pod): boolean {
 
 /**
  * - `over`: it will run nothing more.
- * - `closing`: the trainable is gone, and the sidecar has a moment to tell what it knows.
+ * - `closing`: one of its two containers has ended, and the other is saving what it can.
  * - `alive`: also while the sidecar cannot start, since a new pod would fare no better.
  */
 export function stageOf(pod: Pod, sidecarImage: string): 'alive' | 'closing' | 'over' {
-  if (isTerminal(pod) || sidecarEnd(pod)) return 'over';
+  if (isTerminal(pod)) return 'over';
+  if (sidecarEnd(pod)) return statusOf(pod, trainableOf(pod.spec)?.name)?.state?.running ? 'closing' : 'over';
   const { running, waiting } = statusOf(pod, SIDECAR)?.state ?? {};
   if (running) return missedLauncher(pod) ? 'over' : trainableEnd(pod) ? 'closing' : 'alive';
   const image = pod.spec.containers.find(({ name }) => name === SIDECAR)?.image ?? '';

@@ -17,7 +17,7 @@ import { dryRun } from './dry-run.ts';
 import { isSettled } from './held-status.ts';
 import { invalidSpec, readSnapshot } from './snapshot.ts';
 import { StatusStore } from './status-store.ts';
-import { checkSurroundings } from './surroundings.ts';
+import { survey } from './survey.ts';
 import { TrialStore } from './trial-store.ts';
 import { WriteTrouble } from './write-trouble.ts';
 
@@ -49,7 +49,8 @@ export class Session {
   #backlog: ((parts: Parts) => void)[] = [];
   #turn?: NodeJS.Immediate;
   #alarm?: NodeJS.Timeout;
-  #recheck = false;
+  /** The spec whose survey should be repeated. */
+  #provisional?: Spec;
 
   /** `onEnd` has no error when the experiment has ended, and nothing is left to do. */
   constructor(services: Services, metadata: Metadata, onEnd: (error?: unknown) => void) {
@@ -76,7 +77,7 @@ export class Session {
     if ('held' in reading) return reading.held;
     const { snapshot, pods, inputs } = reading;
     const { spec } = snapshot.experiment;
-    if (!isSettled(experiment)) this.#recheck = await checkSurroundings(site, this.#services.nodes, spec);
+    if (!isSettled(experiment)) inputs.push(...(await this.#survey(spec)));
     site.signal.throwIfAborted();
     this.generation = experiment.metadata.generation;
     this.#parts = {
@@ -91,7 +92,7 @@ export class Session {
     for (const input of inputs) site.tell(input);
     for (const step of this.#backlog.splice(0)) this.#later(step);
     this.#soon();
-    this.#background(this.#keepChecking(this.#parts));
+    this.#background(this.#keepSurveying(this.#parts));
     return undefined;
   }
 
@@ -102,17 +103,21 @@ export class Session {
     if (!parts || metadata.generation === this.generation) return;
     const checked = validateSpec(edited, 'cluster');
     const errors = checked.ok ? await dryRun(site, checked.spec) : checked.errors;
+    let findings: Input[];
     if (checked.ok && errors.length === 0) {
-      this.#recheck = await checkSurroundings(site, this.#services.nodes, checked.spec);
+      findings = await this.#survey(checked.spec);
+      findings.push(...checked.warnings.map((cause): Input => ({ type: 'warning', cause })));
       parts.spec = checked.spec;
-      for (const cause of checked.warnings) site.tell({ type: 'warning', cause });
     } else {
       // Whatever else is wrong, the user can give the GPUs back.
-      parts.spec = { ...parts.spec, suspend: edited.suspend === true };
+      const spec = { ...parts.spec, suspend: edited.suspend === true };
+      findings = await this.#survey(spec);
+      parts.spec = spec;
     }
     this.generation = metadata.generation;
     parts.board.noteSpec(parts.spec);
     site.tell({ type: 'specChanged', spec: parts.spec, generation: metadata.generation ?? 0 });
+    for (const input of findings) site.tell(input);
     site.tell({
       type: 'obstacle',
       key: 'spec',
@@ -232,14 +237,20 @@ export class Session {
     this.#background(this.#trouble.insist(what, write).then(() => this.#site.tell(then)));
   }
 
-  async #keepChecking(parts: Parts): Promise<void> {
-    const site = this.#site;
-    while (!site.signal.aborted) {
-      await pause(RECHECK_MS, site.signal);
-      if (!this.#recheck) continue;
+  async #survey(spec: Spec): Promise<Input[]> {
+    const { inputs, provisional } = await survey(this.#site, this.#services.nodes, spec);
+    if (provisional) this.#provisional = spec;
+    else if (this.#provisional === spec) this.#provisional = undefined;
+    return inputs;
+  }
+
+  async #keepSurveying(parts: Parts): Promise<void> {
+    const { signal, tell } = this.#site;
+    while (!signal.aborted) {
+      await pause(RECHECK_MS, signal);
       const { spec } = parts;
-      const again = await checkSurroundings(site, this.#services.nodes, spec).catch(() => true);
-      this.#recheck = again || spec !== parts.spec;
+      const inputs = spec === this.#provisional ? await this.#survey(spec).catch(() => []) : [];
+      if (spec === parts.spec) for (const input of inputs) tell(input);
     }
   }
 }

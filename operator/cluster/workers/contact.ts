@@ -1,4 +1,4 @@
-import type { Notice } from '../../../trial-runner/protocol/notices.ts';
+import type { Notice, Report } from '../../../trial-runner/protocol/notices.ts';
 import type { Order } from '../../../trial-runner/protocol/orders.ts';
 import { podToken, SIDECAR_PORT } from '../../../trial-runner/protocol/pod.ts';
 import type { Cause } from '../../engine/contract.ts';
@@ -14,7 +14,9 @@ const LOST_TICKS = 90;
 /** One that has never answered may be training well behind a NetworkPolicy, and its successor would be no better. */
 const NEVER_REACHED_TICKS = 600;
 const EXPLANATION_TICKS = 15;
-const MAX_HELD = 256;
+const MAX_HELD = 128;
+
+type News = Notice | { type: 'disconnected' };
 
 export function tokenOf({ key, owner }: Site, pod: string): string {
   return podToken(key, owner.namespace, pod, owner.uid);
@@ -31,7 +33,7 @@ export class Contact {
   #reached = false;
   #absentTicks = 0;
   /** From a report of a lost container on, notices wait until the pod's status says what became of it. */
-  #held: Notice[] = [];
+  #held: News[] = [];
   #heldTicks = 0;
 
   constructor(site: Site, worker: string) {
@@ -61,7 +63,7 @@ export class Contact {
       { address, port: SIDECAR_PORT, podUid: pod.metadata.uid ?? '', token: tokenOf(site, worker), epoch: site.epoch },
       {
         notice: (notice) => this.#receive(notice),
-        disconnected: () => this.#disconnected(),
+        disconnected: () => this.#pass({ type: 'disconnected' }),
         violation: (problem) =>
           site.tell({ type: 'warning', cause: because('BadNotice', `pod ${worker}: ${problem}`) }),
       },
@@ -83,32 +85,32 @@ export class Contact {
     this.#pod = last ?? this.#pod;
     const connected = this.#stream?.connected;
     this.#stream?.close();
-    if (connected) this.#disconnected();
+    if (connected) this.#pass({ type: 'disconnected' });
+    this.#release();
   }
 
   #receive(notice: Notice): void {
     this.#reached = true;
     this.#absentTicks = 0;
     this.draining ||= notice.type === 'draining' || (notice.type === 'hello' && notice.draining);
-    this.#held.push(notice);
-    const [first] = this.#held;
-    const reports = first?.type === 'hello' ? first.reports : first?.type === 'report' ? [first.report] : [];
-    const explained = !reports.some(isUnexplained) || (this.#pod && trainableEnd(this.#pod));
-    if (explained || this.#held.length >= MAX_HELD) this.#release();
+    const reports = notice.type === 'hello' ? notice.reports : notice.type === 'report' ? [notice.report] : [];
+    this.#pass(notice, reports.some(isUnexplained) && !(this.#pod && trainableEnd(this.#pod)));
+  }
+
+  #pass(news: News, hold = false): void {
+    const holding = hold || this.#held.length > 0;
+    this.#held.push(news);
+    if (!holding || this.#held.length >= MAX_HELD) this.#release();
   }
 
   #release(): void {
+    const worker = this.#worker;
+    const explained = (report: Report): Report => explain(report, this.#pod);
     this.#heldTicks = 0;
-    for (const held of this.#held.splice(0)) {
-      let notice = held;
-      if (held.type === 'report') notice = { ...held, report: explain(held.report, this.#pod) };
-      if (held.type === 'hello') notice = { ...held, reports: held.reports.map((one) => explain(one, this.#pod)) };
-      this.#site.tell({ type: 'notice', worker: this.#worker, notice });
+    for (let news of this.#held.splice(0)) {
+      if (news.type === 'report') news = { ...news, report: explained(news.report) };
+      if (news.type === 'hello') news = { ...news, reports: news.reports.map(explained) };
+      this.#site.tell(news.type === 'disconnected' ? { ...news, worker } : { type: 'notice', worker, notice: news });
     }
-  }
-
-  #disconnected(): void {
-    this.#release();
-    this.#site.tell({ type: 'disconnected', worker: this.#worker });
   }
 }

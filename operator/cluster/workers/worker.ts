@@ -2,14 +2,15 @@ import type { Order } from '../../../trial-runner/protocol/orders.ts';
 import type { Cause } from '../../engine/contract.ts';
 import { hasLeft, type Pod, statusOf } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
-import { type Ending, endingOf, explain, farewellOf, stageOf } from '../pods/ending.ts';
+import { type Ending, endingOf, explain, farewellOf, sidecarEnd, stageOf } from '../pods/ending.ts';
 import { trainableOf } from '../pods/template.ts';
 import { awaitsSandbox, waitingCause } from '../pods/waiting.ts';
 import { Contact } from './contact.ts';
 import { causeFromEvents, createPod, deletePod } from './pod-requests.ts';
 import type { Site } from './site.ts';
 
-const CLOSING_TICKS = 20;
+/** Beyond the pod's grace period, which is what a container has to save once the other has gone. */
+const CLOSING_TICKS = 5;
 /** All that is left in an ended pod is a foreign sidecar, which holds the GPU for as long as it lives. */
 const ENDED_GRACE_SECONDS = 2;
 
@@ -119,7 +120,8 @@ export class Worker {
     if (!pod || this.#state === 'gone' || this.#site.signal.aborted) return;
     if (this.#state === 'alive') {
       const unreachable = this.#contact.lost && this.#contact.cause;
-      if (stageOf(pod, this.#site.sidecar.image) === 'over' || this.#closingTicks >= CLOSING_TICKS) {
+      const overdue = this.#closingTicks >= CLOSING_TICKS + (pod.spec.terminationGracePeriodSeconds ?? 0);
+      if (stageOf(pod, this.#site.sidecar.image) === 'over' || overdue) {
         this.#end(pod, endingOf(pod));
         if (this.#wanted.signal.aborted && !hasLeft(pod, Date.now())) this.#delete();
       } else if (unreachable) this.#end(pod, { cause: unreachable, crash: false });
@@ -151,7 +153,7 @@ export class Worker {
 
   #cause(): Cause | undefined {
     const { pod } = this;
-    if (pod?.metadata.deletionTimestamp) return undefined;
+    if (pod && (pod.metadata.deletionTimestamp || sidecarEnd(pod))) return undefined;
     const cause = pod
       ? (waitingCause(pod) ?? (awaitsSandbox(pod) ? this.#eventCause : this.#contact.cause))
       : this.#refusal;
