@@ -5,6 +5,15 @@ import { gridSearchLength } from './grid-search.ts';
 import { crossedGrid, gridSize } from './space/grid.ts';
 import { Space } from './space/space.ts';
 
+/** Past these, the Gaussian process sees too small a share of the trials, or has too many length scales to fit. */
+const GP_TRIALS = 1000;
+const GP_PARAMETERS = 64;
+
+function isSmooth({ parameters, axes, free }: Space): boolean {
+  return parameters.every(({ when, grid }) => !when && !grid) && free.every((i) => !axes[i]?.levels);
+}
+
+/** What `search.algorithm` means for this spec. */
 export function pickAlgorithm(spec: Spec): Algorithm {
   const { parameters, budget, search } = spec;
   if (search.algorithm !== 'auto') return search.algorithm;
@@ -20,7 +29,11 @@ export function pickAlgorithm(spec: Spec): Algorithm {
     // A grid would cut a population down to its own size.
     if (!population && (allGridded || (budget.trials ?? 0) > length)) return 'grid';
   }
-  return 'sobol';
+  // A population's members all start before any has a result, so there is nothing to learn from.
+  if (population || spec.scheduler?.replay || spec.objectives.length === 0) return 'sobol';
+  const trials = budget.trials ?? 0;
+  if (trials > GP_TRIALS && spec.objectives.length === 1 && !spec.scheduler && isSmooth(space)) return 'cmaes';
+  return trials > GP_TRIALS || space.free.length > GP_PARAMETERS ? 'tpe' : 'gp';
 }
 
 /** How many trials the experiment makes in all. Undefined when only `budget.duration` ends it. */

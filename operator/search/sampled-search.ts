@@ -3,7 +3,7 @@ import type { SuggestRequest } from './contract.ts';
 import { seeded } from './random-source.ts';
 import { sampleRandom } from './samplers/random.ts';
 import type { Task } from './samplers/sampler.ts';
-import { learns, samplerOf } from './samplers/table.ts';
+import { learns, SAMPLERS } from './samplers/table.ts';
 import { keyOf } from './space/axis.ts';
 import { crossedGrid, gridOf } from './space/grid.ts';
 import { valueIn } from './space/resolve.ts';
@@ -25,7 +25,7 @@ function* firstOffers(points: Iterable<Point>): Iterable<Point> {
 /** The sampler's offers, then random points, then enough of a finite space in order to hold an unused point. */
 function* candidates(task: Task, used: number): Iterable<Point> {
   const { request, space } = task;
-  yield* firstOffers(samplerOf(request.algorithm)(task));
+  if (request.algorithm !== 'grid') yield* firstOffers(SAMPLERS[request.algorithm].sample(task));
   yield* firstOffers(sampleRandom(task));
   const grid = gridOf(space.parameters.filter(({ name }) => space.free.includes(space.names.indexOf(name))));
   for (let index = 0; grid && index < Math.min(grid.size, used + 1); index++) yield space.encode(grid.at(index));

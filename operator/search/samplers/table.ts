@@ -1,20 +1,21 @@
 import type { Algorithm } from '../../api/spec.ts';
+import { sampleCmaes } from './cmaes.ts';
+import { sampleGp } from './gp.ts';
 import { sampleRandom } from './random.ts';
 import type { Sampler } from './sampler.ts';
 import { sampleSobol } from './sobol.ts';
+import { sampleTpe } from './tpe.ts';
 
-const SAMPLERS: Partial<Record<Algorithm, { sample: Sampler; learns: boolean }>> = {
+/** Every algorithm but `grid`, which counts instead of sampling. */
+export const SAMPLERS: Record<Exclude<Algorithm, 'grid'>, { sample: Sampler; learns: boolean }> = {
   random: { sample: sampleRandom, learns: false },
   sobol: { sample: sampleSobol, learns: false },
+  tpe: { sample: sampleTpe, learns: true },
+  gp: { sample: sampleGp, learns: true },
+  cmaes: { sample: sampleCmaes, learns: true },
 };
 
 /** Whether the algorithm reads `history` and `prior`. */
 export function learns(algorithm: Algorithm): boolean {
-  return SAMPLERS[algorithm]?.learns ?? false;
-}
-
-export function samplerOf(algorithm: Algorithm): Sampler {
-  const entry = SAMPLERS[algorithm];
-  if (!entry) throw new Error(`The algorithm ${algorithm} has no sampler`);
-  return entry.sample;
+  return algorithm !== 'grid' && SAMPLERS[algorithm].learns;
 }
