@@ -1,0 +1,81 @@
+images:
+  # Where `npm run images` pushed tunelet-operator and tunelet-sidecar, such as registry.example/ml.
+  registry: ''
+  # Empty means the chart's appVersion.
+  tag: ''
+  pullPolicy: IfNotPresent
+  # For the operator's pods. A trial's pod takes its pull secrets from its template or its ServiceAccount.
+  pullSecrets: []
+
+# The namespaces in which Experiments run. Empty means all. With a list, the operator gets a Role in each of them.
+watchNamespaces: []
+
+operator:
+  # A whole image reference, in place of images.registry and images.tag.
+  image: ''
+  # One leads, and the others stand by.
+  replicas: 1
+  logLevel: info
+  # The most requests to the API server a second, and at once.
+  apiQps: 300
+  apiBurst: 600
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {memory: 2Gi}
+  podAnnotations: {}
+  podLabels: {}
+  # No user is set, so that OpenShift can pick one. The image's own is 65532.
+  podSecurityContext:
+    runAsNonRoot: true
+    seccompProfile: {type: RuntimeDefault}
+  priorityClassName: ''
+  nodeSelector: {}
+  tolerations: []
+  # Empty prefers a different node for each replica.
+  affinity: {}
+  extraEnv: []
+
+sidecar:
+  # A whole image reference, in place of images.registry and images.tag.
+  image: ''
+  # Added to each trial pod. A quota on limits.cpu needs a CPU limit here too.
+  resources:
+    requests: {cpu: 50m, memory: 96Mi}
+    limits: {memory: 512Mi}
+
+prometheus:
+  # The server that answers an Experiment's metrics.prometheus queries. Trial pods have to reach it.
+  url: ''
+
+monitoring:
+  # The prometheus.io annotations, on the operator's pods and on trial pods.
+  annotations: true
+  # These three need the Prometheus Operator's CRDs. Its Prometheus often selects by `labels`.
+  serviceMonitor: {enabled: false, interval: 30s, labels: {}}
+  podMonitor: {enabled: false, interval: 15s, labels: {}}
+  prometheusRule: {enabled: false, labels: {}}
+  # ConfigMaps for Grafana's dashboard sidecar. An empty namespace means the release's.
+  dashboards:
+    enabled: true
+    namespace: ''
+    labels: {grafana_dashboard: '1'}
+    annotations: {}
+
+networkPolicy:
+  # Admits nothing to the operator's pods and to trial pods but the operator and the scrapers.
+  enabled: false
+  # NetworkPolicy peers that may read metrics.
+  scrapers:
+    - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}
+  # The namespaces that get the policy for trial pods. Empty means watchNamespaces.
+  trialNamespaces: []
+
+rbac:
+  # Lets holders of the built-in view, edit and admin roles use Experiments.
+  aggregate: true
+  # Lets the operator list nodes, to refuse a trial that no node can ever hold.
+  readNodes: true
+
+crds:
+  # Turn it off for a second release in one cluster. An uninstall never removes the CRDs.
+  install: true
