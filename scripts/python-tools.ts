@@ -35,7 +35,7 @@ const RECIPES = {
   },
   /** Start a cluster from it only through `isolatedRay`. */
   ray: { conda: BASE, pip: ['ray[tune]==2.60.0'], finish: silenceCloudProbe },
-  optuna: { conda: TORCH, pip: ['optuna==5.0.0', 'scipy==1.18.1', 'cmaes==0.13.1', 'scikit-learn==1.9.1'] },
+  optuna: { conda: TORCH, pip: ['optuna==5.1.0', 'greenlet==3.5.6', 'scipy==1.18.1', 'scikit-learn==1.9.1'] },
 } satisfies Record<string, Recipe>;
 
 export type PythonEnvironment = keyof typeof RECIPES;
@@ -49,14 +49,17 @@ export function pythonEnvironment(name: PythonEnvironment): string {
   return interpreter(name);
 }
 
-/** The command that runs Python with real Ray, in a network namespace that has only loopback. */
+/** The command that runs `argv` in a network namespace that has only loopback. */
+export function loopbackOnly(argv: string[], moreNamespaces: string[] = []): string[] {
+  const user = process.getuid?.() === 0 ? [] : ['--map-root-user'];
+  return ['unshare', ...user, '--net', ...moreNamespaces, 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...argv];
+}
+
+/** The command that runs Python with real Ray, which can then reach nothing, and leaves no daemon behind. */
 export function isolatedRay(args: string[]): string[] {
   const quiet = ['RAY_USAGE_STATS_ENABLED=0', 'RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0'];
-  const user = process.getuid?.() === 0 ? [] : ['--map-root-user'];
-  // A PID namespace too, so that none of Ray's daemons outlives the command.
-  const namespaces = ['unshare', ...user, '--net', '--pid', '--fork', '--kill-child', '--mount-proc'];
-  const withLoopback = ['sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
-  return [...namespaces, ...withLoopback, 'env', ...quiet, pythonEnvironment('ray'), ...args];
+  const ownProcesses = ['--pid', '--fork', '--kill-child', '--mount-proc'];
+  return loopbackOnly(['env', ...quiet, pythonEnvironment('ray'), ...args], ownProcesses);
 }
 
 const interpreter = (name: PythonEnvironment): string => join(HOME, name, 'bin', 'python');
