@@ -1,0 +1,83 @@
+// Gives @tensorflow/tfjs-node-gpu its native binding. npm does not run that package's own installer, which would
+// make every `npm install` depend on a download from outside the package registries.
+import { existsSync } from 'node:fs';
+import { rm, symlink } from 'node:fs/promises';
+import { delimiter, dirname, join, relative } from 'node:path';
+import { setUpFashionMnist } from './fashion-mnist.ts';
+import { condaPrograms } from './packages.ts';
+import { ROOT } from './paths.ts';
+import { attempt, onPath, reportFailure, run, say } from './process.ts';
+
+const PACKAGE = join(ROOT, 'node_modules/@tensorflow/tfjs-node-gpu');
+const BINDING_FOLDER = join(PACKAGE, 'lib/napi-v8');
+const BINDING = join(BINDING_FOLDER, 'tfjs_binding.node');
+/** 2.19 needs a newer libstdc++ than Debian 12 has. */
+const LIBRARY = 'libtensorflow=2.18.0';
+
+/** Returns whether native TensorFlow works. Where it cannot be had this says why, and trainers use a slower backend. */
+export async function setUpTensorFlow(): Promise<boolean> {
+  if (await bindingLoads()) return true;
+  try {
+    await (onPath('micromamba') ? buildOnCondaLibrary() : runPackageInstaller());
+    await run([process.execPath, '--eval', `require(${JSON.stringify(BINDING)})`]);
+    say('Native TensorFlow is ready');
+    return true;
+  } catch (error) {
+    say('Native TensorFlow cannot be had here, so training will use a slower backend. The cause:');
+    console.error((error as Error).message.split('\n').slice(-12).join('\n'));
+    say('To get it, install micromamba, g++, make and python3, and run this again');
+    return false;
+  }
+}
+
+async function bindingLoads(): Promise<boolean> {
+  if (!existsSync(BINDING)) return false;
+  return (await attempt([process.execPath, '--eval', `require(${JSON.stringify(BINDING)})`])).code === 0;
+}
+
+async function condaLibrary(): Promise<string> {
+  if ((await attempt(['nvidia-smi', '--list-gpus'])).code === 0) {
+    try {
+      return dirname(await condaPrograms('tensorflow', [`${LIBRARY}=cuda*`]));
+    } catch (error) {
+      say(`The CUDA build of TensorFlow did not install, so this takes the CPU build: ${(error as Error).message}`);
+    }
+  }
+  return dirname(await condaPrograms('tensorflow', [`${LIBRARY}=cpu*`]));
+}
+
+async function buildOnCondaLibrary(): Promise<void> {
+  const prefix = await condaLibrary();
+  say('Compiling the binding of @tensorflow/tfjs-node-gpu');
+  const deps = join(PACKAGE, 'deps');
+  await rm(deps, { recursive: true, force: true });
+  await symlink(relative(PACKAGE, prefix), deps);
+  const gyp = [process.execPath, join(ROOT, 'node_modules/node-gyp/bin/node-gyp.js'), 'rebuild', '--jobs=max'];
+  const variables = ['--module_name=tfjs_binding', `--module_path=${BINDING_FOLDER}`, '--napi_build_version=8'];
+  await run([...gyp, ...variables], { cwd: PACKAGE, env: nodeHeaders() });
+}
+
+/** npm's own `nodedir` setting may name another Node's headers, and outranks a flag. Without one, they are fetched. */
+function nodeHeaders(): Record<string, string> {
+  const places = [
+    join(ROOT, `node_modules/node/node_modules/node-${process.platform}-${process.arch}`),
+    dirname(dirname(process.execPath)),
+  ];
+  const found = places.find((place) => existsSync(join(place, 'include/node/node_api.h')));
+  return found === undefined ? {} : { npm_config_nodedir: found };
+}
+
+async function runPackageInstaller(): Promise<void> {
+  say('There is no micromamba, so the installer of @tensorflow/tfjs-node-gpu downloads TensorFlow 2.9');
+  const PATH = [join(ROOT, 'node_modules/.bin'), process.env.PATH].join(delimiter);
+  const build = process.platform === 'linux' && onPath('nvidia-smi') ? 'gpu' : 'cpu';
+  await run([process.execPath, 'scripts/install.js', build, 'download'], {
+    cwd: PACKAGE,
+    env: { PATH, ...nodeHeaders() },
+  });
+}
+
+if (import.meta.main) {
+  await setUpTensorFlow();
+  await setUpFashionMnist().catch(reportFailure);
+}

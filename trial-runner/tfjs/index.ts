@@ -1,0 +1,16 @@
+export * as tf from '@tensorflow/tfjs';
+export type { Context, Metrics } from '../node/trainable.ts';
+export type { TrainOptions, TrainResult } from './alone.ts';
+export type { TrainerConfig, TrainerInput } from './config.ts';
+export { type Device, selectDevice, visibleGpus } from './device.ts';
+export { Optimizer } from './optimizer.ts';
+export { arraySplit, type Batch, type Dataset, datasets, type Split } from './parts/datasets.ts';
+export { type Loss, losses, type Task } from './parts/losses.ts';
+export { type Metric, metrics, type Predictions } from './parts/metrics.ts';
+export { models } from './parts/models.ts';
+export { type Schedule, schedules } from './parts/schedules.ts';
+export { optimizers, type UpdateRule } from './parts/update-rules.ts';
+export { type NamedValues, readSafetensors, type Values, writeSafetensors } from './safetensors.ts';
+export { accuracy, f1, mcc, prAuc, precision, recall, rocAuc, spearman } from './statistics.ts';
+export { Trainer } from './trainer.ts';
+export { tune } from './tune.ts';

@@ -1,0 +1,230 @@
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import * as tf from '@tensorflow/tfjs';
+import type { Context, Metrics, Trainable } from '../node/trainable.ts';
+import { EventWriter } from '../tensorboard/event-writer.ts';
+import { aloneContext, type TrainOptions, type TrainResult, trainAlone } from './alone.ts';
+import { Assembly } from './assembly.ts';
+import { CONFIG_FILE, readCheckpoint, type Snapshot, writeCheckpoint, writeModel } from './checkpoint.ts';
+import { parseConfig, readConfigFile, resolveConfig, type TrainerConfig, type TrainerInput } from './config.ts';
+import { writeDebugDump } from './debug-dump.ts';
+import { selectDevice } from './device.ts';
+import { evaluate } from './evaluate.ts';
+import { toPng } from './images.ts';
+import type { Tree } from './overlay.ts';
+import type { Batch, Split } from './parts/datasets.ts';
+import { Sampler } from './sampler.ts';
+import { randomStream, withRandom } from './seeding.ts';
+import { assignValues, differences, fingerprint, type NamedVariables, valuesOf, variablesOf } from './weights.ts';
+
+/** A trainable that trains a TensorFlow.js model from its config. `Extra` types the keys that a subclass adds. */
+export class Trainer<Extra = unknown> extends Assembly<Extra> implements Trainable<Tree> {
+  /** What the base file, and then the given config, are laid over. */
+  protected defaults: TrainerInput = {};
+  /** A YAML or JSON file. */
+  protected baseFile: string | undefined;
+  /** `path` merges, and reads `a.b` as nested. `key` overwrites each key of that name, at any depth. */
+  protected overlay: 'path' | 'key' = 'path';
+
+  /** The iterations and epochs behind the model, a donor's included. */
+  iteration = 0;
+  epoch = 0;
+
+  #sampler!: Sampler;
+  /** The trial that the weights belong to. */
+  #owner = '';
+  #training = false;
+  #events: EventWriter | undefined;
+
+  /** Trains without the tuner. The trainer stays usable afterwards, until `cleanup`. */
+  async train(config: Tree = {}, options: TrainOptions = {}): Promise<TrainResult> {
+    const result = await trainAlone(this, config, options);
+    await this.#endTraining();
+    return result;
+  }
+
+  /** Sets up from a checkpoint alone, with the config that it holds, in order to score or to predict. */
+  async open(checkpoint: string, options: { sharedDir?: string } = {}): Promise<void> {
+    const snapshot = await readCheckpoint(checkpoint);
+    const saved = await readConfigFile(join(checkpoint, CONFIG_FILE));
+    const config = parseConfig({ ...saved, pretrained: null, debug: false, device: 'auto' });
+    await this.#begin(config, aloneContext(this, process.cwd(), options.sharedDir));
+    this.#restore(snapshot, checkpoint);
+  }
+
+  async setup(config: Tree, context: Context): Promise<void> {
+    await this.#begin(await this.#resolve(config), context);
+  }
+
+  step(): Promise<Metrics> {
+    return withRandom(randomStream(this.seed, 'iteration', this.iteration), async () => {
+      if (!this.#training) await this.#beginTraining();
+      await this.beforeIteration();
+      const loss = await this.#trainIteration();
+      const result: Metrics = { loss, lr: this.optimizer.appliedRate, epoch: this.epoch };
+      for (const name of this.config.evaluate) {
+        const split = this.data[name];
+        for (const [metric, value] of Object.entries(split === undefined ? {} : this.score(split))) {
+          // A tuner must see a diverged model as one, even if its last finite weights score well.
+          result[`${name}/${metric}`] = Number.isFinite(loss) ? value : Number.NaN;
+        }
+      }
+      if (!Number.isFinite(loss) || loss <= (this.config.stopAtLoss ?? Number.NEGATIVE_INFINITY)) result.done = true;
+      this.iteration += 1;
+      await this.afterIteration(result);
+      this.#events?.flush();
+      return result;
+    });
+  }
+
+  async saveCheckpoint(dir: string): Promise<unknown> {
+    return writeCheckpoint(dir, this.#snapshot(), { ...this.config, seed: this.seed });
+  }
+
+  /** Takes state only. The hyperparameters stay those of the current config. */
+  async loadCheckpoint(dir: string): Promise<void> {
+    this.#restore(await readCheckpoint(dir), dir);
+  }
+
+  /** The same trial keeps its weights, and another starts anew. The data set is kept unless `dataset` changes. */
+  async resetConfig(given: Tree): Promise<boolean> {
+    const [old, config] = [this.config, await this.#resolve(given)];
+    if (config.device !== old.device) return false;
+    const kept = this.context.trialId === this.#owner ? this.#snapshot() : undefined;
+    await this.#endTraining();
+    this.config = config;
+    if (!isDeepStrictEqual(config.dataset, old.dataset)) await this.assembleData();
+    await this.#startAnew();
+    if (kept === undefined) return true;
+    if (differences(variablesOf(this.model), kept.weights).length > 0) return false;
+    this.#restore(kept, 'memory');
+    return true;
+  }
+
+  /** Writes `model.safetensors`, and the config that builds the model. */
+  async exportModel(dir: string): Promise<void> {
+    await writeModel(dir, valuesOf(variablesOf(this.model)), this.config);
+  }
+
+  async cleanup(): Promise<void> {
+    try {
+      await this.#endTraining();
+    } finally {
+      this.disassemble();
+    }
+  }
+
+  /** The loss and the configured metrics over a split. */
+  score(split: Split): Record<string, number> {
+    return evaluate(split, { model: this.model, loss: this.loss, metrics: this.metrics, batchSize: this.batchSize() });
+  }
+
+  /** A whole number that differs whenever any weight does. */
+  fingerprint(): number {
+    return fingerprint(valuesOf(variablesOf(this.model)));
+  }
+
+  /** Shows in TensorBoard at the current iteration. Floats run from 0 to 1, and integers from 0 to 255. */
+  logImage(tag: string, image: tf.Tensor): void {
+    const { png, height, width } = toPng(image);
+    this.#events ??= new EventWriter(join(this.context.logDir, 'images'), 'images');
+    this.#events.image(tag, png, height, width, this.iteration);
+  }
+
+  protected batchSize(): number {
+    return this.config.batchSize;
+  }
+
+  /** What one update minimizes. The layers' regularizers are part of it. */
+  protected batchLoss({ inputs, targets }: Batch): tf.Scalar {
+    const loss = this.loss.of(targets, this.model.apply(inputs, { training: true }) as tf.Tensor);
+    return this.model.calculateLosses().reduce((sum, penalty) => tf.add(sum, penalty), loss);
+  }
+
+  async #resolve(given: Tree): Promise<TrainerConfig & Extra> {
+    const sources = { defaults: this.defaults, baseFile: this.baseFile, overlay: this.overlay };
+    return (await resolveConfig(given, sources)) as TrainerConfig & Extra;
+  }
+
+  async #begin(config: TrainerConfig, context: Context): Promise<void> {
+    this.config = config as TrainerConfig & Extra;
+    this.context = context;
+    this.device = await selectDevice(config.device);
+    await this.assembleData();
+    await this.#startAnew();
+    console.error(this.device.description);
+  }
+
+  async #startAnew(): Promise<void> {
+    this.iteration = 0;
+    this.epoch = 0;
+    this.#owner = this.context.trialId;
+    await this.assembleLearner();
+    this.#sampler = new Sampler(this.data.train.size, this.seed);
+  }
+
+  async #beginTraining(): Promise<void> {
+    this.#training = true;
+    if (this.config.debug && this.iteration === 0) await writeDebugDump(this, this.batchSize());
+    await this.beforeTraining();
+  }
+
+  async #endTraining(): Promise<void> {
+    const wasTraining = this.#training;
+    this.#training = false;
+    if (wasTraining) await this.afterTraining();
+    this.#events?.close();
+    this.#events = undefined;
+  }
+
+  /** Returns the mean loss of the examples in its last epoch, or the first loss that is not finite. */
+  async #trainIteration(): Promise<number> {
+    // A hook may have frozen or thawed layers.
+    const thawed = new Set<tf.Tensor>(this.model.trainableWeights.map((weight) => weight.read()));
+    const variables = new Map([...variablesOf(this.model)].filter(([, variable]) => thawed.has(variable)));
+    const epochs = this.config.epochsPerIteration + (this.iteration === 0 ? this.config.warmupEpochs : 0);
+    let loss = 0;
+    for (let done = 0; done < epochs && Number.isFinite(loss); done++) {
+      loss = this.#trainEpoch(variables);
+      this.epoch += 1;
+      // Training blocks, so this is when the process can notice signals and closed sockets.
+      await new Promise(setImmediate);
+    }
+    return loss;
+  }
+
+  #trainEpoch(variables: NamedVariables): number {
+    const batchSize = this.batchSize();
+    const batches = this.config.batchesPerEpoch ?? Math.ceil(this.data.train.size / batchSize);
+    let [total, examples] = [0, 0];
+    for (let done = 0; done < batches && Number.isFinite(total); done++) {
+      const indices = this.#sampler.next(batchSize);
+      // At the middle of the batch, so that neither a ramp's first update nor a decay's last has a rate of 0.
+      const factor = this.schedule(this.epoch + (done + 0.5) / batches);
+      const loss = tf.tidy(() => {
+        const batch = this.data.train.batch(indices);
+        return this.optimizer.minimize(() => this.batchLoss(batch), variables, factor);
+      });
+      total += loss * indices.length;
+      examples += indices.length;
+    }
+    return total / examples;
+  }
+
+  #snapshot(): Snapshot {
+    const { iteration, epoch } = this;
+    const weights = valuesOf(variablesOf(this.model));
+    return { iteration, epoch, position: this.#sampler.position, weights, optimizer: this.optimizer.state() };
+  }
+
+  #restore(snapshot: Snapshot, source: string): void {
+    const variables = variablesOf(this.model);
+    const wrong = differences(variables, snapshot.weights);
+    if (wrong.length > 0) throw new Error(`The checkpoint ${source} is of another model: ${wrong.join('; ')}`);
+    assignValues(variables, snapshot.weights);
+    this.optimizer.restore(snapshot.optimizer);
+    this.iteration = snapshot.iteration;
+    this.epoch = snapshot.epoch;
+    this.#sampler.position = snapshot.position;
+  }
+}
