@@ -20,12 +20,20 @@ const DISRUPTIONS: [RegExp, Reason][] = [
 const innocent = (reason: Reason, message: string): Ending => ({ cause: because(reason, message), crash: false });
 const guilty = (reason: Reason, message: string): Ending => ({ cause: because(reason, message), crash: true });
 
-export function trainableEnd(pod: Pod): Terminated | undefined {
+function trainableEnd(pod: Pod): Terminated | undefined {
   return statusOf(pod, trainableOf(pod.spec)?.name)?.state?.terminated;
 }
 
 export function sidecarEnd(pod: Pod): Terminated | undefined {
   return statusOf(pod, SIDECAR)?.state?.terminated;
+}
+
+/** A sidecar whose trainable cannot start would answer too, but the pod is no use until both have. */
+export function hasStarted(pod: Pod): boolean {
+  return [SIDECAR, trainableOf(pod.spec)?.name ?? SIDECAR].every((name) => {
+    const state = statusOf(pod, name)?.state;
+    return state?.running ?? state?.terminated;
+  });
 }
 
 /** The kubelet went on to the trainable although the sidecar, which brings its launcher, had not started. */
@@ -126,17 +134,4 @@ export function farewellOf(pod: Pod): Report[] {
   } catch {
     return [];
   }
-}
-
-/** A sidecar sees only that the trainable's container has gone. The kubelet knows why. */
-export function isUnexplained(report: Report): boolean {
-  return report.outcome?.reason === 'ContainerLost';
-}
-
-export function explain(report: Report, pod: Pod | undefined): Report {
-  if (!pod || !isUnexplained(report)) return report;
-  const { cause, crash } = endingOf(pod);
-  return cause.reason === 'Finished'
-    ? report
-    : { ...report, outcome: { kind: crash ? 'Crashed' : 'Disrupted', ...cause } };
 }

@@ -1,8 +1,8 @@
 import type { Order } from '../../../trial-runner/protocol/orders.ts';
 import type { Snapshot } from '../../engine/contract.ts';
-import { type Pod, statusOf } from '../kube/pod.ts';
+import type { Pod } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
-import { SIDECAR } from '../pods/template.ts';
+import { hasStarted } from '../pods/ending.ts';
 import { type PodOrder, planOf, workerPod } from '../pods/worker-pod.ts';
 import { tokenOf } from './contact.ts';
 import { listPods, type PodList } from './pod-requests.ts';
@@ -21,11 +21,7 @@ export function podFor(site: Site, order: WorkerOrder): Pod {
 export function workersIn({ pods }: PodList): Snapshot['workers'] {
   return pods.flatMap((pod) => {
     const plan = planOf(pod);
-    const state = statusOf(pod, SIDECAR)?.state;
-    // The kubelet tells of a start only later, so one that has a node and no complaint may be at work already.
-    const mayRun = Boolean(pod.spec.nodeName) && !pod.status?.podIP;
-    const started = Boolean(state?.running ?? state?.terminated) || mayRun;
-    return plan ? [{ name: pod.metadata.name, plan, started }] : [];
+    return plan ? [{ name: pod.metadata.name, plan, started: hasStarted(pod) }] : [];
   });
 }
 

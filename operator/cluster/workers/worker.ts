@@ -2,7 +2,7 @@ import type { Order } from '../../../trial-runner/protocol/orders.ts';
 import type { Cause } from '../../engine/contract.ts';
 import { hasLeft, type Pod, statusOf } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
-import { type Ending, endingOf, explain, farewellOf, sidecarEnd, stageOf } from '../pods/ending.ts';
+import { type Ending, endingOf, farewellOf, sidecarEnd, stageOf } from '../pods/ending.ts';
 import { trainableOf } from '../pods/template.ts';
 import { awaitsSandbox, waitingCause } from '../pods/waiting.ts';
 import { Contact } from './contact.ts';
@@ -136,10 +136,9 @@ export class Worker {
   #end(pod: Pod, ending: Ending): void {
     this.#report();
     this.#state = 'ended';
-    this.#contact.close(pod);
-    const reports = farewellOf(pod).map((report) => explain(report, pod));
+    this.#contact.close();
     this.#site.log.debug({ pod: this.#name, ...ending }, 'worker ended');
-    this.#site.tell({ type: 'workerEnded', worker: this.#name, reports, ...ending });
+    this.#site.tell({ type: 'workerEnded', worker: this.#name, reports: farewellOf(pod), ...ending });
   }
 
   #report(): void {
