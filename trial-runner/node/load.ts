@@ -9,21 +9,32 @@ import { ContractError } from './wire.ts';
 
 type Exports = Record<string, unknown>;
 
-/** `import()` rejects with a SyntaxError that does not say where. Node prints the place only when it is uncaught. */
-async function locateSyntaxError(error: SyntaxError, path: string): Promise<void> {
+const LOCATE_TIMEOUT_MS = 30_000;
+
+/**
+ * `import()` rejects with a SyntaxError that does not say where, and Node prints the place only when it is uncaught.
+ * Modules are all parsed before the first one runs, so a second process stops at the same place having run nothing.
+ */
+async function locateSyntaxError(error: SyntaxError, url: string): Promise<void> {
+  const stack = error.stack ?? '';
+  const frames = stack.split('\n').filter((line) => /^\s+at .*:\d+/.test(line));
+  const isPlaced = frames.some((line) => !line.includes('node:internal') && !line.includes(import.meta.url));
+  if (isPlaced || !stack.startsWith(error.name)) return;
   const { spawnSync } = await import('node:child_process');
-  const { stderr } = spawnSync(process.execPath, ['--check', path], { encoding: 'utf8' });
+  const args = [...process.execArgv, '--input-type=module', '--eval', `import ${JSON.stringify(url)}`];
+  const { stderr } = spawnSync(process.execPath, args, { encoding: 'utf8', timeout: LOCATE_TIMEOUT_MS });
   const [place, rest] = (stderr ?? '').split(`\n${error.name}: ${error.message}`);
-  if (rest !== undefined && !error.stack?.includes(path)) error.stack = `${place?.trim()}\n\n${error.stack}`;
+  if (rest !== undefined) error.stack = `${place?.trim()}\n\n${stack}`;
 }
 
 async function importFile(file: string): Promise<Exports> {
   const path = resolve(file);
   if (!existsSync(path)) throw new ContractError('load', `trainable.node: there is no file ${path}`);
+  const url = pathToFileURL(path).href;
   try {
-    return await import(pathToFileURL(path).href);
+    return await import(url);
   } catch (error) {
-    if (error instanceof SyntaxError) await locateSyntaxError(error, path);
+    if (error instanceof SyntaxError) await locateSyntaxError(error, url);
     if ((error as NodeJS.ErrnoException)?.code === 'ERR_UNKNOWN_FILE_EXTENSION' && /\.[cm]?ts$/.test(file)) {
       const cure = 'use Node 22.18 or later, compile it, or set trainable.interpreter to [node, --import, tsx]';
       throw new ContractError('load', `trainable.node: Node ${process.versions.node} cannot run ${file}; ${cure}`);

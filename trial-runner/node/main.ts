@@ -20,7 +20,6 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 const socket = connect(socketPath);
-// Node 24 ends a line at U+2028 as well, which JSON leaves bare in strings; the runner escapes it.
 const lines = createInterface({ input: socket });
 const requests = lines[Symbol.asyncIterator]();
 lines.on('error', () => {});

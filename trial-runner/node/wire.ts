@@ -64,10 +64,8 @@ export function snapshotMetrics(metrics: unknown, source: string): Record<string
     throw new ContractError('result', `${source} a result of ${bytes} bytes; the limit is 1 MiB`);
   }
   const copy = JSON.parse(text);
-  if (copy?.constructor === Number || typeof copy === 'string' || Array.isArray(copy)) {
-    return snapshotMetrics(copy, source);
-  }
-  return copy;
+  // A tensor or a date turns out to be no object only now.
+  return typeof copy === 'object' && copy !== null && !Array.isArray(copy) ? copy : snapshotMetrics(copy, source);
 }
 
 export function failure(error: unknown, stage: Failure['stage']): Failure {

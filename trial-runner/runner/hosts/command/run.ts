@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { type HostReply, MAX_RESULT_BYTES, type Start } from '../../../protocol/host.ts';
+import { MAX_RESULT_BYTES, type Start } from '../../../protocol/host.ts';
 import type { Settings } from '../../../protocol/orders.ts';
 import type { Child, Exit, HostAnswer, Spawner } from '../../contract.ts';
 import type { ManagedChild } from '../child.ts';
@@ -173,12 +173,6 @@ export class CommandRun {
 
   #ending(exit: Exit): HostAnswer {
     if (exit.code !== 0) return this.#crash(exit);
-    const { iterations } = this.#listener;
-    const metrics = toWire(iterations.loose);
-    const isOnlyResult = iterations.count === 0 && iterations.loose.size > 0;
-    iterations.loose = new Map();
-    // With no objective among them, the runner names these in its error.
-    if (isOnlyResult) return { type: 'result', metrics, seconds: 0, done: true };
-    return { type: 'finished', metrics } as HostReply;
+    return { type: 'finished', metrics: toWire(this.#listener.iterations.loose) };
   }
 }

@@ -1,0 +1,75 @@
+import * as fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { parseMetricLine } from './metric-line.ts';
+
+const parse = (line) => Object.fromEntries(parseMetricLine(line));
+
+test.each([
+  ['loss=-7.5e-05', { loss: -7.5e-5 }],
+  ['loss=888', { loss: 888 }],
+  ['loss=.98', { loss: 0.98 }],
+  ['loss=1.2e+32', { loss: 1.2e32 }],
+  ['eval/loss=0.3', { 'eval/loss': 0.3 }],
+  ['epoch=3, top-1 = 91.5% 損失=2.', { epoch: 3, 'top-1': 91.5, 損失: 2 }],
+  [
+    'a=nan b=-inf c=Infinity done=True; the end is loss=0.5.',
+    { a: NaN, b: -Infinity, c: Infinity, done: true, loss: 0.5 },
+  ],
+  ["loss=tensor(0.5, device='cuda:0')", { loss: 0.5 }],
+  ['50%|█████| 5/10 [00:01<00:01, 4.2it/s, loss=0.25]', { loss: 0.25 }],
+  ['v=1.2.3 t=12ms at=12:30 day=2024-01-02 n=3/10 --lr=0.1 x==1 mode=info', {}],
+  ['{"a": 0.5, "b": "0.5", "c": NaN, "d": -Infinity}', { a: 0.5, b: 0.5, c: NaN, d: -Infinity }],
+  ['{"val": {"top 1": 1}, "note": "loss=3", "l": [1, null]}', { 'val/top 1': 1, note: 'loss=3', l: [1, null] }],
+  ["{'loss': '0.69', 'lr': 5e-05, 'norm': nan, 'x': None}", { loss: 0.69, lr: 5e-5, norm: NaN, x: null }],
+  ["{'a': np.float64(0.5), 'b': tensor(1., device='cuda:0', grad_fn=<MeanBackward0>)}", { a: 0.5, b: 1 }],
+  [`{'it\\'s': (1, 2), 3: "\\u00e9"}`, { "it's": [1, 2], 3: 'é' }],
+  ["INFO epoch=1 {'loss': 2} acc=3", { epoch: 1, loss: 2, acc: 3 }],
+  ['{"loss": 0.5, "note": "acc=1', {}],
+  ['{"a": {"loss": 1}', {}],
+  ['{"loss": 0.5 "acc": 1}', {}],
+])('%s', (line, metrics) => {
+  expect(parse(line)).toEqual(metrics);
+});
+
+const names = fc.stringMatching(/^[a-zé_][a-z0-9_/.-]{0,12}$/);
+const records = fc.uniqueArray(fc.tuple(names, fc.double()), { selector: ([name]) => name, minLength: 1 });
+const digits = (value) => (Object.is(value, -0) ? '-0.0' : String(value));
+const python = (value) => digits(value).replace('Infinity', 'inf').replace('NaN', 'nan');
+const forms = [
+  (pairs) => pairs.map(([name, value]) => `${name}=${python(value)}`).join(' '),
+  (pairs) => `[INFO] ${pairs.map(([name, value]) => `${name} = ${digits(value)}`).join(', ')}`,
+  (pairs) => `{${pairs.map(([name, value]) => `"${name}":${digits(value)}`)}}`,
+  (pairs) => `{${pairs.map(([name, value]) => `"${name}": "${digits(value)}"`)}}`,
+  (pairs) => `10%|█ | {${pairs.map(([name, value]) => `'${name}': np.float64(${python(value)})`).join(', ')}}`,
+];
+
+test('any numbers come back exactly, in each form', () => {
+  const property = fc.property(records, fc.constantFrom(...forms), (pairs, form) => {
+    expect([...parseMetricLine(form(pairs))]).toEqual(pairs);
+  });
+  fc.assert(property, { seed: 1, numRuns: 2000 });
+});
+
+test('an object that is cut short gives nothing', () => {
+  const property = fc.property(records, fc.constantFrom(...forms.slice(2)), fc.nat(), (pairs, form, cut) => {
+    const line = form(pairs);
+    expect(parse(line.slice(0, cut % line.length))).toEqual({});
+  });
+  fc.assert(property, { seed: 2, numRuns: 1000 });
+});
+
+test('noise never throws, and never hides a pair before it', () => {
+  const unit = fc.constantFrom(...'{}[]()<>"\':,=\\ .-e1x', 'nan', '__proto__', '{"', '\ud800');
+  const property = fc.property(fc.string({ unit, maxLength: 60 }), (noise) => {
+    expect(parseMetricLine(`loss=1 ; ${noise}`).get('loss')).toBe(1);
+  });
+  fc.assert(property, { seed: 3, numRuns: 3000 });
+});
+
+// A search that is quadratic in the line would take hours over these.
+test.each(['a', 'a=', '1', ' ', '{"a":', '"\\', '<', 'a=(', 'a.'])('a megabyte of %j is got through', (unit) => {
+  const run = unit.repeat(2 ** 20 / unit.length);
+  for (const line of [`${run}!=`, `x=${run}!`, `{"x":${run}`, `{"x":"${run}z"}`]) {
+    expect(parseMetricLine(`loss=1 ; ${line}`).get('loss')).toBe(1);
+  }
+});
