@@ -5,7 +5,7 @@ import { ClassDriver } from './class-driver.ts';
 import { FunctionDriver } from './function-driver.ts';
 import type { Trainable, TrainableFunction } from './trainable.ts';
 import type { CurrentTrial, Driver } from './trial.ts';
-import { ContractError } from './wire.ts';
+import { ContractError, isHostFrame } from './wire.ts';
 
 type Exports = Record<string, unknown>;
 
@@ -17,8 +17,7 @@ const LOCATE_TIMEOUT_MS = 30_000;
  */
 async function locateSyntaxError(error: SyntaxError, url: string): Promise<void> {
   const stack = error.stack ?? '';
-  const frames = stack.split('\n').filter((line) => /^\s+at .*:\d+/.test(line));
-  const isPlaced = frames.some((line) => !line.includes('node:internal') && !line.includes(import.meta.url));
+  const isPlaced = stack.split('\n').some((line) => /^\s+at .*:\d+/.test(line) && !isHostFrame(line));
   if (isPlaced || !stack.startsWith(error.name)) return;
   const { spawnSync } = await import('node:child_process');
   const args = [...process.execArgv, '--input-type=module', '--eval', `import ${JSON.stringify(url)}`];

@@ -163,6 +163,7 @@ test.each([
 
 test.each([
   ['load', /Cannot find package 'absent'/, /train\.mjs/, "import 'absent';"],
+  ['load', /Cannot find package 'late'/, /train\.mjs/, "export default () => import('late');"],
   ['load', /^SyntaxError/, /train\.mjs:2\nlet = = 1/, 'export {};\nlet = = 1;'],
   ['load', /no default export; it exports Net/, /^$/, 'export class Net {}'],
   ['load', /class Net .* has no step/, /^$/, 'export default class Net { train() {} }'],

@@ -68,6 +68,11 @@ export function snapshotMetrics(metrics: unknown, source: string): Record<string
   return typeof copy === 'object' && copy !== null && !Array.isArray(copy) ? copy : snapshotMetrics(copy, source);
 }
 
+/** A line of a stack that is Node's or the host's own. The whole host is one file. */
+export function isHostFrame(line: string): boolean {
+  return /^\s+at .*[^{]$/.test(line) && (/[ (]node:/.test(line) || line.includes(import.meta.url));
+}
+
 export function failure(error: unknown, stage: Failure['stage']): Failure {
   const oneLine = (text: string): string => text.replace(/\s*\n\s*/g, ' ').slice(0, MAX_MESSAGE);
   if (error instanceof ContractError) return { type: 'failed', stage: error.stage, message: oneLine(error.message) };
@@ -75,11 +80,10 @@ export function failure(error: unknown, stage: Failure['stage']): Failure {
   const { code } = error as NodeJS.ErrnoException;
   // `inspect` adds the chain of causes to the stack.
   const lines = inspect(error, { depth: 2 }).split('\n');
-  const isHostFrame = (line: string): boolean =>
-    /^\s+at .*[^{]$/.test(line) && (line.includes('node:internal') || line.includes(import.meta.url));
   return {
     type: 'failed',
-    stage,
+    // A package that is imported late is missing at a retry too.
+    stage: String(code).endsWith('MODULE_NOT_FOUND') ? 'load' : stage,
     message: oneLine(`${error.name}: ${error.message}`),
     traceback: lines
       .filter((line) => !isHostFrame(line))
