@@ -89,3 +89,12 @@ export interface Trial {
 export function hasEnded(phase: TrialPhase): boolean {
   return phase === 'Succeeded' || phase === 'Stopped' || phase === 'Failed';
 }
+
+export function isDiverged(status: TrialStatus): boolean {
+  return status.reason === 'Diverged';
+}
+
+/** Whether a mark or a checkpoint was made with the trial's current parameters. */
+export function isSinceExploit(spec: TrialSpec, made: { attempt: number }): boolean {
+  return made.attempt >= (spec.restore?.sinceAttempt ?? 0);
+}
