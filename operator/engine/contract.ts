@@ -39,6 +39,8 @@ export interface Snapshot {
   /** The experiment's folder as trials see it, and whether it outlives a worker. */
   root: string;
   durable: boolean;
+  /** How long a trial's progress may wait to be written, when not the default of five seconds. */
+  progressMs?: number;
   /** Used when the spec and the status have no seed. */
   freshSeed: number;
   /** The experiments that `search.warmStart` and `scheduler.replay` name. */
