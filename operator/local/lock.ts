@@ -1,0 +1,85 @@
+import { once } from 'node:events';
+import { linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { RunRefused } from './run-error.ts';
+
+const LOCK_FILE = 'run.lock';
+
+interface Holder {
+  pid: number;
+  host: string;
+  /** The holder listens here. Unlike a process id, that cannot outlive it or pass to another program. */
+  socket: string;
+}
+
+function answers(path: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const probe = connect(path, () => {
+      probe.destroy();
+      resolve(true);
+    });
+    // Another user's run may be alive behind a folder that cannot be entered.
+    probe.on('error', (error: NodeJS.ErrnoException) => resolve(error.code === 'EACCES'));
+  });
+}
+
+function readHolder(path: string): Holder | undefined {
+  try {
+    return JSON.parse(readFileSync(path, 'utf8')) as Holder;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Creates the file with its content in one step where the file system has links, so that no rival reads it empty. */
+function claim(path: string, holder: Holder): boolean {
+  const draft = `${path}.${holder.pid}`;
+  writeFileSync(draft, JSON.stringify(holder));
+  try {
+    try {
+      linkSync(draft, path);
+    } catch {
+      writeFileSync(path, JSON.stringify(holder), { flag: 'wx' });
+    }
+    return true;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
+    throw error;
+  } finally {
+    rmSync(draft);
+  }
+}
+
+async function clearIfDead(path: string, dir: string): Promise<void> {
+  const holder = readHolder(path);
+  if (holder && holder.host !== hostname()) {
+    throw new RunRefused(
+      `${dir} is in use by process ${holder.pid} on ${holder.host}. If that has ended, delete ${path}.`,
+    );
+  }
+  if (holder && (await answers(holder.socket))) {
+    throw new RunRefused(
+      `${dir} is in use by another run, process ${holder.pid}. Wait for it, or choose another folder.`,
+    );
+  }
+  if (readHolder(path)?.socket === holder?.socket) rmSync(path, { force: true });
+}
+
+/** Takes the folder for this process, and returns the way to give it back. A killed run's lock is taken over. */
+export async function lockFolder(dir: string, socket: string): Promise<() => void> {
+  const path = join(dir, LOCK_FILE);
+  const server = createServer((peer) => peer.destroy()).unref();
+  await once(server.listen(socket), 'listening');
+  try {
+    while (!claim(path, { pid: process.pid, host: hostname(), socket })) await clearIfDead(path, dir);
+  } catch (error) {
+    server.close();
+    throw error;
+  }
+  return () => {
+    rmSync(path, { force: true });
+    server.close();
+  };
+}

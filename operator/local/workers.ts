@@ -1,0 +1,82 @@
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { Order } from '../../trial-runner/protocol/orders.ts';
+import type { Boot } from '../../trial-runner/protocol/pod.ts';
+import type { Runner } from '../../trial-runner/runner/contract.ts';
+import { localSpawner } from '../../trial-runner/runner/hosts/index.ts';
+import { createRunner } from '../../trial-runner/runner/runner.ts';
+import type { Input } from '../engine/contract.ts';
+import type { GpuPool } from './gpus.ts';
+
+const HOSTS_DIR = fileURLToPath(
+  new URL(import.meta.url.endsWith('.ts') ? '../../dist/hosts' : './hosts', import.meta.url),
+);
+
+export interface WorkerOptions {
+  cwd: string;
+  env: Record<string, string>;
+  gpus: GpuPool;
+  /** The cores of each worker. */
+  cpus: number;
+  /** A private folder with a short path, for sockets. */
+  scratch: string;
+  prometheusUrl?: string;
+}
+
+/** A local worker is a runner in this process, and the trainable's processes that it starts. */
+export class LocalWorkers {
+  readonly #options: WorkerOptions;
+  readonly #tell: (input: Input) => void;
+  readonly #waiting = new Map<string, Boot>();
+  readonly #running = new Map<string, { runner: Runner; gpus: string[] }>();
+  #started = 0;
+
+  constructor(options: WorkerOptions, tell: (input: Input) => void) {
+    this.#options = options;
+    this.#tell = tell;
+  }
+
+  start(worker: string, boot: Boot): void {
+    this.#waiting.set(worker, boot);
+    this.#launchWaiting();
+  }
+
+  send(worker: string, order: Order): void {
+    this.#running.get(worker)?.runner.handle(order);
+  }
+
+  async stop(worker: string): Promise<void> {
+    this.#waiting.delete(worker);
+    const running = this.#running.get(worker);
+    if (running) {
+      await running.runner.close();
+      if (this.#running.delete(worker)) this.#options.gpus.give(running.gpus);
+    }
+    this.#tell({ type: 'workerGone', worker });
+    this.#launchWaiting();
+  }
+
+  async stopAll(): Promise<void> {
+    this.#waiting.clear();
+    await Promise.all([...this.#running.keys()].map((worker) => this.stop(worker)));
+  }
+
+  #launchWaiting(): void {
+    const { cwd, env, cpus, scratch, prometheusUrl } = this.#options;
+    for (const [worker, boot] of this.#waiting) {
+      const gpus = this.#options.gpus.take();
+      if (!gpus) return;
+      this.#waiting.delete(worker);
+      const spawn = localSpawner({
+        cwd,
+        env: gpus.length > 0 ? { ...env, CUDA_VISIBLE_DEVICES: gpus.join(',') } : env,
+      });
+      const runDir = join(scratch, String(this.#started++));
+      const runner = createRunner({ spawn, hostsDir: HOSTS_DIR, runDir, cpus, prometheusUrl });
+      this.#running.set(worker, { runner, gpus });
+      runner.handle({ type: 'settings', settings: boot.settings });
+      for (const assignment of boot.assignments) runner.handle({ type: 'assign', assignment });
+      runner.connect((notice) => this.#tell({ type: 'notice', worker, notice }));
+    }
+  }
+}
