@@ -1,3 +1,5 @@
+import type { Exit, HostAnswer } from '../contract.ts';
+
 const TAIL_BYTES = 3000;
 const BACKLOG_BYTES = 1024 * 1024;
 
@@ -28,8 +30,11 @@ export class Output {
     this.#backlogBytes = 0;
   }
 
-  tail(): string {
-    return this.#tail.toString();
+  /** The answer for a process that has ended. One that never started has printed nothing, so this names it. */
+  exited(exit: Exit, program: string | undefined): HostAnswer {
+    const cure = 'Check its name, that the image or this machine has it, and that it is executable.';
+    const note = exit.error ? `Tried to run ${program}. ${cure}\n` : '';
+    return { type: 'exited', exit, output: note + this.#tail.toString() };
   }
 
   /** So that one trial's error does not quote another's output. */

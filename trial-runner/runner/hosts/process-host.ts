@@ -60,7 +60,7 @@ export class ProcessHost implements Host {
     this.#child = spawn({ ...request, onOutput: (chunk) => this.#output.write(chunk) });
     this.exited = this.#child.exited.then(async (exit) => {
       await this.#drainSocket();
-      const answer: HostAnswer = { type: 'exited', exit, output: this.#output.tail() };
+      const answer = this.#output.exited(exit, request.argv[0]);
       this.#over = true;
       this.#answer(answer);
       return answer;

@@ -23,10 +23,9 @@ export class CommandHost implements Host {
 
   constructor(options: CommandOptions) {
     this.#options = options;
-    this.exited = this.#closing.promise.then(async () => {
-      const exit = (await this.#run?.exited) ?? { code: 0 };
-      return { type: 'exited', exit, output: this.#output.tail() };
-    });
+    this.exited = this.#closing.promise.then(
+      () => this.#run?.exited ?? { type: 'exited', exit: { code: 0 }, output: '' },
+    );
   }
 
   async call(request: HostRequest): Promise<HostAnswer> {

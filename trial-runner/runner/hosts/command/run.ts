@@ -36,8 +36,7 @@ function toWire(metrics: LineMetrics): Record<string, unknown> {
 
 /** One run of a command, for one attempt. */
 export class CommandRun {
-  readonly exited: Promise<Exit>;
-  readonly #output: Output;
+  readonly exited: Promise<HostAnswer>;
   readonly #listener: Listener;
   readonly #control: ControlFolder;
   readonly #child: Child & Partial<ManagedChild>;
@@ -55,7 +54,6 @@ export class CommandRun {
     const { command = [], interpreter = [] } = settings.trainable;
     const argv = [...interpreter, ...expandCommand(command, values)];
     const [file] = expandCommand(settings.metrics?.file ? [settings.metrics.file] : [], values);
-    this.#output = output;
     this.#listener = new Listener(settings, file && resolve(logDir, file));
     this.#control = new ControlFolder(runDir, start.config);
     const variables = {
@@ -80,7 +78,7 @@ export class CommandRun {
       this.#control.remove();
       this.#exit = exit;
       this.#wake?.();
-      return exit;
+      return output.exited(exit, argv[0]);
     });
   }
 
@@ -109,7 +107,7 @@ export class CommandRun {
     this.#answer(dir);
     while (this.#listener.waitingAt === undefined && !this.#exit) await this.#change();
     // Only the next `ready` says that the checkpoint is whole: a script can exit with 0 from a trap in mid-save.
-    if (this.#listener.waitingAt === undefined && this.#exit) return this.#crash(this.#exit);
+    if (this.#listener.waitingAt === undefined && this.#exit) return this.exited;
     await this.#child.share?.(dir);
     return { type: 'saved', empty: readdirSync(dir).length === 0 };
   }
@@ -167,12 +165,8 @@ export class CommandRun {
     this.#wake?.();
   }
 
-  #crash(exit: Exit): HostAnswer {
-    return { type: 'exited', exit, output: this.#output.tail() };
-  }
-
-  #ending(exit: Exit): HostAnswer {
-    if (exit.code !== 0) return this.#crash(exit);
+  async #ending(exit: Exit): Promise<HostAnswer> {
+    if (exit.code !== 0) return this.exited;
     return { type: 'finished', metrics: toWire(this.#listener.iterations.loose) };
   }
 }
