@@ -1,0 +1,74 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect } from 'vitest';
+import { parse } from 'yaml';
+import { ROOT } from '../../scripts/paths.ts';
+import { noPods, resultsOf, test } from './fixtures/kit.ts';
+
+const read = (file) => readFileSync(join(ROOT, 'examples/toy', file), 'utf8');
+
+async function runExample(s, file, changes = {}) {
+  const { template, storage, ...spec } = parse(read(file)).spec;
+  await s.submit(
+    'toy',
+    { ...spec, ...(!storage && { storage: undefined }), ...changes },
+    { 'toy.mjs': read('toy.mjs') },
+  );
+  return s.waitFor('toy', 'Complete');
+}
+
+/** Each child's first step is its donor's a and b, shrunk by the child's own new h. */
+function expectInheritance(s, experiment, trials) {
+  const results = new Map(
+    trials.map(({ metadata, spec }) => [metadata.name, resultsOf(s, experiment, spec.number).flat()]),
+  );
+  const at = (trial, iteration) => results.get(trial).findLast((result) => result.iteration === iteration).metrics;
+  let exploits = 0;
+  for (const { metadata, status } of trials) {
+    for (const { donor, donorIteration, parameters } of status.exploits ?? []) {
+      const [before, after] = [at(donor, donorIteration), at(metadata.name, donorIteration + 1)];
+      expect(after.a).toBe(before.a * (1 - 0.1 * parameters.h0));
+      expect(after.b).toBe(before.b * (1 - 0.1 * parameters.h1));
+      exploits++;
+    }
+  }
+  expect(exploits).toBeGreaterThan(0);
+  expect(experiment.status.exploits).toBe(exploits);
+}
+
+describe.concurrent("PBT's toy problem", () => {
+  test('stalls at 0.39 without PBT, and needs no volume', async ({ s }) => {
+    const { status } = await runExample(s, 'fixed.yaml');
+    expect(status.best.value).toBeCloseTo(0.39, 3);
+    expect(await s.kubectl('get', 'experiments')).toMatch(/toy\s+Succeeded.*0\.3[89]/);
+    await noPods(s, 'toy');
+  });
+
+  test('reaches the optimum with PBT', async ({ s }) => {
+    const experiment = await runExample(s, 'experiment.yaml');
+    expect(experiment.status.best.value).toBeGreaterThanOrEqual(1.19);
+    expectInheritance(s, experiment, await s.trials('toy'));
+    const labels = `{namespace="${s.namespace}",experiment="toy"}`;
+    await s.until('the best value in Prometheus', async () =>
+      (await s.prometheus(`tunelet_experiment_best_value${labels}`)).some(
+        ({ value }) => value === experiment.status.best.value,
+      ),
+    );
+    expect(await s.prometheus(`tunelet_experiment_leaderboard_value${labels}`)).toHaveLength(2);
+  });
+
+  test.for([
+    ['Never', (pods) => pods > 2],
+    ['Pod', (pods) => pods <= 2],
+  ])('with reuse %s, an exploit replaces what that mode says', async ([reuse, isRight], { s }) => {
+    const pods = new Set();
+    void s.watch(
+      'pods',
+      (_, { metadata }) => metadata.labels['tunelet.dev/role'] === 'trials' && pods.add(metadata.uid),
+    );
+    const budget = { trials: 2, parallel: 2, iterations: 12 };
+    const experiment = await runExample(s, 'experiment.yaml', { workers: { reuse }, budget });
+    expectInheritance(s, experiment, await s.trials('toy'));
+    expect(pods.size).toSatisfy(isRight);
+  });
+});
