@@ -1,7 +1,7 @@
 import type { Outcome, Report } from '../protocol/notices.ts';
 import type { Assignment } from '../protocol/orders.ts';
 import { AttemptFiles } from './attempt-files.ts';
-import { Control, durationHalt, type Halt } from './control.ts';
+import { Control, durationHalt, type Halt, SHORT_GRACE_SECONDS } from './control.ts';
 import { blankReport, reportFromElsewhere, writeFinalReport } from './final-report.ts';
 import { DEFAULT_GRACE_SECONDS } from './host-pool.ts';
 import { findOrigin, type Origin } from './origin.ts';
@@ -60,6 +60,7 @@ export class Attempt {
       if (outcome.kind === 'Crashed' || this.#session.killed)
         outcome = this.control.excuse(this.#session.killed) ?? outcome;
     }
+    this.control.decide();
     await this.#session.close();
     this.control.close();
     this.#guard(() => this.#files?.close());
@@ -71,11 +72,9 @@ export class Attempt {
   }
 
   halt(halt: Halt): void {
-    this.control.request(halt);
     // Before its first step there is nothing to save, and loading may take minutes.
-    if (!this.#training?.underway && halt.outcome.kind !== 'Completed') {
-      this.control.request({ ...halt, graceSeconds: Math.min(halt.graceSeconds, 0.25) });
-    }
+    const graceSeconds = Math.min(halt.graceSeconds, this.#training?.underway ? Infinity : SHORT_GRACE_SECONDS);
+    this.control.request({ ...halt, graceSeconds });
   }
 
   /** Called a few times a second, which keeps timers off the path of a step. */
@@ -167,7 +166,7 @@ export class Attempt {
       write();
     } catch (error) {
       this.#fault ??= outcomeOfError(error, this.#worker.settings.root);
-      this.control.request({ outcome: this.#fault, save: 'never', graceSeconds: Infinity, rank: 5 });
+      this.control.request({ cause: 'fault', outcome: this.#fault, graceSeconds: SHORT_GRACE_SECONDS });
     }
   }
 }

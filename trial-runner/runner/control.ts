@@ -3,33 +3,28 @@ import type { Order } from '../protocol/orders.ts';
 
 /** A reason to end an attempt at its next step boundary. */
 export interface Halt {
+  cause: (typeof PRECEDENCE)[number];
   outcome: Outcome;
-  save: 'always' | 'atEnd' | 'never';
-  /** How long a step or a save may go on before its process is killed. */
+  /** How long a step may go on before its process is killed. */
   graceSeconds: number;
-  /** The outcome after such a kill, where that differs. */
-  ifKilled?: Outcome;
-  /** Of two halts, the one with the higher rank says how the attempt ends. */
-  rank: number;
 }
 
+/** Of two halts, the later one here says how the attempt ends. A `fault` is a write that has failed. */
+const PRECEDENCE = ['drain', 'pause', 'duration', 'stop', 'fault', 'drop'] as const;
+
 /** Long enough for a fast step to end, which keeps its process for the next trial. */
-const DROP_GRACE_SECONDS = 0.25;
+export const SHORT_GRACE_SECONDS = 0.25;
+/** A large model takes far longer to save than a step is given to end. */
+const SAVE_GRACE_SECONDS = 600;
 
 export function orderedHalt({ mode, reason }: Extract<Order, { type: 'halt' }>, graceSeconds: number): Halt {
-  if (mode === 'pause') return { outcome: { kind: 'Paused', reason }, save: 'always', graceSeconds: Infinity, rank: 1 };
-  const outcome: Outcome = { kind: 'Stopped', reason };
-  if (mode === 'stop') return { outcome, save: 'atEnd', graceSeconds, rank: 3 };
-  return { outcome, save: 'never', graceSeconds: DROP_GRACE_SECONDS, rank: 4 };
+  const grace = { pause: Infinity, stop: graceSeconds, drop: SHORT_GRACE_SECONDS };
+  return { cause: mode, outcome: { kind: mode === 'pause' ? 'Paused' : 'Stopped', reason }, graceSeconds: grace[mode] };
 }
 
 export function durationHalt(seconds: number, graceSeconds: number): Halt {
   const message = `The trial has used its ${seconds} s`;
-  return { outcome: { kind: 'Completed', reason: 'TrialDuration', message }, save: 'atEnd', graceSeconds, rank: 2 };
-}
-
-export function drainHalt(outcome: Outcome, graceSeconds: number): Halt {
-  return { outcome, save: 'always', graceSeconds, ifKilled: outcome, rank: 0 };
+  return { cause: 'duration', outcome: { kind: 'Completed', reason: 'TrialDuration', message }, graceSeconds };
 }
 
 /** What reaches an attempt from outside while it runs, and the waiting for it. */
@@ -37,10 +32,10 @@ export class Control {
   /** Decision points up to this one have had their verdict. */
   judged: number;
   readonly #kill: () => void;
+  readonly #halts = new Map<Halt['cause'], Halt>();
+  readonly #timers = new Map<Halt['cause'], NodeJS.Timeout>();
   #halt: Halt | undefined;
-  #drained: Outcome | undefined;
-  #deadline = Infinity;
-  #timer: NodeJS.Timeout | undefined;
+  #decided = false;
   #wake: (() => void) | undefined;
 
   constructor(judged: number, kill: () => void) {
@@ -52,24 +47,42 @@ export class Control {
     return this.#halt;
   }
 
-  /** How the attempt ends if it fails now. A process that goes down with its worker is not to blame. */
+  /** Nothing more is to be saved. */
+  get abandoned(): boolean {
+    return this.#halts.has('drop') || this.#halts.has('fault');
+  }
+
+  /** A successor will go on from here, so the last step is saved whatever `atEnd` says. */
+  get interrupted(): boolean {
+    return this.#halt?.cause === 'pause' || this.#halt?.cause === 'drain';
+  }
+
+  /** How the attempt ends in place of a crash. A process that goes down with its worker is not to blame. */
   excuse(killed: boolean): Outcome | undefined {
-    if (this.#halt && this.#halt.rank >= 2 && (killed || this.#halt.outcome.kind === 'Stopped')) {
-      return this.#halt.outcome;
-    }
-    return this.#drained ?? (killed ? this.#halt?.outcome : undefined);
+    const outcome = this.#halt?.outcome;
+    if (outcome?.kind === 'Stopped' || (killed && !this.interrupted)) return outcome;
+    return this.#halts.get('drain')?.outcome ?? (killed ? outcome : undefined);
   }
 
   request(halt: Halt): void {
-    this.#drained ??= halt.ifKilled;
-    if (!this.#halt || halt.rank > this.#halt.rank) this.#halt = halt;
-    const deadline = performance.now() + 1000 * halt.graceSeconds;
-    if (deadline < this.#deadline) {
-      this.#deadline = deadline;
-      clearTimeout(this.#timer);
-      this.#timer = setTimeout(this.#kill, 1000 * halt.graceSeconds);
-    }
+    const { cause } = halt;
+    const earlier = this.#halts.get(cause);
+    if ((this.#decided && cause !== 'drain') || (earlier && halt.graceSeconds >= earlier.graceSeconds)) return;
+    this.#arm(cause, halt.graceSeconds);
+    this.#halts.set(cause, halt);
+    if (!this.#halt || PRECEDENCE.indexOf(cause) > PRECEDENCE.indexOf(this.#halt.cause)) this.#halt = halt;
     this.wake();
+  }
+
+  /** The steps are over, and the last save begins. Only a drain cannot give it more time. */
+  allowSave(): void {
+    for (const cause of this.#timers.keys()) if (cause !== 'drain') this.#arm(cause, SAVE_GRACE_SECONDS);
+  }
+
+  /** The outcome stands. The host has a grace period of its own to clean up, which only a drain cuts short. */
+  decide(): void {
+    this.#decided = true;
+    for (const [cause, timer] of this.#timers) if (cause !== 'drain') clearTimeout(timer);
   }
 
   proceed(iteration: number): void {
@@ -94,7 +107,13 @@ export class Control {
   }
 
   close(): void {
-    this.#deadline = -Infinity;
-    clearTimeout(this.#timer);
+    this.decide();
+    clearTimeout(this.#timers.get('drain'));
+  }
+
+  #arm(cause: Halt['cause'], seconds: number): void {
+    clearTimeout(this.#timers.get(cause));
+    // Node fires a timer at once when its delay is over 2^31 milliseconds.
+    if (seconds < 2e6) this.#timers.set(cause, setTimeout(this.#kill, 1000 * seconds));
   }
 }

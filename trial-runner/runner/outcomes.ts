@@ -49,21 +49,34 @@ export function containerLost(memoryLimit: string | undefined): Ending {
   return new Ending('Crashed', 'ContainerLost', `The trainable's container ended while it had work.${hint}`);
 }
 
-export function endingOfExit(exit: Exit, output: string, memoryLimit: string | undefined): Ending {
+export interface Circumstances {
+  root: string;
+  /** The first word of the command line. */
+  program: string;
+  memoryLimit: string | undefined;
+}
+
+export function endingOfExit(exit: Exit, output: string, { program, memoryLimit }: Circumstances): Ending {
   const told = (cause: string): string => `${cause}\n${output}`.trimEnd();
   if (exit.outOfMemory) {
     const limit = memoryLimit ? ` Its limit is ${memoryLimit}.` : '';
     return new Ending('Crashed', 'OutOfMemory', told(`The trainable was killed for using too much memory.${limit}`));
   }
   if (exit.lost) return containerLost(memoryLimit);
-  if (exit.error) return new Ending('Broken', 'InterpreterMissing', told(`The program cannot start: ${exit.error}`));
+  if (exit.error)
+    return new Ending(
+      'Broken',
+      'InterpreterMissing',
+      told(`The program "${program}" cannot be started: ${exit.error}.`),
+    );
   const how = exit.signal ? `was killed by ${exit.signal}` : `exited with code ${exit.code}`;
   return new Ending('Crashed', 'ProcessExited', told(`The process ${how}.`));
 }
 
 /** What it means that a host gave `answer` in place of the one that was due. */
-export function endingOfAnswer(answer: HostAnswer, root: string, memoryLimit: string | undefined): Ending {
-  if (answer.type === 'exited') return endingOfExit(answer.exit, answer.output, memoryLimit);
+export function endingOfAnswer(answer: HostAnswer, circumstances: Circumstances): Ending {
+  const { root } = circumstances;
+  if (answer.type === 'exited') return endingOfExit(answer.exit, answer.output, circumstances);
   if (answer.type !== 'failed') {
     return new Ending('Crashed', 'TrainableError', `The trainable's process answered "${answer.type}" out of turn.`);
   }

@@ -4,7 +4,7 @@ import type { Notice, Outcome, Report } from '../protocol/notices.ts';
 import type { Assignment, Order, Settings } from '../protocol/orders.ts';
 import { Attempt } from './attempt.ts';
 import type { Runner, RunnerOptions } from './contract.ts';
-import { drainHalt, orderedHalt } from './control.ts';
+import { type Halt, orderedHalt } from './control.ts';
 import { reportFromElsewhere } from './final-report.ts';
 import { DEFAULT_GRACE_SECONDS, HostPool } from './host-pool.ts';
 import { clip } from './outcomes.ts';
@@ -101,7 +101,7 @@ class SlotRunner implements Runner, Worker {
       this.#draining = outcome;
       this.send({ type: 'draining' });
     }
-    const halt = drainHalt(this.#draining, graceSeconds);
+    const halt: Halt = { cause: 'drain', outcome: this.#draining, graceSeconds };
     for (const attempt of [...this.#attempts.values()]) {
       if (this.#running.has(attempt)) attempt.halt(halt);
       else this.#end({ ...attempt.report(), outcome: halt.outcome });

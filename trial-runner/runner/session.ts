@@ -125,6 +125,8 @@ export class Session {
   }
 
   #ending(answer: HostAnswer): Ending {
-    return endingOfAnswer(answer, this.#settings.root, this.#options.memoryLimit);
+    const { root, trainable } = this.#settings;
+    const program = (trainable.interpreter ?? trainable.command)?.[0] ?? (trainable.python ? 'python3' : 'node');
+    return endingOfAnswer(answer, { root, program, memoryLimit: this.#options.memoryLimit });
   }
 }

@@ -39,11 +39,11 @@ async function prepare(worker: Worker, command: string[], signal: AbortSignal): 
   const exit = await child.exited;
   log.close();
   if (exit.code === 0) return;
-  throw endingOfExit(
-    { ...exit, error: exit.error && `${argv[0]}: ${exit.error}` },
-    tail.toString(),
-    options.memoryLimit,
-  );
+  throw endingOfExit(exit, tail.toString(), {
+    root: settings.root,
+    program: argv[0] ?? '',
+    memoryLimit: options.memoryLimit,
+  });
 }
 
 async function exportModel(worker: Worker, assignment: Assignment, signal: AbortSignal): Promise<void> {

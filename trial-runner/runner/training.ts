@@ -70,9 +70,9 @@ export class Training {
       await this.#step(checkpointer, loaded);
     }
 
-    const { save = 'atEnd' } = control.halt ?? {};
-    const completed = outcome.kind === 'Completed';
-    if (save !== 'never' && ((save === 'always' && !completed) || worker.settings.checkpoints.atEnd)) {
+    const resumes = control.interrupted && outcome.kind !== 'Completed';
+    if (!control.abandoned && (resumes || worker.settings.checkpoints.atEnd)) {
+      control.allowSave();
       await checkpointer.save();
     }
     if (outcome.kind === 'Paused' && !checkpointer.current) {
@@ -114,8 +114,8 @@ export class Training {
 
   /** How the attempt ends, if it ends at this step boundary. */
   #outcome(): Outcome | undefined {
-    const { halt } = this.#slot.control;
-    if (halt?.save === 'never') return halt.outcome;
+    const { halt, abandoned } = this.#slot.control;
+    if (abandoned) return halt?.outcome;
     const { finish, iteration } = this.#origin.progress;
     if (finish) return { kind: 'Completed', ...finish };
     if (iteration >= (this.#slot.worker.settings.iterations ?? Infinity)) {
@@ -177,7 +177,7 @@ export class Training {
     if (progress.finish?.reason === 'Done' && loaded.kind !== 'class' && !result.metrics.done)
       progress.finish = RETURNED;
     this.#examine(result.metrics);
-    if (control.halt?.save === 'never') return;
+    if (control.abandoned) return;
 
     const needed = assignment.pace?.checkpoint === true && isDecisionPoint(assignment.pace, progress.iteration);
     const saved = (checkpointer.isDue(wantsSave) || needed) && (await checkpointer.save());

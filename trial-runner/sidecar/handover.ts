@@ -10,21 +10,19 @@ const MAX_CODE_ENTRIES = 50_000;
 const PLAIN_TYPES = new Set(['File', 'OldFile', 'Directory', 'SymbolicLink']);
 
 export async function unpackCode(archive: string, dir: string): Promise<void> {
-  const { extract } = await import('tar');
+  const { extractSync } = await import('tar');
   mkdirSync(dir, { recursive: true });
   let bytes = 0;
   let entries = 0;
   let refusal: string | undefined;
   try {
     // `strict` turns what tar would pass over into an error: a path that leaves the folder, by `..` or through a link.
-    extract({
+    extractSync({
       file: archive,
       cwd: dir,
-      sync: true,
       strict: true,
       preserveOwner: false,
       filter(path, entry) {
-        if (!('type' in entry)) return false;
         bytes += entry.size;
         if (!PLAIN_TYPES.has(entry.type)) refusal ??= `${path} is a ${entry.type}, which is no source file`;
         if (bytes > MAX_CODE_BYTES || ++entries > MAX_CODE_ENTRIES) refusal ??= 'it holds over 256 MiB or 50,000 files';

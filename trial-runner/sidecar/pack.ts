@@ -2,7 +2,7 @@ import { lstat, realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { Pack } from 'tar';
+import { create } from 'tar';
 
 /** The archive's one top entry has the last name of `path`. A symbolic link inside is stored as a link. */
 export async function pack(volume: string, path: string, output: Writable): Promise<void> {
@@ -17,14 +17,9 @@ export async function pack(volume: string, path: string, output: Writable): Prom
   }
   if (!stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is neither a file nor a folder`);
 
-  const archive = new Pack({
-    cwd: dirname(target),
-    follow: false,
-    portable: true,
-    // One file at a time, in small reads, since the helper's memory limit is small and a checkpoint is not.
-    jobs: 1,
-    maxReadSize: 1024 * 1024,
-    filter: (_, entry) => 'isFile' in entry && (entry.isFile() || entry.isDirectory() || entry.isSymbolicLink()),
-  });
-  await pipeline(archive.add(basename(target)).end(), output, { end: false });
+  // One file at a time, in small reads, since the helper's memory limit is small and a checkpoint is not.
+  const options = { cwd: dirname(target), follow: false, portable: true, jobs: 1, maxReadSize: 1024 * 1024 };
+  // To tar, a name that begins with `@` is another archive to copy from.
+  const name = basename(target).replace(/^@/, './@');
+  await pipeline(create(options, [name]), output, { end: false });
 }

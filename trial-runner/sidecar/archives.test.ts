@@ -1,0 +1,85 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { gzipSync } from 'node:zlib';
+import { Header } from 'tar';
+import { describe, expect, it } from 'vitest';
+import { scratch } from '../runner/fixtures/rig.ts';
+import { unpackCode } from './handover.ts';
+import { pack } from './pack.ts';
+
+describe('pack', () => {
+  function volumeWithModel() {
+    const volume = scratch();
+    mkdirSync(join(volume, '@model/deep'), { recursive: true });
+    writeFileSync(join(volume, '@model/deep/weights'), Buffer.alloc(3_000_000, 7));
+    const outside = scratch();
+    writeFileSync(join(outside, 'secret'), 'hidden words');
+    symlinkSync(outside, join(volume, '@model/link'));
+    execFileSync('mkfifo', [join(volume, '@model/pipe')]);
+    return { volume, outside };
+  }
+
+  async function packed(volume, path) {
+    const output = new PassThrough();
+    const bytes = buffer(output);
+    await pack(volume, path, output).finally(() => output.end());
+    return bytes;
+  }
+
+  it('writes a folder or a file as a tar, with links as links', async () => {
+    const { volume, outside } = volumeWithModel();
+    const target = scratch();
+    for (const path of ['@model', '@model/deep/weights']) {
+      const input = await packed(volume, join(volume, path));
+      expect(input.includes('hidden words')).toBe(false);
+      execFileSync('tar', ['-x', '-C', target], { input });
+    }
+    for (const path of ['@model/deep/weights', 'weights']) {
+      expect(readFileSync(join(target, path)).equals(Buffer.alloc(3_000_000, 7))).toBe(true);
+    }
+    expect(readlinkSync(join(target, '@model/link'))).toBe(outside);
+  });
+
+  it.each([
+    ['..', 'does not lie under'],
+    ['@model/link', 'symbolic link'],
+    ['@model/link/secret', 'symbolic link'],
+    ['@model/pipe', 'neither a file nor a folder'],
+    ['nothing', 'is not on the volume'],
+  ])('refuses %s', async (path, message) => {
+    await expect(packed(volumeWithModel().volume, path)).rejects.toThrow(message);
+  });
+});
+
+describe('code', () => {
+  function entry(fields) {
+    const header = new Header({ type: 'File', size: 0, mode: 0o600, ...fields });
+    header.encode();
+    return header.block;
+  }
+  const archive = (...entries) => gzipSync(Buffer.concat([...entries.map(entry), Buffer.alloc(1024)]));
+
+  it.each([
+    ['a path that leaves the folder', archive({ path: '../escaped' })],
+    ['a link that leaves it', archive({ path: 'up', type: 'SymbolicLink', linkpath: '..' }, { path: 'up/escaped' })],
+    ['a pipe', archive({ path: 'pipe', type: 'FIFO' })],
+    ['a huge file', archive({ path: 'huge', size: 2 ** 30 })],
+    ['no archive', Buffer.from('train.py')],
+  ])('with %s is refused', async (_, bytes) => {
+    const dir = scratch();
+    writeFileSync(join(dir, 'code.tar.gz'), bytes);
+    await expect(unpackCode(join(dir, 'code.tar.gz'), join(dir, 'code'))).rejects.toThrow('spec.code');
+    expect(readdirSync(dir, { recursive: true }).sort()).toEqual(['code', 'code.tar.gz']);
+  });
+
+  it('is readable by a trainable of any user', async () => {
+    const dir = scratch();
+    writeFileSync(join(dir, 'code.tar.gz'), archive({ path: 'private.py' }, { path: 'run.sh', mode: 0o700 }));
+    await unpackCode(join(dir, 'code.tar.gz'), join(dir, 'code'));
+    const modes = ['private.py', 'run.sh'].map((name) => statSync(join(dir, 'code', name)).mode & 0o777);
+    expect(modes).toEqual([0o666, 0o777].map((mode) => mode & ~process.umask()));
+  });
+});

@@ -1,0 +1,37 @@
+import { expect, it } from 'vitest';
+import { farewellSchema } from '../protocol/pod.ts';
+import { blankReport } from '../runner/final-report.ts';
+import { FAREWELL_BYTES, farewellText } from './farewell.ts';
+
+const many = (count, make) => Array.from({ length: count }, (_, index) => make(index + 1));
+const point = (iteration) => ({ attempt: 0, iteration, value: 1 / iteration });
+const full = (trial, kind) => ({
+  ...blankReport(trial, 0),
+  iteration: 64,
+  values: [1 / 64],
+  metrics: Object.fromEntries(many(64, (n) => [`${'損'.repeat(30)}${n}`, 1 / n])),
+  peak: point(3),
+  curve: many(64, (n) => [n, 1 / n]),
+  marks: many(32, (n) => point(2 * n)),
+  checkpoints: many(64, point),
+  outcome: { kind, reason: 'Some', message: `cause${'😀'.repeat(2000)}end` },
+});
+
+function read(reports) {
+  const text = farewellText(reports);
+  expect(Buffer.byteLength(text)).toBeLessThanOrEqual(FAREWELL_BYTES);
+  return farewellSchema.parse(JSON.parse(text)).reports;
+}
+
+it('keeps of a large report what the engine decides by', () => {
+  const [report, ...rest] = read([blankReport(1, 0), full(0, 'Crashed')]);
+  expect(rest).toEqual([]);
+  expect(report.outcome.message).toMatch(/^cause.*end$/s);
+  expect([report.checkpoints[0], report.checkpoints.at(-1), report.marks.at(-1)]).toEqual([3, 64, 64].map(point));
+  expect(report.curve.at(-1)).toEqual([64, 1 / 64]);
+});
+
+it('leaves out disruptions first when not all reports fit', () => {
+  const reports = read([...many(63, (trial) => full(trial, 'Disrupted')), full(64, 'Completed')]);
+  expect(reports[0].trial).toBe(64);
+});
