@@ -1,0 +1,51 @@
+groups:
+  - name: tunelet-operator
+    rules:
+      - alert: TuneletHasNoLeader
+        expr: absent(tunelet_operator_leader == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No Tunelet operator is leading, so no trial starts or is judged.
+      - alert: TuneletApiErrors
+        expr: |
+          sum by (namespace) (rate(tunelet_operator_api_errors_total[5m]))
+            / sum by (namespace) (rate(tunelet_operator_api_requests_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of the requests of the operator in {{ $labels.namespace }} fail.'
+      - alert: TuneletReconcileErrors
+        expr: sum by (namespace) (increase(tunelet_operator_reconcile_errors_total[10m])) > 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: The operator in {{ $labels.namespace }} keeps failing on an experiment. Its log says which.
+  - name: tunelet-experiments
+    rules:
+      # The reason may change while the experiment stays stuck, so it is left out of the alert's identity.
+      - alert: TuneletExperimentStalled
+        expr: max by (namespace, experiment) (tunelet_experiment_stalled) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.namespace }}/{{ $labels.experiment }} is not advancing. kubectl describe says why.'
+      # A failed experiment may be kept for months. This fires only in the hour after it failed.
+      - alert: TuneletExperimentFailed
+        expr: |
+          max by (namespace, experiment) (tunelet_experiment_phase{phase="Failed"}) == 1
+            unless min by (namespace, experiment) (min_over_time(tunelet_experiment_phase{phase="Failed"}[1h])) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.namespace }}/{{ $labels.experiment }} has failed.'
+      # A step counts only once it has ended, so the window is long and has to be full.
+      - alert: TuneletLowTrainingShare
+        expr: |
+          sum by (namespace, experiment) (increase(tunelet_trial_step_seconds_total[2h]))
+            / sum by (namespace, experiment) (increase(tunelet_trial_slot_seconds_total[2h])) < 0.5
+            and on (namespace, experiment) tunelet_trial_info
+        for: 2h
+        labels: {severity: info}
+        annotations:
+          summary: >-
+            {{ $labels.namespace }}/{{ $labels.experiment }} spends {{ $value | humanizePercentage }} of its slot time in steps.
