@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { createInterface } from 'node:readline';
 
 export interface RunOptions {
   cwd?: string;
@@ -9,6 +10,10 @@ export interface RunOptions {
   input?: string;
   /** Shows the output as it comes, and keeps none of it. */
   show?: boolean;
+  /** Shows each line as it comes, after this word, for programs that run side by side. */
+  label?: string;
+  /** Sends the program SIGTERM. */
+  signal?: AbortSignal;
 }
 
 export interface Outcome {
@@ -22,6 +27,7 @@ export function attempt([program = '', ...args]: string[], options: RunOptions =
   const output = options.show ? 'inherit' : 'pipe';
   const child = spawn(program, args, {
     cwd: options.cwd,
+    signal: options.signal,
     env: { ...process.env, ...options.env },
     stdio: [options.input === undefined ? 'ignore' : 'pipe', output, output],
   });
@@ -30,6 +36,9 @@ export function attempt([program = '', ...args]: string[], options: RunOptions =
     child[name]?.setEncoding('utf8').on('data', (text: string) => {
       outcome[name] += text;
     });
+    const input = child[name];
+    if (options.label && input)
+      createInterface({ input }).on('line', (line) => console.log(`${options.label} | ${line}`));
   }
   // A program that exits without reading its input is judged by its exit code.
   child.stdin?.on('error', () => {}).end(options.input);

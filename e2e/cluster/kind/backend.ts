@@ -8,6 +8,7 @@ import { parse, stringify } from 'yaml';
 import { attempt, run } from '../../../scripts/process.ts';
 import { type Backend, type Handle, KUBECONFIG, STATE } from '../backend.ts';
 import { clientPrograms } from '../clients.ts';
+import { until } from '../until.ts';
 import { API_PORT, KUBERNETES_VERSION, kubeadmConfig, POD_RANGE } from './kubeadm.ts';
 
 const NODE_IMAGE = `kindest/node:${KUBERNETES_VERSION}`;
@@ -37,6 +38,8 @@ async function startContainer(): Promise<StartedTestContainer> {
       super(NODE_IMAGE);
       // containerd cannot lay overlays on the container's own overlay, so /var is a volume.
       this.createOpts.Volumes = { '/var': {} };
+      // systemd logs its progress only to a terminal.
+      this.createOpts.Tty = true;
       Object.assign(this.hostConfig, { CgroupnsMode: 'private', Init: false });
     }
   }
@@ -51,8 +54,7 @@ async function startContainer(): Promise<StartedTestContainer> {
     ])
     .withExposedPorts(API_PORT)
     .withAutoCleanup(false)
-    .withWaitStrategy(Wait.forSuccessfulCommand('systemctl is-active containerd'))
-    .withStartupTimeout(180_000)
+    .withWaitStrategy(Wait.forAll([]))
     .start();
 }
 
@@ -61,6 +63,10 @@ async function stop({ id }: Handle): Promise<void> {
 }
 
 async function initialize(container: StartedTestContainer, handle: Handle): Promise<void> {
+  // A command that enters the container before systemd has arranged the cgroups makes that fail, so this reads the log.
+  await until('the node to boot', async () =>
+    /Reached target .*Multi-User System/.test(await run(['docker', 'logs', handle.id])),
+  );
   const exec = (argv: string[], input?: string): Promise<string> => run(onNode(handle, argv), { input });
   const nodeIp = container.getIpAddress(container.getNetworkNames()[0] ?? 'bridge');
   const documents = kubeadmConfig(nodeIp, container.getHost()).map((document) => stringify(document));

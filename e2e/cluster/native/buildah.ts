@@ -11,6 +11,7 @@ const HOME = join(TOOLS, 'buildah');
 /** By the build argument that names the real image. */
 const BASES = {
   DEBIAN_IMAGE: 'localhost/stand-in/debian',
+  MICROMAMBA_IMAGE: 'localhost/stand-in/micromamba',
   NODE_IMAGE: 'localhost/stand-in/node',
   PROMETHEUS_IMAGE: 'localhost/stand-in/prometheus',
 };
@@ -22,6 +23,8 @@ function invoke(...args: string[]): Promise<string> {
   // In a mount namespace of its own, a build leaves nothing mounted in the checkout.
   return run(['unshare', '--mount', 'buildah', ...storage, ...args], { env: { BUILDAH_ISOLATION: 'chroot' } });
 }
+
+const locate = async (program: string): Promise<string> => realpathSync((await run(['which', program])).trim());
 
 async function derive(from: string, name: string, copies: [string, string][], config: string[]): Promise<void> {
   const container = (await invoke('from', '--pull-never', from)).trim();
@@ -56,7 +59,7 @@ async function makeDebian(): Promise<void> {
 }
 
 async function makeNode(): Promise<void> {
-  const npm = dirname(dirname(realpathSync((await run(['which', 'npm'])).trim())));
+  const npm = dirname(dirname(await locate('npm')));
   const links = join(HOME, 'links');
   await rm(links, { recursive: true, force: true });
   await mkdir(links);
@@ -80,6 +83,10 @@ async function makePrometheus(): Promise<void> {
   await derive(BASES.DEBIAN_IMAGE, BASES.PROMETHEUS_IMAGE, [[server, '/usr/bin/prometheus']], entrypoint);
 }
 
+async function makeMicromamba(): Promise<void> {
+  await derive('scratch', BASES.MICROMAMBA_IMAGE, [[await locate('micromamba'), '/bin/micromamba']], []);
+}
+
 function makeSandbox(): Promise<void> {
   return derive(BASES.DEBIAN_IMAGE, SANDBOX, [], ['--entrypoint', '["/bin/sleep", "infinity"]']);
 }
@@ -90,6 +97,7 @@ async function makeBases(): Promise<void> {
     debian: makeDebian,
     [`node-${process.version}`]: makeNode,
     prometheus: makePrometheus,
+    micromamba: makeMicromamba,
     sandbox: makeSandbox,
   };
   for (const [name, make] of Object.entries(steps)) {
