@@ -1,6 +1,7 @@
 import type { Json } from '../../operator/api/parameter.ts';
 import { fieldPath, isMap, show } from '../../operator/api/rules/findings.ts';
 import { readYamlDocuments, YamlError } from '../../operator/api/yaml-tree.ts';
+import { withIndentedContinuations } from './indentation.ts';
 import { InputError } from './input-error.ts';
 import { readScalar } from './scalars.ts';
 import { readText } from './text.ts';
@@ -14,7 +15,7 @@ const LIMIT = { size: 3 * 1024 * 1024, words: '3 MiB', depth: 100 };
 export function readManifests(path: string): { objects: Manifest[]; warnings: string[] } {
   const warnings: string[] = [];
   const warn = (message: string): void => void warnings.push(message);
-  const text = readText(path, warn);
+  const text = withIndentedContinuations(readText(path, warn));
   try {
     const documents = readYamlDocuments(text, {
       scalar: (node, line, role) => readScalar(node, line, role, warn),

@@ -64,6 +64,7 @@ function numberKey(source: string, value: number): string {
   const integer = integerOf(source.replaceAll('_', ''));
   if (integer !== undefined) return String(integer);
   const single = Math.fround(value);
+  if (!Number.isFinite(single)) return single > 0 ? '.inf' : '-.inf';
   let digits = 0;
   while (Math.fround(Number(single.toExponential(digits))) !== single) digits += 1;
   const [mantissa, exponent = ''] = single.toExponential(digits).split('e');
@@ -83,4 +84,9 @@ function surpriseOf(source: string, value: Json, role: 'key' | 'value'): string 
     return `${source} is too large to keep every digit; put it in quotes, or in spec.configText`;
   }
   return undefined;
+}
+
+/** Whether the text, written without quotes, is read as that text. */
+export function readsAsText(text: string): boolean {
+  return plainValue(text) === text && !NOT_FINITE.test(text) && text !== '<<';
 }

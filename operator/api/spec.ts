@@ -77,7 +77,7 @@ const budget = z.strictObject({
 
 const plateau = z.strictObject({
   window: z.int().min(2).max(1000).describe('The number of latest results to look at.'),
-  tolerance: z.number().min(0).describe('The most that they may vary.'),
+  tolerance: z.number().min(0).describe('The most that the highest may exceed the lowest.'),
 });
 
 const stopRule = z.strictObject({
@@ -128,7 +128,11 @@ const metrics = z.strictObject({
     .max(32)
     .optional()
     .describe('For a command: JavaScript regular expressions with the groups `name` and `value`, tried on each line.'),
-  file: text.optional().describe('For a command: a file to read metrics from as it grows.'),
+  file: text
+    .optional()
+    .describe(
+      'For a command: a file to read as it grows. It may hold placeholders; a relative path starts at the log folder.',
+    ),
   scrape: scrape.optional().describe("The trainable's own Prometheus endpoint."),
   prometheus: z.array(query).max(16).optional().describe('Queries to the Prometheus that the administrator has set.'),
 });

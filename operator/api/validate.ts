@@ -1,4 +1,5 @@
 import { checkBudget } from './rules/budget.ts';
+import { checkConfig } from './rules/config.ts';
 import { type Cause, Findings, type Place, type Rule } from './rules/findings.ts';
 import { checkMetrics } from './rules/metrics.ts';
 import { checkParameters } from './rules/parameters.ts';
@@ -19,7 +20,7 @@ export type Validation = { ok: true; spec: Spec; warnings: Cause[] } | { ok: fal
 
 const MAX_ERRORS = 20;
 
-const RULES: Rule[] = [checkTrainable, checkMetrics, checkStorage, checkTemplate];
+const RULES: Rule[] = [checkTrainable, checkConfig, checkMetrics, checkStorage, checkTemplate];
 /** These follow the references between parameters, so they run only on a sound space. */
 const SPACE_RULES: Rule[] = [checkSearch, checkScheduler, checkBudget];
 

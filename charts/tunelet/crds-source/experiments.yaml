@@ -602,7 +602,7 @@ spec:
                           tolerance:
                             type: number
                             minimum: 0
-                            description: The most that they may vary.
+                            description: The most that the highest may exceed the lowest.
                         required:
                           - window
                           - tolerance
@@ -695,7 +695,7 @@ spec:
                         minLength: 1
                         maxLength: 4096
                     file:
-                      description: "For a command: a file to read metrics from as it grows."
+                      description: "For a command: a file to read as it grows. It may hold placeholders; a relative path starts at the log folder."
                       type: string
                       minLength: 1
                       maxLength: 4096

@@ -23,3 +23,8 @@ export function validateChange(before: Spec, after: Spec): string[] {
   }
   return errors;
 }
+
+/** The same for two specs if one may replace the other, the size of a population aside. */
+export function immutableFingerprint(spec: Spec): string {
+  return fingerprint(IMMUTABLE_FIELDS.map((field) => spec[field]));
+}

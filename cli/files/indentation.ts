@@ -1,0 +1,65 @@
+import { CST, Lexer } from 'yaml';
+
+/** Each repair reads the text again, so this bounds the characters read over all of them. */
+const MAX_WORK = 4 * 1024 * 1024;
+const QUOTED = /^"(?:[^"\\]|\\.)*"$|^'(?:[^']|'')*'$/s;
+
+/**
+ * kubectl lets a bracketed or quoted value go on over lines that are indented less than YAML demands. This indents
+ * such lines, which changes neither a value nor a line number.
+ */
+export function withIndentedContinuations(text: string): string {
+  let mended = text;
+  for (let work = 0; work < MAX_WORK; work += mended.length) {
+    const start = firstCutValue(mended);
+    const length = start === undefined ? undefined : lengthOfValue(mended.slice(start));
+    if (start === undefined || length === undefined) break;
+    const padding = ' '.repeat(Math.min(256, start - mended.lastIndexOf('\n', start)));
+    const value = mended.slice(start, start + length);
+    if (value.split('\n').length * padding.length > MAX_WORK) break;
+    mended = mended.slice(0, start) + value.replaceAll('\n', `\n${padding}`) + mended.slice(start + length);
+  }
+  return mended;
+}
+
+interface Token {
+  type: string | null;
+  source: string;
+  offset: number;
+  /** The brackets that are open after it. */
+  depth: number;
+}
+
+function* tokensOf(text: string): Generator<Token> {
+  let [offset, depth, isContent] = [0, 0, false];
+  for (const source of new Lexer().lex(text)) {
+    const type: string | null = isContent ? null : CST.tokenType(source);
+    isContent = type === 'scalar';
+    if (type === 'flow-seq-start' || type === 'flow-map-start') depth += 1;
+    if (type === 'flow-seq-end' || type === 'flow-map-end') depth -= 1;
+    yield { type, source, offset, depth };
+    if (type !== 'scalar' && type !== 'doc-mode' && type !== 'flow-error-end') offset += source.length;
+  }
+}
+
+const isOpenQuote = ({ type, source }: Token): boolean => !!type?.endsWith('quoted-scalar') && !QUOTED.test(source);
+
+/** Where the first value starts that the lexer ends before its closing bracket or quote. */
+function firstCutValue(text: string): number | undefined {
+  let [start, depthBefore] = [0, 0];
+  for (const token of tokensOf(text)) {
+    if (depthBefore === 0) start = token.offset;
+    if (token.type === 'flow-error-end' || isOpenQuote(token)) return start;
+    depthBefore = token.depth;
+  }
+  return undefined;
+}
+
+/** At the top of a document, a value's lines need no indentation. Undefined when it is really left open. */
+function lengthOfValue(text: string): number | undefined {
+  for (const token of tokensOf(text)) {
+    if (token.type === 'flow-error-end' || isOpenQuote(token)) return undefined;
+    if (token.depth === 0 && token.type !== 'doc-mode') return token.offset + token.source.length;
+  }
+  return undefined;
+}

@@ -1,0 +1,42 @@
+import type { SpecInput } from '../../operator/api/spec.ts';
+import type { Ledger } from './ledger.ts';
+import type { KatibSpec } from './schema.ts';
+
+const FIELD = 'spec.metricsCollectorSpec';
+const DEFAULT_FILE = '/var/log/katib/metrics.log';
+
+export function convertCollector({ metricsCollectorSpec }: KatibSpec, ledger: Ledger): SpecInput['metrics'] {
+  const { collector, source } = metricsCollectorSpec;
+  if (collector.kind !== 'StdOut' && collector.kind !== 'File') {
+    const problem = `${collector.kind} cannot be carried over; have the script print name=value, and use StdOut`;
+    ledger.refuse(`${FIELD}.collector.kind`, problem);
+    return undefined;
+  }
+  const file = collector.kind === 'File' ? (source?.fileSystemPath?.path ?? DEFAULT_FILE) : undefined;
+  const patterns = source?.filter?.metricsFormat?.map((filter, index) =>
+    convertFilter(filter, (problem) => ledger.refuse(`${FIELD}.source.filter.metricsFormat[${index}]`, problem)),
+  );
+  ledger.differs(
+    FIELD,
+    'every metric that is printed is kept, and each line with the objective counts as an iteration',
+  );
+  return file === undefined && !patterns?.length ? undefined : { file, patterns };
+}
+
+/** An escape, a character class, or the opening of a capturing group. */
+const TOKEN = /\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\((?:\?P?<\w+>|(?!\?))/gs;
+/** RE2 syntax that JavaScript would accept with another meaning. */
+const ONLY_IN_GO = /^\\[pPQCa]$|\[:\^?\w+:\]|^\[\^?\]|^\[.*(?<!\\)\\[pP]/s;
+
+/** Katib takes the first group of a Go expression as the name, and the second as the value. */
+export function convertFilter(filter: string, refuse: (problem: string) => void): string {
+  const names = ['name', 'value'];
+  const [, flags, body = filter] = filter.match(/^\(\?([ims]+)\)(.*)$/s) ?? [];
+  const pattern = body.replace(TOKEN, (token) => {
+    if (ONLY_IN_GO.test(token)) refuse(`${token} is Go syntax that JavaScript lacks; spell out the characters`);
+    if (!token.startsWith('(')) return { '\\A': '^', '\\z': '$' }[token] ?? token;
+    return names.length > 0 ? `(?<${names.shift()}>` : '(?:';
+  });
+  if (names.length > 0) refuse('needs two groups: the name of the metric, then its value');
+  return flags ? `(?${flags}:${pattern})` : pattern;
+}

@@ -1,0 +1,129 @@
+import { posix } from 'node:path';
+import type { Json } from '../../operator/api/parameter.ts';
+import { fieldPath, isMap } from '../../operator/api/rules/findings.ts';
+import type { SpecInput } from '../../operator/api/spec.ts';
+import { convertCommand, References } from './command.ts';
+import type { Ledger } from './ledger.ts';
+import { type Job, jobSchema, type Katib } from './schema.ts';
+
+const TEMPLATE = 'spec.trialTemplate';
+const JOB = `${TEMPLATE}.trialSpec`;
+const METRICS_VOLUME = 'metrics';
+
+type Converted = Pick<SpecInput, 'trainable' | 'template' | 'budget'>;
+
+export function convertJob(katib: Katib, metricsFile: string | undefined, ledger: Ledger): Converted | undefined {
+  const job = readJob(katib, ledger);
+  if (!job) return undefined;
+  const { template, backoffLimit, activeDeadlineSeconds, ...others } = job.spec;
+  for (const [name, value] of Object.entries(others)) {
+    if (name === 'ttlSecondsAfterFinished')
+      ledger.differs(`${JOB}.spec.${name}`, 'is dropped; a pod goes with its trial');
+    else if (!(['parallelism', 'completions'].includes(name) && value === 1)) {
+      ledger.refuse(`${JOB}.spec.${name}`, 'has no counterpart: a trial is one pod, not a Job');
+    }
+  }
+  if (activeDeadlineSeconds) {
+    ledger.differs(
+      `${JOB}.spec.activeDeadlineSeconds`,
+      'a trial that runs out of time keeps its result, and does not fail',
+    );
+  }
+
+  const { containers, restartPolicy: _, ...pod } = template.spec;
+  const { primaryContainerName = containers[0]?.name } = katib.spec.trialTemplate;
+  const index = containers.findIndex(({ name }) => name === primaryContainerName);
+  const primary = containers[index];
+  if (!primary) {
+    ledger.refuse(`${TEMPLATE}.primaryContainerName`, `the Job has no container named ${primaryContainerName}`);
+    return undefined;
+  }
+  if (containers.length > 1)
+    ledger.differs(`${JOB}.spec.template.spec.containers`, 'the others end when the trial does');
+
+  const references = new References(katib, job, ledger);
+  const { command, env } = convertCommand(
+    primary,
+    `${JOB}.spec.template.spec.containers[${index}]`,
+    references,
+    ledger,
+  );
+  const trainable = {
+    ...primary,
+    name: 'trainable',
+    command: undefined,
+    args: undefined,
+    env: env?.length ? env : undefined,
+  };
+  // Katib mounts an empty folder for the metrics file, and scripts count on being able to write there.
+  const folder = metricsFile && posix.dirname(metricsFile);
+  if (
+    folder &&
+    posix.isAbsolute(folder) &&
+    folder !== '/' &&
+    !primary.volumeMounts?.some((it) => it.mountPath === folder)
+  ) {
+    trainable.volumeMounts = [...(primary.volumeMounts ?? []), { name: METRICS_VOLUME, mountPath: folder }];
+    pod.volumes = [...(pod.volumes ?? []), { name: METRICS_VOLUME, emptyDir: {} }];
+  }
+  if (pod.automountServiceAccountToken === undefined && pod.serviceAccountName === undefined) {
+    ledger.differs(`${JOB}.spec.template.spec`, 'pods get no API token unless automountServiceAccountToken is true');
+  }
+
+  const { labels, annotations } = template.metadata ?? {};
+  const converted = {
+    metadata: labels || annotations ? { labels, annotations } : undefined,
+    spec: { containers: containers.with(index, trainable), ...pod },
+  };
+  return {
+    trainable: { command },
+    template: withSharedValues(
+      converted,
+      [...JOB.split('.'), 'spec', 'template'],
+      references,
+      ledger,
+    ) as Converted['template'],
+    budget: {
+      retries: Math.min(backoffLimit, 1000),
+      trialDuration: activeDeadlineSeconds ? `${activeDeadlineSeconds}s` : undefined,
+    },
+  };
+}
+
+function readJob({ spec: { trialTemplate } }: Katib, ledger: Ledger): Job | undefined {
+  const { trialSpec, retain } = trialTemplate;
+  if (retain) ledger.differs(`${TEMPLATE}.retain`, "pods are not kept; add storage to keep each trial's output");
+  for (const [name, type] of [
+    ['successCondition', 'Complete'],
+    ['failureCondition', 'Failed'],
+  ] as const) {
+    const condition = trialTemplate[name];
+    if (trialSpec?.kind !== 'Job' || !condition || condition.includes(`type=="${type}"`)) continue;
+    ledger.refuse(`${TEMPLATE}.${name}`, "has no counterpart: a trial ends by its command's exit code");
+  }
+  if (!trialSpec) {
+    ledger.refuse(
+      trialTemplate.configMap ? `${TEMPLATE}.configMap` : JOB,
+      'the Job must stand in this file, as trialSpec',
+    );
+  } else if (trialSpec.kind !== 'Job') {
+    ledger.refuse(`${JOB}.kind`, `only a Job can be imported, not a ${trialSpec.kind}: a trial is one pod`);
+  } else return ledger.parse(jobSchema, trialSpec, JOB.split('.'));
+  return undefined;
+}
+
+/** One pod template serves all trials, so it can hold only what they share. */
+function withSharedValues(value: unknown, path: PropertyKey[], references: References, ledger: Ledger): Json {
+  const inner = (member: unknown, key: PropertyKey): Json =>
+    withSharedValues(member, [...path, key], references, ledger);
+  if (Array.isArray(value)) return value.map(inner);
+  if (isMap(value)) {
+    const members = Object.entries(value).filter(([, member]) => member !== undefined);
+    return Object.fromEntries(members.map(([key, member]) => [key, inner(member, key)]));
+  }
+  if (typeof value !== 'string') return value as Json;
+  const { text, varies } = references.fill(value, fieldPath(path));
+  if (varies)
+    ledger.refuse(fieldPath(path), "cannot differ between trials; only the primary container's command and env can");
+  return text;
+}

@@ -1,0 +1,37 @@
+import type { z } from 'zod';
+import { fieldPath, show } from '../../operator/api/rules/findings.ts';
+
+/** What a conversion cannot carry over, and what will behave differently. Fields are those of Katib's file. */
+export class Ledger {
+  readonly refusals: string[] = [];
+  readonly differences: string[] = [];
+
+  refuse(field: string, problem: string): void {
+    const refusal = `${field}: ${problem}`;
+    if (!this.refusals.includes(refusal)) this.refusals.push(refusal);
+  }
+
+  differs(field: string, how: string): void {
+    this.differences.push(`${field}: ${how}`);
+  }
+
+  parse<T>(schema: z.ZodType<T>, value: unknown, path: string[]): T | undefined {
+    const parsed = schema.safeParse(value);
+    for (const issue of parsed.error?.issues ?? []) {
+      const field = [...path, ...issue.path];
+      if (issue.code !== 'unrecognized_keys') this.refuse(fieldPath(field), issue.message);
+      else for (const key of issue.keys) this.refuse(fieldPath([...field, key]), 'is not a field that can be imported');
+    }
+    return parsed.data;
+  }
+
+  /** Reads one of Katib's numbers, which are strings. After a refusal the answer does not matter. */
+  number(field: string, text: string | undefined, whole = false): number {
+    const value = text?.trim() ? Number(text) : Number.NaN;
+    if (text === undefined) this.refuse(field, 'is required');
+    else if (!(whole ? Number.isSafeInteger(value) : Number.isFinite(value))) {
+      this.refuse(field, `must be a ${whole ? 'whole ' : ''}number, not ${show(text)}`);
+    }
+    return value;
+  }
+}

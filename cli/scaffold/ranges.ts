@@ -1,0 +1,66 @@
+import type { SpecInput } from '../../operator/api/spec.ts';
+import type { Input } from './script.ts';
+
+type Parameter = NonNullable<SpecInput['parameters']>[number];
+type Range = Omit<Parameter, 'name'>;
+
+const tidy = (value: number): number => Number(value.toPrecision(6));
+const around = (value: number, factor: number): Range => ({
+  float: { min: tidy(value / factor), max: tidy(value * factor), scale: 'log' },
+});
+const doublings = (value: number): Range => ({ choice: [...new Set([Math.ceil(value / 2), value, value * 2])] });
+
+/** By the end of a name in lower case with no separators. Each takes the script's own default, or a usual value. */
+const USUAL: [RegExp, (fallback?: number) => Range][] = [
+  [/(lr|learningrate|stepsize)$/, (fallback = 0.001) => around(fallback, 10)],
+  [/(weightdecay|^wd|^l[12])$/, (fallback = 0.0001) => around(fallback, 10)],
+  [/momentum$/, () => ({ float: { min: 0.5, max: 0.99 } })],
+  [/dropout(rate|prob)?$/, () => ({ float: { min: 0, max: 0.5 } })],
+  [/batch(size)?$/, (fallback = 64) => doublings(Math.ceil(fallback))],
+  [/(hidden(size|dim)?|units|width)$/, (fallback = 128) => doublings(Math.ceil(fallback))],
+  [
+    /(layers|depth)$/,
+    (fallback = 2) => ({ int: { min: Math.max(1, Math.ceil(fallback) - 1), max: Math.ceil(fallback) + 2 } }),
+  ],
+];
+
+/** These set how long a script runs, or where, and not how well it learns. */
+const NOT_TUNED =
+  /(epochs?|steps|iters?|iterations|seed|workers|interval|every|gpus?|device|rank|port|dir|path|file|dataset|data|verbose|level)$/;
+
+const keyOf = ({ name }: Input): string => (name.split('/').at(-1) ?? '').toLowerCase().replace(/[^a-z0-9]/g, '');
+
+/** A first range to search, or undefined for an input that is best left alone. */
+export function guessParameter(input: Input): Parameter | undefined {
+  const { name, fallback, type, choices, required } = input;
+  const key = keyOf(input);
+  if (NOT_TUNED.test(key)) return undefined;
+  if (choices && choices.length > 1) return { name, choice: choices };
+  if (fallback !== undefined && typeof fallback !== 'number') return undefined;
+  const positive = fallback !== undefined && fallback > 0 ? fallback : undefined;
+  const usual = USUAL.find(([pattern]) => pattern.test(key))?.[1](positive);
+  if (usual) return { name, ...usual };
+  if (type === 'float' && positive !== undefined) {
+    // A default such as 0.9 is most likely a share, which must stay below 1.
+    const isShare = positive >= 0.5 && positive < 1;
+    return {
+      name,
+      ...(isShare ? { float: { min: tidy(positive / 2), max: tidy((1 + positive) / 2) } } : around(positive, 2)),
+    };
+  }
+  return required &&
+    type !== 'str' &&
+    type !== 'int' &&
+    (type === 'float' || input.flag === undefined) &&
+    !/(name|model|optimizer|activation|loss)$/.test(key)
+    ? { name, float: { min: 0, max: 1 } }
+    : undefined;
+}
+
+/** A value for an input that the script cannot do without. Undefined when only its author can know one. */
+export function guessFixedValue(input: Input): string | number | undefined {
+  const key = keyOf(input);
+  if (/(epochs?|steps|iters?|iterations)$/.test(key)) return 10;
+  if (key === 'device') return 'cpu';
+  return key.endsWith('seed') || input.type === 'int' ? 1 : undefined;
+}

@@ -1,0 +1,28 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, posix, resolve } from 'node:path';
+import type { Spec } from '../../operator/api/spec.ts';
+import { InputError } from '../files/input-error.ts';
+import { pathFrom } from './sources.ts';
+
+/**
+ * A trainable's file is named from the experiment file's folder locally, and from the snapshot's in a pod.
+ * Gives the `node` or `python` field as a pod needs it, and refuses a file that the snapshot lacks.
+ */
+export function entryPointIn(
+  snapshot: { folder: string; paths: string[] },
+  trainable: Spec['trainable'],
+  experimentFile: string,
+): { node?: string; python?: string } {
+  const field = trainable.node === undefined ? 'python' : 'node';
+  const [, file, name = ''] = trainable[field]?.match(/^(.+\.(?:py|[cm]?[jt]s))([#:][^/]+)?$/) ?? [];
+  if (file === undefined || isAbsolute(file)) return {};
+  const local = resolve(dirname(experimentFile), file);
+  const inSnapshot = existsSync(local)
+    ? pathFrom(realpathSync(snapshot.folder), join(realpathSync(dirname(local)), basename(local)))
+    : undefined;
+  const path = [inSnapshot, posix.normalize(file)].find((one) => one !== undefined && snapshot.paths.includes(one));
+  if (path !== undefined) return path === posix.normalize(file) ? {} : { [field]: `./${path}${name}` };
+  const outside = inSnapshot?.startsWith('../') ? 'it lies outside that folder' : 'it is ignored';
+  const cause = inSnapshot === undefined ? 'there is no such file' : outside;
+  throw new InputError(`spec.trainable.${field}: ${file} is not in the snapshot of ${snapshot.folder}: ${cause}`);
+}

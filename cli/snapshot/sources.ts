@@ -1,0 +1,85 @@
+import { existsSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { dirname, isAbsolute, join, relative, sep } from 'node:path';
+import ignore, { type Ignore } from 'ignore';
+import { InputError } from '../files/input-error.ts';
+
+export interface Source {
+  /** From the folder, with forward slashes. */
+  path: string;
+  bytes: number;
+  executable: boolean;
+}
+
+interface IgnoreFile {
+  folder: string;
+  rules: Ignore;
+}
+
+const NEVER_SOURCE = ['.git', '__pycache__', 'tunelet-runs'];
+const MAX_FILES = 20_000;
+
+export const pathFrom = (folder: string, path: string): string => relative(folder, path).split(sep).join('/');
+
+/** The files under a folder that git would not ignore, in a fixed order. `notes` names others that are left out. */
+export function listSources(folder: string): { sources: Source[]; notes: string[] } {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw new InputError(`${folder}: no such folder`);
+  const root = realpathSync(folder);
+  const sources: Source[] = [];
+  const notes: string[] = [];
+
+  function walk(directory: string, inherited: IgnoreFile[]): void {
+    const ignoreFiles = [...ignoreFileIn(directory), ...inherited];
+    const entries = readdirSync(directory, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+    for (const entry of entries) {
+      const full = join(directory, entry.name);
+      if (NEVER_SOURCE.includes(entry.name) || isIgnored(full, entry.isDirectory(), ignoreFiles)) continue;
+      const path = pathFrom(root, full);
+      const stats = entry.isSymbolicLink() ? linkedFile(full, root) : statSync(full);
+      if (!stats) notes.push(`${path} is left out: it is a link, but not to a file in ${folder}`);
+      else if (stats.isDirectory()) {
+        if (!existsSync(join(full, 'pyvenv.cfg'))) walk(full, ignoreFiles);
+      } else if (entry.name === '.env') notes.push(`${path} is left out: a ConfigMap is no place for secrets`);
+      else if (stats.isFile()) sources.push({ path, bytes: stats.size, executable: (stats.mode & 0o100) !== 0 });
+      if (sources.length > MAX_FILES) {
+        throw new InputError(`${folder} holds over ${MAX_FILES} files; list ${path.split('/')[0]} in .gitignore`);
+      }
+    }
+  }
+
+  walk(root, ignoreFilesAbove(root));
+  return { sources, notes };
+}
+
+function linkedFile(link: string, root: string): Stats | undefined {
+  if (!existsSync(link)) return undefined;
+  const target = pathFrom(root, realpathSync(link));
+  const stats = statSync(link);
+  return stats.isFile() && !target.startsWith('../') && !isAbsolute(target) ? stats : undefined;
+}
+
+function ignoreFileIn(folder: string, name = '.gitignore'): IgnoreFile[] {
+  const path = join(folder, name);
+  if (!existsSync(path) || !statSync(path).isFile()) return [];
+  return [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(readFileSync(path, 'utf8')) }];
+}
+
+/** Those of the enclosing repository, nearest first. They do not count if they hide the very folder that was asked for. */
+function ignoreFilesAbove(root: string): IgnoreFile[] {
+  const found: IgnoreFile[] = [];
+  let folder = root;
+  while (!existsSync(join(folder, '.git'))) {
+    if (dirname(folder) === folder) return [];
+    folder = dirname(folder);
+    found.push(...ignoreFileIn(folder));
+  }
+  found.push(...ignoreFileIn(folder, '.git/info/exclude'));
+  return folder !== root && isIgnored(root, true, found) ? [] : found;
+}
+
+function isIgnored(path: string, isFolder: boolean, nearestFirst: IgnoreFile[]): boolean {
+  for (const { folder, rules } of nearestFirst) {
+    const { ignored, unignored } = rules.test(pathFrom(folder, path) + (isFolder ? '/' : ''));
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}

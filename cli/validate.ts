@@ -1,0 +1,82 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Values } from '../operator/api/parameter.ts';
+import { schedulerKind } from '../operator/api/scheduler.ts';
+import type { Algorithm, Spec } from '../operator/api/spec.ts';
+import { validateSpec } from '../operator/api/validate.ts';
+import type { Observation } from '../operator/search/contract.ts';
+import { learns, pickAlgorithm, plannedTrials, suggest } from '../operator/search/index.ts';
+import { configText } from '../trial-runner/runner/hosts/config.ts';
+import { readExperimentFile } from './files/experiment-file.ts';
+import { printWarnings } from './files/output.ts';
+
+interface Options {
+  cluster?: boolean;
+  samples: number;
+  output?: 'json';
+}
+
+const MAX_SAMPLES = 100;
+
+export function register(program: Command): void {
+  program
+    .command('validate')
+    .description('check an experiment file without a cluster, and show what it would run')
+    .argument('<file>', 'the experiment file, or - for standard input')
+    .option('--cluster', 'also refuse what only a cluster would refuse')
+    .option('--samples <count>', 'the number of configs to show', parseCount, 3)
+    .addOption(new Option('-o, --output <format>', 'print the plan and the spec with its defaults').choices(['json']))
+    .action(validate);
+}
+
+function parseCount(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= MAX_SAMPLES) return Number(text);
+  throw new InvalidArgumentError(`It must be a whole number from 0 to ${MAX_SAMPLES}.`);
+}
+
+function validate(file: string, options: Options): void {
+  const { experiment, warnings } = readExperimentFile(file, options.cluster ? 'cluster' : 'local');
+  const { spec, metadata } = experiment;
+  const algorithm = pickAlgorithm(spec);
+  const trials = plannedTrials(spec, algorithm);
+  const samples = sampleParameters(spec, algorithm, trials, options.samples);
+  const onCluster = validateSpec(spec, 'cluster');
+  const clusterErrors = onCluster.ok ? [] : onCluster.errors;
+  printWarnings(warnings);
+  if (options.output === 'json') {
+    console.log(JSON.stringify({ experiment, algorithm, trials, samples, warnings, clusterErrors }, null, 2));
+    return;
+  }
+
+  const scheduler = schedulerKind(spec.scheduler);
+  const count =
+    trials === undefined ? `trials for ${spec.budget.duration}` : `${trials} trial${trials === 1 ? '' : 's'}`;
+  const lines = [
+    `${metadata.name} is valid: ${count}, ${algorithm} search${scheduler ? `, ${scheduler} scheduler` : ''}`,
+  ];
+  if (samples.length > 0) {
+    lines.push(spec.search.seed === undefined && algorithm !== 'grid' ? 'Sample configs:' : 'The first configs:');
+    const floats = spec.parameters.filter(({ float, normal }) => float ?? normal).map(({ name }) => name);
+    lines.push(...samples.map((parameters) => `  ${configText({ ...spec, floats }, parameters)}`));
+  }
+  if (clusterErrors.length > 0) lines.push('It runs locally. A cluster would refuse it:');
+  console.log([...lines, ...clusterErrors.map((error) => `  ${error}`)].join('\n'));
+}
+
+/** What the search suggests before any result is in. A replay takes its parameters from another experiment. */
+function sampleParameters(spec: Spec, algorithm: Algorithm, trials: number | undefined, count: number): Values[] {
+  const { parameters, objectives, search, budget } = spec;
+  const shared = { algorithm, parameters, objectives, trials, iterations: budget.iterations, prior: [] };
+  const request = {
+    ...shared,
+    seed: search.seed ?? 0,
+    initial: search.initial ?? [],
+    scheduler: schedulerKind(spec.scheduler),
+  };
+  const running: Observation[] = [];
+  while (!spec.scheduler?.replay && running.length < Math.min(count, trials ?? count)) {
+    const values = suggest({ ...request, number: running.length, history: learns(algorithm) ? running : [] });
+    if (!values) break;
+    running.push({ parameters: values, state: 'running', iteration: 0 });
+  }
+  return running.map((observation) => observation.parameters);
+}
