@@ -5,6 +5,7 @@ import { type Container, conditionOf, isTerminal, type Pod, statusOf, type Termi
 import { because, type Reason } from '../reasons.ts';
 import { SIDECAR, trainableOf } from './template.ts';
 import { isImageProblem } from './waiting.ts';
+import { SIDECAR_ANNOTATION } from './worker-pod.ts';
 
 export interface Ending {
   cause: Cause;
@@ -52,9 +53,7 @@ export function stageOf(pod: Pod, sidecarImage: string): 'alive' | 'closing' | '
   if (sidecarEnd(pod)) return statusOf(pod, trainableOf(pod.spec)?.name)?.state?.running ? 'closing' : 'over';
   const { running, waiting } = statusOf(pod, SIDECAR)?.state ?? {};
   if (running) return missedLauncher(pod) ? 'over' : trainableEnd(pod) ? 'closing' : 'alive';
-  const image = pod.spec.containers.find(({ name }) => name === SIDECAR)?.image ?? '';
-  // Admission may put a mirror before the name.
-  const superseded = !image.endsWith(sidecarImage.replace(/^.*\//, ''));
+  const superseded = pod.metadata.annotations?.[SIDECAR_ANNOTATION] !== sidecarImage;
   return isImageProblem(waiting?.reason) && superseded ? 'over' : 'alive';
 }
 

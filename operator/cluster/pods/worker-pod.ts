@@ -12,6 +12,8 @@ import { sharedMounts, sidecarContainer, VOLUMES } from './sidecar-container.ts'
 import { extend, mountsPath, SIDECAR, templateOf, trainableOf } from './template.ts';
 
 const PLAN_ANNOTATION = `${GROUP}/plan`;
+/** The image that the operator asked for. Admission may have put a mirror's name in the container. */
+export const SIDECAR_ANNOTATION = `${GROUP}/sidecar-image`;
 const SHM_PATH = '/dev/shm';
 
 export interface PodOrder {
@@ -97,6 +99,7 @@ function metadata({ owner, spec, name, plan, trialName, config }: PodOrder, defa
       ...(scraped && { 'prometheus.io/scrape': 'true', 'prometheus.io/port': `${SIDECAR_PORT}` }),
       ...spec.template?.metadata?.annotations,
       'kubectl.kubernetes.io/default-container': defaultContainer,
+      [SIDECAR_ANNOTATION]: config.image,
       [PLAN_ANNOTATION]: JSON.stringify(plan),
     },
   };
