@@ -132,13 +132,11 @@ static int supervise(struct keeper *keeper) {
 }
 
 /* Runs one program for the sidecar, and outlives all that it starts. */
-int keep(const char *dir, long grace_ms) {
+int keep(int sidecar, long grace_ms) {
   static const char host_mark[] = "\0eTUNELET_SOCKET=";
   struct keeper keeper = {.grace_ms = grace_ms};
   struct frame request;
   char outcome[64];
-  int sidecar = connect_to_sidecar(dir);
-  if (sidecar < 0) return 1;
   if (!send_frame(sidecar, 'H', NULL, 0) || !read_frame(sidecar, &request)) return 0;
   for (int index = 0; index < WATCHED; index++) keeper.watched[index] = (struct pollfd){.fd = -1, .events = POLLIN};
   keeper.watched[SIDECAR].fd = sidecar;

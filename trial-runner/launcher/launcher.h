@@ -51,7 +51,7 @@ int install(const char *dir);
 void open_permissions(const char *dir);
 
 /* keeper.c */
-int keep(const char *dir, long grace_ms);
+int keep(int sidecar, long grace_ms);
 
 /* serve.c */
 int serve(const char *dir);

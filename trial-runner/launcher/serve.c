@@ -43,19 +43,19 @@ static int await_sidecar(const char *dir) {
   }
 }
 
+/* Its connection is made here, so that a failure can still be told over the launcher's own. */
 static void fork_keeper(const char *dir, long grace_ms, int sidecar) {
   errno = EAGAIN;
-  pid_t pid = keeper_count < MAX_KEEPERS ? fork() : -1;
+  int own = keeper_count < MAX_KEEPERS ? connect_to_sidecar(dir) : -1;
+  pid_t pid = own < 0 ? -1 : fork();
+  char text[32];
   if (pid == 0) {
     close(sidecar);
-    _exit(keep(dir, grace_ms));
+    _exit(keep(own, grace_ms));
   }
-  if (pid > 0) {
-    keepers[keeper_count++] = pid;
-    return;
-  }
-  char text[32];
-  send_frame(sidecar, 'N', text, (size_t)snprintf(text, sizeof text, "error %d", errno));
+  if (pid > 0) keepers[keeper_count++] = pid;
+  else send_frame(sidecar, 'N', text, (size_t)snprintf(text, sizeof text, "error %d", errno));
+  if (own >= 0) close(own);
 }
 
 static void reap(void) {

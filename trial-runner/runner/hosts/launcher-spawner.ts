@@ -179,8 +179,8 @@ export function launcherSpawner({ dir, cwd, graceSeconds = 30 }: LauncherOptions
     },
     async close() {
       endAll();
-      writeFileSync(join(dir, CLOSED_NAME), '');
       await server.close();
+      writeFileSync(join(dir, CLOSED_NAME), '');
     },
   };
 }
