@@ -1,0 +1,93 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { image } from '../cluster/images.ts';
+import { openScenario } from '../cluster/scenario.ts';
+import { EXAMPLE, expectTunedPopulation } from '../local/fixtures/tfjs/fashion.ts';
+import { resultsOf } from '../local/harness.ts';
+
+const NAME = 'fashion-mnist';
+
+/** Follows the trial pods, and the most that have held a GPU or trials that have been Running at one time. */
+async function observe(s) {
+  const seen = { pods: new Map(), mostPods: 0, mostTrials: 0 };
+  const [holding, running] = [new Set(), new Set()];
+  await s.watch('pods', (type, pod) => {
+    const { uid, labels } = pod.metadata;
+    const trainable = pod.status.containerStatuses?.find(({ name }) => name === 'trainable');
+    const ended = type === 'DELETED' || trainable?.state.terminated !== undefined;
+    if (labels['tunelet.dev/role'] !== 'trials') return;
+    seen.pods.set(uid, pod);
+    // A pod that is on its way out has finished training, and its successor may start.
+    if (trainable?.state.running && !ended && !pod.metadata.deletionTimestamp) holding.add(uid);
+    else holding.delete(uid);
+    seen.mostPods = Math.max(seen.mostPods, holding.size);
+  });
+  await s.watch('trials', (_, { metadata, status }) => {
+    if (status?.phase === 'Running') running.add(metadata.name);
+    else running.delete(metadata.name);
+    seen.mostTrials = Math.max(seen.mostTrials, running.size);
+  });
+  return seen;
+}
+
+/** The most steps that were in progress at one time, by the trainables' own clocks. */
+function mostStepsAtOnce(results) {
+  const spans = results.map(({ time, seconds }) => [
+    new Date(time).getTime() - 1000 * seconds,
+    new Date(time).getTime(),
+  ]);
+  const middles = spans.map(([start, end]) => (start + end) / 2);
+  return Math.max(...middles.map((moment) => spans.filter(([start, end]) => start < moment && moment < end).length));
+}
+
+test('the Fashion-MNIST example trains a population of 4 in 2 of the 4 GPUs', async () => {
+  const s = await openScenario();
+  const manifest = parse(readFileSync(join(EXAMPLE, 'experiment.yaml'), 'utf8'));
+  manifest.spec.template.spec.containers[0].image = await image(s.cluster, NAME);
+  manifest.spec.storage.claimName = s.claim;
+  const { items: nodes } = await s.cluster.api('/api/v1/nodes');
+  expect(nodes[0].status.allocatable['nvidia.com/gpu']).toBe('4');
+  const seen = await observe(s);
+  const since = new Date();
+  await s.apply(manifest);
+
+  const greeting = await s.until(
+    'a trial to name its device in its log',
+    async () => {
+      const [pod] = await s.pods(NAME);
+      return /^.*GPU.*$/m.exec(await s.kubectl('logs', pod.metadata.name, '--container=trainable'))?.[0];
+    },
+    240_000,
+  );
+  expect(greeting).toBe('No GPU: training on the CPU with native TensorFlow.');
+
+  const experiment = await s.waitFor(NAME, 'Complete', 600_000);
+  const trials = await s.trials(NAME);
+  const results = (number) => resultsOf(s.volumePath(experiment.status.directory), number);
+  const { best } = experiment.status;
+  await expectTunedPopulation({ experiment, trials, resultsOf: results, checkpoint: s.volumePath(best.checkpoint) });
+  expect(await s.kubectl('get', 'experiments')).toContain(String(best.value));
+
+  expect([seen.mostPods, seen.mostTrials]).toEqual([2, 2]);
+  expect(mostStepsAtOnce(trials.flatMap(({ spec }) => results(spec.number)))).toBeLessThanOrEqual(2);
+  const pods = [...seen.pods.values()];
+  for (const { spec } of pods) {
+    expect(spec.containers.find(({ name }) => name === 'trainable').resources.limits['nvidia.com/gpu']).toBe('1');
+  }
+  // Each attempt had a pod of its own, so an exploit restarted one.
+  for (const { metadata, spec } of trials) {
+    const own = pods.filter((pod) => pod.metadata.labels['tunelet.dev/trial'] === metadata.name);
+    expect(own).toHaveLength(new Set(results(spec.number).map(({ attempt }) => attempt)).size);
+  }
+
+  // A sidecar shows a trial only while it runs, so these were scraped live.
+  const labels = `namespace="${s.namespace}",experiment="${NAME}",metric="val/accuracy"`;
+  const samples = await s.prometheus(`tunelet_trial_metric{${labels}}`, since);
+  expect(samples.length).toBeGreaterThan(0);
+  for (const { metric, value } of samples) {
+    const trial = trials.find(({ metadata }) => metadata.name === metric.trial);
+    expect(results(trial.spec.number).map(({ metrics }) => metrics['val/accuracy'])).toContain(value);
+  }
+}, 1_200_000);
