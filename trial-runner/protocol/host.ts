@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // The runner and a host speak in turns over a Unix socket, one JSON object a line. A host is started as
 // `INTERPRETER HOST_FILE TARGET` in the launch folder, with the two variables below. It connects, says `hello`, loads

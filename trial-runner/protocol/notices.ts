@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // What a runner tells the engine. It is untrusted input, so everything is bounded and no path is taken from it.
 

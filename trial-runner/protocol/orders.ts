@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // What the engine tells a runner. Every order may be repeated without harm.
 

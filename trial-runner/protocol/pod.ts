@@ -1,5 +1,5 @@
 import { createHash, createHmac } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { reportSchema } from './notices.ts';
 import { assignmentSchema, settingsSchema } from './orders.ts';
 

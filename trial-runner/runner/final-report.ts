@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { attemptDir, REPORT_FILE, STORAGE_FORMAT } from '../protocol/layout.ts';
 import { type Report, reportSchema } from '../protocol/notices.ts';
 import { FILE_MODE, readRecord } from './volume.ts';

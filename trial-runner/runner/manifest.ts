@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, realpathSync, unlinkSync, writeFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { MANIFEST_FILE, STORAGE_FORMAT } from '../protocol/layout.ts';
 import { scheduleSchema } from '../protocol/notices.ts';
 import { progressSchema } from './progress.ts';

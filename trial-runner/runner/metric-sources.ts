@@ -1,5 +1,5 @@
 import parseExposition from 'parse-prometheus-text-format';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Assignment } from '../protocol/orders.ts';
 import { type Metrics, valueOfNumber } from './flatten.ts';
 import { errorText } from './outcomes.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { REPORT_BOUNDS, type Report, reportSchema } from '../protocol/notices.ts';
 import type { Settings } from '../protocol/orders.ts';
 import { type Metrics, numberOf } from './flatten.ts';

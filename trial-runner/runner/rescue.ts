@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { z } from 'zod';
+import * as z from 'zod';
 import { RESCUE_FILE } from '../protocol/host.ts';
 import { attemptDir, RESCUE_FOLDER, RESULTS_FILE } from '../protocol/layout.ts';
 import { type Assignment, isDecisionPoint, type Settings } from '../protocol/orders.ts';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { VOLUME_PATH } from '../protocol/layout.ts';
 import {
   type Boot,

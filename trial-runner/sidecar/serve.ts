@@ -85,12 +85,9 @@ export async function serve(config: SidecarConfig): Promise<void> {
     const { startServer } = await import('./server.ts');
     const server = await startServer(config, runner);
     const lost = launcher ? [launcher.lost.then((): Departure => 'lost')] : [];
-    await depart(
-      await Promise.race([terminated, ...lost, abandonment(config, runner, server)]),
-      config,
-      runner,
-      server,
-    );
+    // The operator learns a pod's address only once the trainable's image is pulled, which may take minutes.
+    const abandoned = Promise.resolve(launcher?.connected).then(() => abandonment(config, runner, server));
+    await depart(await Promise.race([terminated, ...lost, abandoned]), config, runner, server);
   } finally {
     await launcher?.close();
   }

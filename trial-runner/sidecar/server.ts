@@ -1,5 +1,5 @@
 import websocket from '@fastify/websocket';
-import { type FastifyInstance, fastify } from 'fastify';
+import { type FastifyInstance, fastify, LogController } from 'fastify';
 import { CONTROL_PATH, MAX_FRAME_BYTES } from '../protocol/pod.ts';
 import type { Runner } from '../runner/contract.ts';
 import { errorCode } from '../runner/outcomes.ts';
@@ -9,6 +9,10 @@ import { exposition } from './series.ts';
 
 const IDLE_CONNECTION_MILLISECONDS = 10_000;
 
+function noCompiler(): never {
+  throw new Error("the sidecar's routes take no JSON schema");
+}
+
 export interface Server {
   app: FastifyInstance;
   stream: ControlStream;
@@ -17,7 +21,9 @@ export interface Server {
 export async function startServer(config: SidecarConfig, runner: Runner): Promise<Server> {
   const app = fastify({
     logger: { base: null },
-    disableRequestLogging: true,
+    logController: new LogController({ disableRequestLogging: true }),
+    // No route has a schema, and Fastify's own compilers would cost every pod memory and time.
+    schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     bodyLimit: 1024,
     requestTimeout: IDLE_CONNECTION_MILLISECONDS,
   });
