@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto';
 import type { Experiment } from '../../api/experiment.ts';
+import { type Spec, specSchema } from '../../api/spec.ts';
 import { validateSpec } from '../../api/validate.ts';
 import type { Cause, Input, Snapshot } from '../../engine/contract.ts';
 import { rootOf } from '../pods/worker-pod.ts';
@@ -18,17 +19,25 @@ export function invalidSpec(errors: string[]): Cause {
   return because('InvalidSpec', errors.join('\n'));
 }
 
+/**
+ * An invalid spec that an engine can still look after running trials with, as long as it makes no pod. The last valid
+ * spec is known only to the session that saw it.
+ */
+function harmless({ spec }: Experiment, errors: string[]): Spec | undefined {
+  const usable = spec.suspend || errors.every((error) => error.startsWith('spec.template'));
+  return usable ? specSchema.safeParse(spec).data : undefined;
+}
+
 /** Everything that an engine is made from, read afresh, or why none can be made. */
 export async function readSnapshot(site: Site, experiment: Experiment): Promise<Reading> {
   const checked = validateSpec(experiment.spec, 'cluster');
-  if (!checked.ok) return { held: invalidSpec(checked.errors) };
-  const { spec } = checked;
   const begun = hasBegun(experiment.status);
   const settled = isSettled(experiment);
-  const inputs: Input[] = checked.warnings.map((cause) => ({ type: 'warning', cause }));
-
-  const errors = settled ? [] : await dryRun(site, spec);
-  if (errors.length > 0 && !begun) return { held: invalidSpec(errors) };
+  const spec = checked.ok ? checked.spec : harmless(experiment, checked.errors);
+  const errors = checked.ok ? [] : checked.errors;
+  if (checked.ok && !settled) errors.push(...(await dryRun(site, checked.spec)));
+  if (!spec || (errors.length > 0 && !begun)) return { held: invalidSpec(errors) };
+  const inputs: Input[] = checked.ok ? checked.warnings.map((cause) => ({ type: 'warning', cause })) : [];
   if (errors.length > 0) inputs.push({ type: 'obstacle', key: 'spec', cause: invalidSpec(errors), blocks: true });
 
   const { sources, lack } = await readSources(site, spec);

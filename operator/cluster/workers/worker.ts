@@ -71,7 +71,8 @@ export class Worker {
   }
 
   observe(pod: Pod, deleted: boolean): void {
-    if (!this.pod) this.#early = { pod, deleted };
+    const early = this.#early?.pod.metadata.resourceVersion;
+    if (!this.pod && isNewer(pod.metadata.resourceVersion, early)) this.#early = { pod, deleted };
     if (pod.metadata.uid !== this.pod?.metadata.uid) return;
     if (isNewer(pod.metadata.resourceVersion, this.pod?.metadata.resourceVersion)) this.pod = pod;
     if (deleted) this.vanish();
