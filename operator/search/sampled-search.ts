@@ -4,7 +4,7 @@ import { seeded } from './random-source.ts';
 import { sampleRandom } from './samplers/random.ts';
 import type { Task } from './samplers/sampler.ts';
 import { learns, SAMPLERS } from './samplers/table.ts';
-import { keyOf } from './space/axis.ts';
+import { isSame } from './space/axis.ts';
 import { crossedGrid, gridOf } from './space/grid.ts';
 import { valueIn } from './space/resolve.ts';
 import { type Point, Space } from './space/space.ts';
@@ -36,12 +36,12 @@ function sample(request: SuggestRequest, index: number, fixed: Values, earlier: 
   const space = new Space(request.parameters, fixed);
   if (space.free.length === 0) return space.decode(space.encode(fixed));
   const task = { request, space, index, random: seeded(request.seed, 'sample', index) };
-  const used = earlier.map((values) => space.encode(values));
   let first: Values | undefined;
-  for (const point of candidates(task, used.length)) {
+  for (const point of candidates(task, earlier.length)) {
     const values = space.decode(point);
-    const placed = space.encode(values);
-    if (!used.some((other) => other.every((position, i) => Object.is(position, placed[i])))) return values;
+    const repeats = (other: Values): boolean =>
+      space.names.every((name) => isSame(valueIn(values, name), valueIn(other, name)));
+    if (!earlier.some(repeats)) return values;
     first ??= values;
   }
   return first as Values;
@@ -87,5 +87,5 @@ export function suggestFromSampler(request: SuggestRequest): Values {
   const values = sample(request, Math.floor(position / grid.size), { ...shared, ...cell }, earlier);
   // A sample that turns a gridded parameter off makes cells alike. All but the first get a sample of their own.
   const first = grid.at(grid.indexOf(values));
-  return keyOf(first) === keyOf(cell) ? values : sample(request, -1 - number, cell, earlier);
+  return isSame(first, cell) ? values : sample(request, -1 - number, cell, earlier);
 }

@@ -6,6 +6,8 @@ import { type Point, Space } from '../space/space.ts';
 import { projectedValues } from './projection.ts';
 import { scalarize } from './scalarize.ts';
 
+const MOST_PRIOR = 60;
+
 export interface Outcome {
   point: Point;
   /** Lower is better, whatever the objectives. Infinity for a failed trial. */
@@ -14,7 +16,7 @@ export interface Outcome {
 
 export interface Evidence {
   /** The trials with a loss, in their order. */
-  outcomes: Outcome[];
+  outcomes: (Outcome & { trial: number })[];
   /** Where trials are under way with nothing to show yet. */
   running: Point[];
   /** The outcomes of the experiments in `search.warmStart`. */
@@ -24,6 +26,7 @@ export interface Evidence {
 /** Undefined when a value lies outside the space, or none lies in it. A missing one is taken to be in the middle. */
 function place(space: Space, { parameters }: Observation): Point | undefined {
   const point = space.encode(parameters);
+  if (!point.some(Number.isNaN)) return point;
   const outside = space.names.some((name, i) => Number.isNaN(point[i]) && valueIn(parameters, name) !== undefined);
   return outside || point.every(Number.isNaN) ? undefined : space.snap(point);
 }
@@ -35,7 +38,7 @@ function read(
 ): Omit<Evidence, 'prior'> {
   const space = new Space(parameters);
   const projected = projectedValues(trials);
-  const outcomes: Outcome[] = [];
+  const outcomes: Evidence['outcomes'] = [];
   const running: Point[] = [];
   const measured: { outcome: Outcome; losses: number[] }[] = [];
   trials.forEach((trial, i) => {
@@ -45,7 +48,7 @@ function read(
       const value = (j === 0 ? projected[i] : trial.values?.[j]) ?? Number.NaN;
       return mode === 'max' ? -value : value;
     });
-    const outcome = { point, loss: Number.POSITIVE_INFINITY };
+    const outcome = { point, loss: Number.POSITIVE_INFINITY, trial: i };
     const hasValues = losses.length > 0 && losses.every(Number.isFinite);
     if (hasValues) measured.push({ outcome, losses });
     if (hasValues || trial.state === 'failed') outcomes.push(outcome);
@@ -76,13 +79,19 @@ export function ranked<T extends Outcome>(outcomes: T[]): T[] {
 }
 
 /** An earlier experiment may have measured something else, so only its order counts: it takes on our own losses. */
-export function rescaled(prior: Outcome[], own: Outcome[]): Outcome[] {
+function rescaled(prior: Outcome[], own: Outcome[]): Outcome[] {
   const losses = ascending(own.filter(succeeded).map(({ loss }) => loss));
   if (losses.length < 2) return prior;
-  const last = Math.max(1, prior.filter(succeeded).length - 1);
-  return ranked(prior).map((outcome, rank) =>
-    succeeded(outcome) ? { point: outcome.point, loss: quantile(losses, rank / last) } : outcome,
-  );
+  const last = Math.max(1, prior.length - 1);
+  return ranked(prior).map(({ point }, rank) => ({ point, loss: quantile(losses, rank / last) }));
+}
+
+/** The earlier experiments' outcomes, of which each success of our own replaces one. */
+export function usefulPrior({ prior, outcomes }: Evidence): Outcome[] {
+  const room = MOST_PRIOR - outcomes.filter(succeeded).length;
+  if (room <= 0) return [];
+  const failures = prior.filter((outcome) => !succeeded(outcome)).slice(-Math.ceil(room / 3));
+  return [...thinned(rescaled(prior.filter(succeeded), outcomes), room), ...failures];
 }
 
 /** At most `limit` outcomes, best first: half are the very best, and the rest are spread evenly over the ranking. */

@@ -11,7 +11,7 @@ const AUGMENTATION = 0.05;
  */
 export function scalarize(losses: number[][], random: Random): number[] {
   const [first] = losses;
-  if (!first || first.length === 1) return losses.flat();
+  if (!first || first.length === 1) return losses.map((loss) => loss[0] as number);
   const front = paretoFront(losses, 32).map((i) => losses[i] as number[]);
   const terms = first.map((_, j) => {
     const sorted = ascending(losses.map((loss) => loss[j] as number));

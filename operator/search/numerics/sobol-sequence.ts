@@ -56,6 +56,12 @@ const DIRECTIONS = [
   ...POLYNOMIALS.map(directionsOf),
 ];
 
+/** One coordinate of the plain sequence, in units of 2⁻³². */
+export function sobolWord(index: number, dimension: number): number {
+  const directions = DIRECTIONS[dimension] as Int32Array;
+  return directions.reduce((word, direction, bit) => ((index >>> bit) & 1 ? word ^ direction : word), 0) >>> 0;
+}
+
 /** Owen's scrambling: each bit is flipped by a hash of the bits above it, which keeps the strata whole. */
 function scramble(word: number, key: number): number {
   let flips = 0;
@@ -75,10 +81,7 @@ export function sobolPoint(index: number, dimensions: number, keys: Random): Flo
   let order = index;
   for (let i = 0; i < dimensions; i++) {
     if (i > 0 && i % DIRECTIONS.length === 0) order = scramble(index, keys.int(2 ** BITS));
-    const directions = DIRECTIONS[i % DIRECTIONS.length] as Int32Array;
-    let word = 0;
-    for (let bit = 0; bit < BITS; bit++) if ((order >>> bit) & 1) word ^= directions[bit] as number;
-    point[i] = (scramble(word, keys.int(2 ** BITS)) + 0.5) / 2 ** BITS;
+    point[i] = (scramble(sobolWord(order, i % DIRECTIONS.length), keys.int(2 ** BITS)) + 0.5) / 2 ** BITS;
   }
   return point;
 }

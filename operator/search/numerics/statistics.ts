@@ -26,6 +26,7 @@ export function ascending(values: readonly number[]): Float64Array {
 export function quantile(sorted: Float64Array, share: number): number {
   const position = share * (sorted.length - 1);
   const weight = position % 1;
+  if (weight === 0) return sorted[position] as number;
   return (1 - weight) * (sorted[Math.floor(position)] as number) + weight * (sorted[Math.ceil(position)] as number);
 }
 

@@ -1,5 +1,8 @@
 import { ascending, deviation, quantile, standardized } from './statistics.ts';
 
+/** Past this many typical gaps only the order of magnitude counts: a loss of 1e30 says little more than one of 1e3. */
+const FENCE = 30;
+
 export interface Warped {
   targets: Float64Array;
   /** The sum of the logs of the warp's slope, which makes likelihoods under different warps comparable. */
@@ -18,8 +21,6 @@ export function logWarp(values: number[]): Warp {
   const lowest = sorted[0] as number;
   const gapTo = (value: number): number => value / 2 - lowest / 2;
   const unit = gapTo(quantile(sorted, 0.6)) || gapTo(sorted.find((value) => value > lowest) ?? lowest) || 1;
-  const FENCE = 30;
-  // Past the fence only the order of magnitude counts: a loss of 1e30 says little more than one of 1e3.
   const gaps = values.map((value) => {
     const gap = Math.min(gapTo(value) / unit, Number.MAX_VALUE);
     return gap > FENCE ? FENCE * (1 + Math.log1p(Math.log(gap / FENCE))) : gap;

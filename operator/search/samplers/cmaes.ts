@@ -60,8 +60,7 @@ export function* sampleCmaes(task: Task): Iterable<Point> {
   if (prior.length > 0) yield* opening(task, evidence) ?? [];
   if (!outcomes.some(succeeded) && outcomes.length > 0) yield* sampleRandom(task);
 
-  const before = gather({ ...request, history: request.history.slice(0, run * runLength), prior: [] }, run).outcomes
-    .length;
+  const before = outcomes.filter(({ trial }) => trial < run * runLength).length;
   const [start] = ranked(before > 0 ? outcomes.slice(0, before) : prior).filter(succeeded);
   const { evolution, winners } = replay(space, ordered, start?.point, outcomes.slice(before));
   while (true) {

@@ -1,4 +1,4 @@
-import { gather, type Outcome, ranked, rescaled, succeeded, thinned } from '../evidence/evidence.ts';
+import { gather, type Outcome, ranked, succeeded, thinned, usefulPrior } from '../evidence/evidence.ts';
 import { type Component, type Dimension, Parzen } from '../numerics/parzen.ts';
 import { clamp, deviation } from '../numerics/statistics.ts';
 import type { Point, Space } from '../space/space.ts';
@@ -6,16 +6,19 @@ import { opening } from './opening.ts';
 import type { Task } from './sampler.ts';
 
 const MOST_GOOD = 25;
-const MOST_BAD = 1000;
-const MOST_PRIOR = 60;
+const MOST_BAD = 500;
+const GOOD_SHARE = 0.15;
+const DRAWS = 32;
+/** The bad trials' kernels are this much narrower, so that they mark single spots and do not blur the good region. */
+const BAD_BANDWIDTH = 0.6;
 
 /** Each axis gets a bandwidth from how far the good trials lie apart on it, with a floor that sinks as trials come in. */
 function dimensionsOf(space: Space, good: Outcome[], count: number): Dimension[] {
   return space.axes.map(({ ordered, levels }, i) => {
     if (!ordered) return { categories: levels?.count ?? 1, bandwidth: clamp(2 / (good.length + 2), 0.1, 0.9) };
     const positions = good.map(({ point }) => point[i] as number).filter((position) => !Number.isNaN(position));
-    const floor = Math.max(1.5 / (count + 2), 0.4 / (levels?.count ?? Number.POSITIVE_INFINITY));
-    return { categories: 0, bandwidth: clamp(0.7 * deviation(positions), floor, 0.5) };
+    const floor = Math.max(0.01, 1.5 / (count + 2), 0.4 / (levels?.count ?? Number.POSITIVE_INFINITY));
+    return { categories: 0, bandwidth: clamp(deviation(positions), floor, 0.5) };
   });
 }
 
@@ -30,12 +33,8 @@ export function sampleTpe(task: Task): Point[] {
   if (first) return first;
 
   const { outcomes, running } = evidence;
-  const prior = thinned(
-    rescaled(evidence.prior, outcomes),
-    Math.max(0, MOST_PRIOR - outcomes.filter(succeeded).length),
-  );
-  const all = ranked([...outcomes, ...prior]);
-  const good = all.slice(0, clamp(Math.ceil(0.15 * all.length), 2, MOST_GOOD)).filter(succeeded);
+  const all = ranked([...outcomes, ...usefulPrior(evidence)]);
+  const good = all.slice(0, clamp(Math.ceil(GOOD_SHARE * all.length), 2, MOST_GOOD)).filter(succeeded);
   // Failed trials rank last, and running ones count as bad too, so both push the next trial away.
   const bad = [...thinned(all.slice(good.length), MOST_BAD).map(({ point }) => point), ...running.slice(-MOST_BAD)];
 
@@ -47,10 +46,10 @@ export function sampleTpe(task: Task): Point[] {
     ...good.map(({ point }, rank) => ({ centre: point, weight: weightAt(rank) })),
   ]);
   const above = new Parzen(
-    dimensions.map((d) => (d.categories ? d : { ...d, bandwidth: d.bandwidth * 1 })),
+    dimensions.map((d) => (d.categories ? d : { ...d, bandwidth: d.bandwidth * BAD_BANDWIDTH })),
     [anywhere, ...bad.map((centre) => ({ centre, weight: 1 }))],
   );
-  return Array.from({ length: 32 }, () => space.snap(below.sample(random)))
+  return Array.from({ length: DRAWS }, () => space.snap(below.sample(random)))
     .map((point) => ({ point, ratio: below.logDensity(point) - above.logDensity(point) }))
     .sort((a, b) => b.ratio - a.ratio)
     .map(({ point }) => point);

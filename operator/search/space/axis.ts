@@ -39,6 +39,10 @@ export function keyOf(value: Json): string {
   return `{${entries.map((key) => `${JSON.stringify(key)}:${keyOf(value[key] as Json)}`).join()}}`;
 }
 
+export function isSame(a: Json | undefined, b: Json | undefined): boolean {
+  return a === b || (typeof a === 'object' && typeof b === 'object' && keyOf(a) === keyOf(b));
+}
+
 function decimalsOf(value: number): number {
   const [digits = '', exponent] = value.toExponential().split('e');
   return Math.max(0, (digits.split('.')[1]?.length ?? 0) - Number(exponent));
@@ -119,7 +123,9 @@ function choiceAxis(choices: Json[]): Axis {
   const laidOut = ordered ? listed.toSorted((a, b) => a - b) : listed;
   const finder = (values: Json[]): ((value: Json) => number | undefined) => {
     const indexes = new Map(values.map((value, index) => [keyOf(value), index]));
-    return (value) => indexes.get(keyOf(value));
+    // A long history asks this for every trial, and most values need no key made.
+    const direct = new Map(values.map((value, index) => [value, index]));
+    return (value) => direct.get(value) ?? indexes.get(keyOf(value));
   };
   const [findListed, findLaidOut] = [finder(listed), finder(laidOut)];
   const count = listed.length;

@@ -1,5 +1,5 @@
 import type { Json, Parameter, Values } from '../../api/parameter.ts';
-import { keyOf } from './axis.ts';
+import { isSame } from './axis.ts';
 
 /** Safe for a parameter named like a member of every object, such as `constructor`. */
 export function valueIn(values: Values, name: string): Json | undefined {
@@ -18,7 +18,7 @@ export function resolve(parameters: Parameter[], choose: (parameter: Parameter) 
     const { when, derived } = parameter;
     if (when) {
       const parent = lookUp(when.parameter);
-      if (parent === undefined || !when.in.map(keyOf).includes(keyOf(parent))) return undefined;
+      if (!when.in.some((value) => isSame(value, parent))) return undefined;
     }
     if (!derived) return choose(parameter);
     const source = lookUp(derived.from);

@@ -50,10 +50,10 @@ export class Space {
   /** NaN for a value that is absent or lies outside this space. */
   encode(values: Values): Point {
     const point = new Float64Array(this.axes.length);
-    this.axes.forEach((axis, i) => {
+    for (let i = 0; i < point.length; i++) {
       const value = valueIn(values, this.names[i] as string);
-      point[i] = value === undefined ? Number.NaN : axis.positionOf(value);
-    });
+      point[i] = value === undefined ? Number.NaN : (this.axes[i] as Axis).positionOf(value);
+    }
     return point;
   }
 
