@@ -1,0 +1,24 @@
+import { Argument, Command, InvalidArgumentError } from 'commander';
+import { benchSchedulers } from './fashion/schedulers.ts';
+import { benchQuality, type Seeds } from './quality.ts';
+import { benchSpeed } from './speed.ts';
+
+const PARTS = ['quality', 'schedulers', 'speed'];
+
+function count(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number from 1.');
+  return Number(text);
+}
+
+await new Command('bench:search')
+  .description('Measures the searches beside Optuna, the schedulers on Fashion-MNIST, and the time of a suggestion.')
+  .addArgument(new Argument('[parts...]', 'what to measure').choices(PARTS).default(PARTS))
+  .option('--seeds <count>', 'for each problem and search', count, 15)
+  .option('--gp-seeds <count>', "for Optuna's GPSampler, which takes minutes a seed", count, 15)
+  .option('--scheduler-seeds <count>', 'on Fashion-MNIST', count, 5)
+  .action(async (parts: string[], options: Seeds & { schedulerSeeds: number }) => {
+    if (parts.includes('quality')) await benchQuality(options);
+    if (parts.includes('schedulers')) await benchSchedulers(options.schedulerSeeds);
+    if (parts.includes('speed')) await benchSpeed();
+  })
+  .parseAsync();
