@@ -6,7 +6,10 @@ export default defineConfig({
       {
         test: {
           name: 'unit',
-          include: ['{operator,trial-runner,cli,charts,scripts}/**/*.test.ts'],
+          include: [
+            '{operator,trial-runner,cli,charts,scripts}/**/*.test.ts',
+            'e2e/{simulator,bench,chaos}/**/*.test.ts',
+          ],
           testTimeout: 120_000,
         },
       },

@@ -98,7 +98,7 @@ function advance(state: State): void {
 function takeNews(state: State, input: Exclude<Input, { worker: string }>): void {
   switch (input.type) {
     case 'specChanged':
-      if (input.generation === state.generation) return;
+      if (input.generation <= state.generation) return;
       Object.assign(state, derive(state, input.spec), { generation: input.generation });
       reconsider(state);
       return;

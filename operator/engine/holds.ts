@@ -14,6 +14,7 @@ export function addWorker(state: State, name: string, plan: WorkerPlan, link: Wo
     draining: false,
     stopping: false,
     holds: new Map(),
+    acked: [],
     madeAt: state.now,
     imageless: new Set(),
   };

@@ -3,6 +3,8 @@ import { ownerOf } from './holds.ts';
 import { assignmentOf } from './settings.ts';
 import { type Halt, type Hold, isAttemptStored, type State, type Worker } from './state.ts';
 
+const REMEMBERED_ACKS = 64;
+
 /** Tells each connected worker whatever it has not been told on this connection. */
 export function sendOrders(state: State): void {
   for (const worker of state.workers.values()) {
@@ -18,6 +20,7 @@ export function sendOrders(state: State): void {
         if (worker.link === 'connected') steer(state, hold, send);
       } else if (isStored(state, hold)) {
         worker.holds.delete(key);
+        worker.acked = [...worker.acked.slice(1 - REMEMBERED_ACKS), key];
         send({ type: 'ack', trial: hold.trial, attempt: hold.attempt });
       }
     }

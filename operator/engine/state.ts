@@ -66,6 +66,8 @@ export interface Worker {
   /** `stopWorker` has been issued. */
   stopping: boolean;
   holds: Map<string, Hold>;
+  /** The latest attempts acknowledged on this connection, so that a late report does not bring one back. */
+  acked: string[];
   madeAt: number;
   idleSince?: number;
   cause?: Cause;

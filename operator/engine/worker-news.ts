@@ -34,7 +34,7 @@ export function hear(state: State, worker: Worker, notice: Notice): void {
 }
 
 function greet(state: State, worker: Worker, reports: Report[], draining: boolean): void {
-  Object.assign(worker, { link: 'connected', draining, settings: undefined, cause: undefined });
+  Object.assign(worker, { link: 'connected', draining, acked: [], settings: undefined, cause: undefined });
   if (state.chore?.worker === worker) state.chore.sent = false;
   const known = new Set(reports.map(holdKey));
   for (const [key, hold] of worker.holds) {
@@ -47,6 +47,7 @@ function greet(state: State, worker: Worker, reports: Report[], draining: boolea
 
 function takeReport(state: State, worker: Worker, report: Report): void {
   const known = worker.holds.get(holdKey(report));
+  if (!known && worker.acked.includes(holdKey(report))) return;
   if (!known && (worker.holds.size >= MAX_HOLDS || report.trial >= LIMITS.trials)) return;
   // An attempt is only started once its Trial is stored, so a Trial that a new leader does not find was deleted.
   if (state.trials[report.trial] === undefined) {

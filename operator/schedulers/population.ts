@@ -41,6 +41,9 @@ export function population(options: Options, setting: Setting, explore: Explore)
   const last = setting.spec.budget.iterations ?? Infinity;
   const first = Math.max(1, Math.ceil(options.burnIn / interval)) * interval;
 
+  const nextPoint = ({ status }: Member): number =>
+    Math.max(first, (Math.floor((status.judged ?? 0) / interval) + 1) * interval);
+
   const isOffer = (member: Member, mark: Mark | undefined): mark is Mark =>
     mark?.value !== undefined &&
     mark.iteration < last &&
@@ -69,7 +72,8 @@ export function population(options: Options, setting: Setting, explore: Explore)
       const mark = markAt(other, iteration);
       // One that was replaced at this barrier ranked among the worst, whether or not its mark was stored.
       const replaced = other.spec.restore?.iteration === iteration;
-      if (replaced || (!mark && awaitsDonor(other))) standings.push({ member: other, score: -Infinity });
+      const diverged = awaitsDonor(other) && nextPoint(other) === iteration;
+      if (replaced || diverged) standings.push({ member: other, score: -Infinity });
       else if (mark?.value !== undefined) {
         standings.push({ member: other, score: sign * mark.value, offer: isOffer(other, mark) ? mark : undefined });
       } else if (!mark && !hasEnded(other.status.phase) && (other.status.judged ?? 0) < iteration) return HOLD;
@@ -92,7 +96,7 @@ export function population(options: Options, setting: Setting, explore: Explore)
   }
 
   function replaceDiverged(member: Member, field: Field): Verdict {
-    const next = Math.max(first, (Math.floor((member.status.judged ?? 0) / interval) + 1) * interval);
+    const next = nextPoint(member);
     if (quantile === 0 || (synchronous && next >= last)) return NO_DONOR;
     if (synchronous) return atBarrier(member, next, field) ?? NO_DONOR;
     const hope = !field.complete || field.members.some(({ status }) => !hasEnded(status.phase) && !isDiverged(status));
