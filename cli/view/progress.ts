@@ -20,7 +20,7 @@ export interface Progress {
 }
 
 export function progressOn(stream: NodeJS.WriteStream): Progress {
-  return stream.isTTY && process.env.TERM !== 'dumb' ? liveTable(stream) : plainLines(stream);
+  return stream.isTTY && stream.rows > 0 && process.env.TERM !== 'dumb' ? liveTable(stream) : plainLines(stream);
 }
 
 export function boardText(run: Run, stream: NodeJS.WriteStream): string {

@@ -1,0 +1,135 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ROOT } from '../../scripts/paths.ts';
+import { resultsOf, runLocal, startLocal } from './harness.ts';
+
+const toy = (name) => ({ file: join(ROOT, 'examples/toy', name) });
+
+// Its checkpoint is stamped with its writer, and is opened only in the first step after a load.
+const stamped = `
+import { readFileSync, writeFileSync } from 'node:fs';
+export default class {
+  setup(config, context) { Object.assign(this, { config, context, total: 0, from: null }); }
+  async step() {
+    if (this.source) {
+      const saved = JSON.parse(readFileSync(this.source + '/state.json', 'utf8'));
+      Object.assign(this, { total: saved.total, from: saved.writer, source: undefined });
+    }
+    await new Promise((resolve) => setTimeout(resolve, Number(process.env.STEP_MS ?? 0)));
+    const before = this.total;
+    this.total += this.config.rate > 0.95 ? NaN : this.config.rate;
+    return { score: this.total, before, from: this.from, used: this.config.rate };
+  }
+  saveCheckpoint(dir) { writeFileSync(dir + '/state.json', JSON.stringify({ total: this.total, writer: this.context.trialId })); }
+  loadCheckpoint(dir) { this.source = dir; }
+}`;
+
+const population = (pbt, more = {}) => ({
+  files: { 'train.mjs': stamped },
+  spec: {
+    trainable: { node: 'train.mjs' },
+    objectives: [{ metric: 'score', mode: 'max' }],
+    parameters: [{ name: 'rate', float: { min: 0.01, max: 0.9 } }],
+    search: { seed: 3 },
+    scheduler: { pbt },
+    budget: { trials: 4, parallel: 2, iterations: 6 },
+    ...more,
+  },
+});
+
+test('the toy problem gives 0.39 with fixed parameters', async () => {
+  const { code, experiment } = await runLocal(toy('fixed.yaml'));
+  expect(code).toBe(0);
+  expect(experiment.status.best.value).toBeCloseTo(0.39, 3);
+});
+
+test('the toy problem reaches 1.19 with PBT, and each child goes on from its donor', async () => {
+  const { code, experiment, trials, dir } = await runLocal(toy('experiment.yaml'));
+  expect(code).toBe(0);
+  expect(experiment.status.best.value).toBeGreaterThanOrEqual(1.19);
+  expect(experiment.status.exploits).toBe(24);
+  for (const child of trials) {
+    for (const { attempt, donorAttempt, donorIteration, parameters } of child.status.exploits) {
+      const donor = resultsOf(dir, 1 - child.spec.number).find(
+        (r) => r.attempt === donorAttempt && r.iteration === donorIteration,
+      );
+      const first = resultsOf(dir, child.spec.number).find((r) => r.attempt === attempt);
+      expect(first.iteration).toBe(donorIteration + 1);
+      expect(first.metrics.a).toBeCloseTo(donor.metrics.a * (1 - 0.1 * parameters.h0), 12);
+      expect(first.metrics.b).toBeCloseTo(donor.metrics.b * (1 - 0.1 * parameters.h1), 12);
+    }
+  }
+});
+
+test("a child holds its donor's weights and new parameters, with keep 1 and a loader that reads late", async () => {
+  const { code, trials, dir, stderr } = await runLocal(
+    population({ interval: 1 }, { checkpoints: { keep: 1, keepBest: false } }),
+  );
+  expect(code, stderr).toBe(0);
+  expect(trials.map((trial) => [trial.status.phase, trial.status.iteration, trial.status.failures])).toEqual(
+    Array(4).fill(['Succeeded', 6, undefined]),
+  );
+  const exploits = trials.flatMap((trial) => (trial.status.exploits ?? []).map((exploit) => ({ trial, ...exploit })));
+  expect(exploits.length).toBeGreaterThan(0);
+  for (const { trial, attempt, donor, donorAttempt, donorIteration, parameters } of exploits) {
+    const source = trials.find((other) => other.metadata.name === donor).spec.number;
+    const given = resultsOf(dir, source).find((r) => r.attempt === donorAttempt && r.iteration === donorIteration);
+    const first = resultsOf(dir, trial.spec.number).find((r) => r.attempt === attempt);
+    expect(first).toMatchObject({
+      iteration: donorIteration + 1,
+      metrics: { from: donor, before: given.metrics.score, used: parameters.rate },
+    });
+  }
+  const left = readdirSync(join(dir, 'trials'), { recursive: true }).filter((path) => /checkpoint-\d+$/.test(path));
+  expect(left.map((path) => join(dir, 'trials', path)).sort()).toEqual(
+    trials.map((trial) => trial.status.checkpoint).sort(),
+  );
+});
+
+test('a member that diverges is replaced', async () => {
+  const { code, trials } = await runLocal(
+    population(
+      { interval: 2, synchronous: true, resample: 0 },
+      {
+        parameters: [{ name: 'rate', float: { min: 0.01, max: 1 } }],
+        search: { seed: 1, initial: [{ rate: 1 }, { rate: 0.2 }] },
+        budget: { trials: 2, iterations: 4 },
+      },
+    ),
+  );
+  expect(code).toBe(0);
+  expect(trials[0].status).toMatchObject({
+    phase: 'Succeeded',
+    iteration: 4,
+    exploits: [{ donor: 'test-1', donorIteration: 2 }],
+  });
+});
+
+test('synchronous PBT that is killed and resumed ends as an undisturbed run does, and can be replayed', async () => {
+  const launch = population({ interval: 2, synchronous: true, quantile: 0.5 });
+  const summary = ({ trials }) =>
+    trials.map(({ spec, status }) => [spec.parameters, status.value, status.exploitCount]);
+  const calm = await runLocal(launch);
+
+  const first = startLocal({ ...launch, env: { STEP_MS: '100' } });
+  await first.until(({ trials }) => trials.some((trial) => trial.spec.restore));
+  first.child.kill('SIGKILL');
+  await first.done;
+  const resumed = await runLocal({ ...launch, home: first.home });
+  expect(resumed.code, resumed.stderr).toBe(0);
+  expect(summary(resumed)).toEqual(summary(calm));
+
+  const child = calm.trials.find((trial) => trial.status.exploitCount > 0);
+  const { trainable, objectives } = launch.spec;
+  const scheduler = { replay: { experiment: 'test', trial: child.metadata.name } };
+  const replayed = await runLocal({ name: 'again', home: calm.home, spec: { trainable, objectives, scheduler } });
+  expect(replayed.code, replayed.stderr).toBe(0);
+  expect(replayed.trials).toHaveLength(1);
+  expect(replayed.experiment.status.best).toMatchObject({
+    value: child.status.value,
+    parameters: child.spec.parameters,
+  });
+  const saved = join(replayed.experiment.status.best.checkpoint, 'state.json');
+  expect(existsSync(saved) && JSON.parse(readFileSync(saved, 'utf8')).writer).toBe('again-0');
+});
