@@ -71,7 +71,7 @@ describe('a submission', () => {
 
   function prepare({ spec = {}, files = { 'train.js': '1' }, file = 'a.yaml', name = 'mine', options = {} }) {
     const experiment = { apiVersion: API_VERSION, kind: 'Experiment', metadata: { name }, spec: { ...base, ...spec } };
-    const root = folderWith({ ...files, '.gitignore': '*.yaml\nhidden.js', [file]: JSON.stringify(experiment) });
+    const root = folderWith({ ...files, '.gitignore': 'hidden.js', [file]: JSON.stringify(experiment) });
     utimesSync(join(root, '.gitignore'), 0, Math.random() * 1e9);
     return prepareSubmission(join(root, file), { code: root, ...options }).experiment;
   }

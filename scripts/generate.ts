@@ -1,8 +1,9 @@
-// Writes the files that follow from the schemas in operator/api. With --check it writes nothing, and fails if one is stale.
+// Writes the files that follow from operator/api and the chart's sources. With --check it writes nothing, and fails if one is stale.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { stringify } from 'yaml';
+import { chartFiles } from '../charts/generated-files.ts';
 import { customResourceDefinition, experimentKind, type Kind, trialKind } from '../operator/api/crd/definitions.ts';
 import { editorSchema } from '../operator/api/crd/editor-schema.ts';
 import { referencePage } from '../operator/api/crd/reference.ts';
@@ -25,6 +26,7 @@ const files: [string, string][] = [
   ...definitionFiles(trial),
   ['crds/experiment.schema.json', `${JSON.stringify(editorSchema(), null, 2)}\n`],
   ['docs/reference.md', referencePage(experiment, trial)],
+  ...chartFiles(),
 ];
 
 for (const [name, text] of files) {

@@ -39,6 +39,7 @@ describe('files as people save them', () => {
   it.each([
     ['[no]', 'line 8: kubectl reads no as false, and so does Tunelet; write "no" for the text'],
     ['{n: 1}', 'kubectl reads the key n as false'],
+    ['[\u00A01]', 'holds a no-break space'],
     ['010', 'reads 010 as 8'],
     ['12345678901234567891', 'too large to keep every digit'],
     ['{a: null}', 'spec.config.value.a: kubectl drops a null'],
@@ -73,6 +74,8 @@ describe('refusals', () => {
     ],
     ['a long name', clean.replace('reading', 'a'.repeat(64)), 'metadata.name: has 64 characters'],
     ['a name that YAML takes for a boolean', `${clean}  parameters: [{name: y, choice: [1]}]`, 'reads y as true'],
+    ['a Markdown fence', `\`\`\`yaml\n${clean}\`\`\`\n`, 'remove the Markdown fence\n  ```yaml'],
+    ['a no-break space', clean.replace('kind: ', 'kind:\u00A0'), 'replace the no-break space'],
     ['a tab', clean.replace('  trainable', '\ttrainable'), 'line 5: Tabs are not allowed'],
     ['an open bracket', withConfigValue('[1, 2\n  budget: {}'), 'line 9: '],
     [

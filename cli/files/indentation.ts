@@ -2,6 +2,8 @@ import { CST, Lexer } from 'yaml';
 
 /** Each repair reads the text again, so this bounds the characters read over all of them. */
 const MAX_WORK = 4 * 1024 * 1024;
+/** Deeper than this, the reader refuses the file anyway. */
+const MAX_BRACKETS = 1000;
 const QUOTED = /^"(?:[^"\\]|\\.)*"$|^'(?:[^']|'')*'$/s;
 
 /**
@@ -37,6 +39,7 @@ function* tokensOf(text: string): Generator<Token> {
     isContent = type === 'scalar';
     if (type === 'flow-seq-start' || type === 'flow-map-start') depth += 1;
     if (type === 'flow-seq-end' || type === 'flow-map-end') depth -= 1;
+    if (depth > MAX_BRACKETS) return;
     yield { type, source, offset, depth };
     if (type !== 'scalar' && type !== 'doc-mode' && type !== 'flow-error-end') offset += source.length;
   }

@@ -11,6 +11,12 @@ export type Manifest = Record<string, Json>;
 /** Roomier than a spec's limits, since a file may hold other objects; `validateSpec` applies those. */
 const LIMIT = { size: 3 * 1024 * 1024, words: '3 MiB', depth: 100 };
 
+const HIDDEN_CAUSES: [RegExp, string][] = [
+  [/^\s*```/, '; remove the Markdown fence'],
+  [/^\s*\/[/*]/, '; JSON has no comments, and those of YAML start with #'],
+  [/\u00A0/, '; replace the no-break space in this line by a plain one'],
+];
+
 /** The objects in a YAML or JSON file, with the values that kubectl reads. Lists are opened. */
 export function readManifests(path: string): { objects: Manifest[]; warnings: string[] } {
   const warnings: string[] = [];
@@ -29,8 +35,15 @@ export function readManifests(path: string): { objects: Manifest[]; warnings: st
     });
     return { objects: documents.flatMap((document) => objectsIn(document, path)), warnings };
   } catch (error) {
-    throw error instanceof YamlError ? new InputError(`${path}: ${error.message}`) : error;
+    throw error instanceof YamlError ? new InputError(`${path}: ${explain(error, text)}`) : error;
   }
+}
+
+/** Adds the line, and the cause where the parser's words hide it. */
+function explain({ message, line }: YamlError, text: string): string {
+  const source = text.split('\n')[line - 1] ?? '';
+  const cause = HIDDEN_CAUSES.find(([pattern]) => pattern.test(source))?.[1] ?? '';
+  return `${message}${cause}${source.trim() && `\n  ${source.trim().slice(0, 100)}`}`;
 }
 
 function objectsIn(document: Json, path: string): Manifest[] {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { Header, Pax } from 'tar';
 import { InputError } from '../files/input-error.ts';
-import { listSources, type Source } from './sources.ts';
+import { listSources, pathIn, type Source } from './sources.ts';
 
 export interface Snapshot {
   /** A gzipped tar. */
@@ -24,8 +24,11 @@ const BLOCK = 512;
 /** Not 0, since Python cannot zip a file from before 1980. */
 const FIXED_TIME = new Date('2000-01-01T00:00:00Z');
 
-export function takeSnapshot(folder: string): Snapshot {
-  const { sources, notes } = listSources(folder);
+/** `except` is the experiment file, so that a changed budget is no change of the code. */
+export function takeSnapshot(folder: string, except?: string): Snapshot {
+  const { sources: all, notes } = listSources(folder);
+  const leftOut = except === undefined ? undefined : pathIn(folder, except);
+  const sources = all.filter(({ path }) => path !== leftOut);
   if (sources.length === 0) throw new InputError(`${folder} holds no file that is not ignored`);
   const bytes = totalBytes(sources);
   if (bytes > MAX_SOURCE_BYTES) throw tooLarge(folder, `${size(bytes)} before compression`, sources);

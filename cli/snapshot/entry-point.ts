@@ -1,8 +1,7 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, posix, resolve } from 'node:path';
+import { dirname, isAbsolute, posix, resolve } from 'node:path';
 import type { Spec } from '../../operator/api/spec.ts';
 import { InputError } from '../files/input-error.ts';
-import { pathFrom } from './sources.ts';
+import { pathIn } from './sources.ts';
 
 /**
  * A trainable's file is named from the experiment file's folder locally, and from the snapshot's in a pod.
@@ -16,10 +15,7 @@ export function entryPointIn(
   const field = trainable.node === undefined ? 'python' : 'node';
   const [, file, name = ''] = trainable[field]?.match(/^(.+\.(?:py|[cm]?[jt]s))([#:][^/]+)?$/) ?? [];
   if (file === undefined || isAbsolute(file)) return {};
-  const local = resolve(dirname(experimentFile), file);
-  const inSnapshot = existsSync(local)
-    ? pathFrom(realpathSync(snapshot.folder), join(realpathSync(dirname(local)), basename(local)))
-    : undefined;
+  const inSnapshot = pathIn(snapshot.folder, resolve(dirname(experimentFile), file));
   const path = [inSnapshot, posix.normalize(file)].find((one) => one !== undefined && snapshot.paths.includes(one));
   if (path !== undefined) return path === posix.normalize(file) ? {} : { [field]: `./${path}${name}` };
   const outside = inSnapshot?.startsWith('../') ? 'it lies outside that folder' : 'it is ignored';

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { InputError } from '../files/input-error.ts';
 
@@ -18,7 +18,14 @@ interface IgnoreFile {
 const NEVER_SOURCE = ['.git', '__pycache__', 'tunelet-runs'];
 const MAX_FILES = 20_000;
 
-export const pathFrom = (folder: string, path: string): string => relative(folder, path).split(sep).join('/');
+const pathFrom = (folder: string, path: string): string => relative(folder, path).split(sep).join('/');
+
+/** The path that a file has, or would have, in a snapshot of the folder. Undefined when there is no such file. */
+export function pathIn(folder: string, file: string): string | undefined {
+  return existsSync(file)
+    ? pathFrom(realpathSync(folder), join(realpathSync(dirname(file)), basename(file)))
+    : undefined;
+}
 
 /** The files under a folder that git would not ignore, in a fixed order. `notes` names others that are left out. */
 export function listSources(folder: string): { sources: Source[]; notes: string[] } {

@@ -121,7 +121,7 @@ describe('validateSpec', () => {
   it('bounds the list of errors', () => {
     const { errors } = check({ parameters: Array.from({ length: 100 }, (_, index) => ({ name: `p${index}` })) });
     expect(errors).toHaveLength(21);
-    expect(errors.at(-1)).toBe('spec: and 80 more errors');
+    expect(errors.at(-1)).toBe('spec: has more errors than these');
   });
 
   it('reserves what the pods really use', () => {

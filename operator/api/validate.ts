@@ -1,6 +1,6 @@
 import { checkBudget } from './rules/budget.ts';
 import { checkConfig } from './rules/config.ts';
-import { type Cause, Findings, type Place, type Rule } from './rules/findings.ts';
+import { type Cause, Findings, MAX_ERRORS, type Place, type Rule } from './rules/findings.ts';
 import { checkMetrics } from './rules/metrics.ts';
 import { checkParameters } from './rules/parameters.ts';
 import { checkScheduler } from './rules/scheduler.ts';
@@ -17,8 +17,6 @@ export type { Cause, Place } from './rules/findings.ts';
 export { validateName } from './rules/name.ts';
 
 export type Validation = { ok: true; spec: Spec; warnings: Cause[] } | { ok: false; errors: string[] };
-
-const MAX_ERRORS = 20;
 
 const RULES: Rule[] = [checkTrainable, checkConfig, checkMetrics, checkStorage, checkTemplate];
 /** These follow the references between parameters, so they run only on a sound space. */
@@ -43,6 +41,8 @@ export function validateSpec(input: unknown, place: Place): Validation {
 }
 
 function refusal(errors: string[]): Validation {
-  const rest = errors.length - MAX_ERRORS;
-  return { ok: false, errors: rest > 0 ? [...errors.slice(0, MAX_ERRORS), `spec: and ${rest} more errors`] : errors };
+  return {
+    ok: false,
+    errors: errors.length > MAX_ERRORS ? [...errors.slice(0, MAX_ERRORS), 'spec: has more errors than these'] : errors,
+  };
 }

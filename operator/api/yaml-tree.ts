@@ -1,7 +1,26 @@
-import { isAlias, isMap, isScalar, isSeq, LineCounter, type ParsedNode, parseAllDocuments, type Scalar } from 'yaml';
+import {
+  Composer,
+  type CST,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  type ParsedNode,
+  Parser,
+  type Scalar,
+} from 'yaml';
 import type { Json } from './parameter.ts';
 
-export class YamlError extends Error {}
+export class YamlError extends Error {
+  readonly line: number;
+
+  constructor(line: number, problem: string) {
+    super(`line ${line}: ${problem}`);
+    this.line = line;
+  }
+}
 
 export interface YamlReading {
   /** Gives a scalar its type. Every scalar arrives as text. */
@@ -13,23 +32,38 @@ export interface YamlReading {
 }
 
 /**
- * Reads each document of a YAML text, with aliases and merge keys expanded. The library's own conversion counts
+ * Reads each document of a YAML text, with merge keys applied; an alias shares its anchor's value.
+ * The library's own conversion counts
  * aliases, not what they expand to, and takes quadratic time on many keys or aliases; this one stops at the limit.
  */
 export function readYamlDocuments(text: string, reading: YamlReading): Json[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
-  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, resolveKnownTags: false, lineCounter };
-  return parseAllDocuments(text, options).map((document) => {
+  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false });
+  return [...composer.compose(syntaxOf(text, lineCounter, reading), true)].map((document) => {
     const [error] = document.errors;
-    if (error?.code === 'RESOURCE_EXHAUSTION') throw tooDeep(lineAt(error.pos[0]), reading);
-    if (error) throw new YamlError(`line ${lineAt(error.pos[0])}: ${error.message}`);
+    if (error) throw new YamlError(lineAt(error.pos[0]), error.message);
     return new Expansion(reading, lineAt).read(document.contents, 0).value;
   });
 }
 
+/** Stops at the first syntax error, and before the nesting can overflow a stack. */
+function* syntaxOf(text: string, lines: LineCounter, reading: YamlReading): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      if (token.type === 'error') return;
+    }
+    // The stack also holds the document and a scalar.
+    if (parser.stack.length > reading.limit.depth + 2) throw tooDeep(lines.linePos(parser.offset).line, reading);
+  }
+  yield* parser.end();
+}
+
 const tooDeep = (line: number, { limit }: YamlReading): YamlError =>
-  new YamlError(`line ${line}: is nested deeper than the limit of ${limit.depth} levels`);
+  new YamlError(line, `is nested deeper than the limit of ${limit.depth} levels`);
 
 interface Expanded {
   value: Json;
@@ -53,9 +87,9 @@ class Expansion {
     const line = this.#lineAt(node.range[0]);
     if (isAlias(node)) {
       const target = this.#anchors.get(node.source);
-      if (!target) throw new YamlError(`line ${line}: the alias *${node.source} has no finished anchor before it`);
+      if (!target) throw new YamlError(line, `the alias *${node.source} has no finished anchor before it`);
       this.#spend(target.size, depth + target.height, line);
-      return { ...target, value: structuredClone(target.value) };
+      return target;
     }
     const before = this.#size;
     this.#spend(isScalar(node) ? 1 + node.source.length : 1, isScalar(node) ? depth : depth + 1, line);
@@ -91,7 +125,7 @@ class Expansion {
         continue;
       }
       const key = child(pair.key, 'key');
-      if (typeof key === 'object') throw new YamlError(`line ${line}: ${badKey(key)}`);
+      if (typeof key === 'object') throw new YamlError(line, badKey(key));
       if (written.has(String(key))) this.#reading.repeated(String(key), line, 'key');
       written.add(String(key));
       members.set(String(key), child(pair.value));
@@ -104,7 +138,7 @@ class Expansion {
     this.#size += size;
     if (depth > limit.depth) throw tooDeep(line, this.#reading);
     if (this.#size > limit.size) {
-      throw new YamlError(`line ${line}: with its aliases expanded, the document passes the limit of ${limit.words}`);
+      throw new YamlError(line, `with its aliases expanded, the document passes the limit of ${limit.words}`);
     }
   }
 }
@@ -118,6 +152,6 @@ function badKey(key: Json): string {
 function mergedMembers(source: Json, line: number): [string, Json][] {
   return (Array.isArray(source) ? source.toReversed() : [source]).flatMap((map) => {
     if (typeof map === 'object' && map !== null && !Array.isArray(map)) return Object.entries(map);
-    throw new YamlError(`line ${line}: the merge key << takes a map, or a list of maps`);
+    throw new YamlError(line, 'the merge key << takes a map, or a list of maps');
   });
 }

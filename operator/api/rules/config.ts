@@ -29,7 +29,7 @@ function readConfigText(text: string | undefined, findings: Findings): unknown {
     const documents = readYamlDocuments(text, {
       scalar: (node) => node.source,
       repeated(key, line, by) {
-        if (by === 'key') throw new YamlError(`line ${line}: the key ${show(key)} is set twice`);
+        if (by === 'key') throw new YamlError(line, `the key ${show(key)} is set twice`);
       },
       limit: { size: LIMITS.specBytes, words: `${LIMITS.specBytes / 1024} KiB`, depth: LIMITS.nesting },
     });

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Json, Parameter } from '../parameter.ts';
 import { show } from './findings.ts';
 
@@ -13,9 +12,18 @@ export function valueKey(value: Json): string {
   return `{${members.sort()}}`;
 }
 
+const keySets = new WeakMap<Json[], Set<string>>();
+
+/** Kept for each list, since many conditions and initial points may ask about the same long one. */
+export function keysOf(values: Json[]): Set<string> {
+  const keys = keySets.get(values) ?? new Set(values.map(valueKey));
+  keySets.set(values, keys);
+  return keys;
+}
+
 /** How many values a parameter can take on its own. A derived one follows its source, so it counts as one. */
 export function valueCount({ float, int, choice, derived }: Parameter): number {
-  if (choice) return new Set(choice.map(valueKey)).size;
+  if (choice) return keysOf(choice).size;
   if (derived) return 1;
   const range = float ?? int;
   if (!range) return Infinity;
@@ -32,7 +40,7 @@ export function isNumeric({ choice }: Parameter): boolean {
 export function whyNotIn(parameter: Parameter, value: Json): string | undefined {
   const { name, float, int, choice } = parameter;
   if (choice) {
-    const found = choice.some((one) => one === value || (typeof one === 'object' && isDeepStrictEqual(one, value)));
+    const found = keysOf(choice).has(valueKey(value));
     return found ? undefined : `${show(value)} is not among the choices of ${show(name)}`;
   }
   if (typeof value !== 'number') return `${show(name)} takes a number, not ${show(value)}`;

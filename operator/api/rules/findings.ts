@@ -9,10 +9,17 @@ export interface Cause {
 
 export type Rule = (spec: Spec, findings: Findings, place: Place) => void;
 
+export const MAX_ERRORS = 20;
+
 /** Collects what the rules find. Fields are given without the leading `spec.`. */
 export class Findings {
   readonly errors: string[] = [];
   readonly warnings: Cause[] = [];
+
+  /** No further error would be shown, so a rule whose messages are costly to word may stop. */
+  get isFull(): boolean {
+    return this.errors.length > MAX_ERRORS;
+  }
 
   refuse(field: string, problem: string): void {
     this.errors.push(`spec.${field}: ${problem}`);

@@ -10,6 +10,7 @@ export function checkPlaceholders(spec: Spec, isFixed: (name: string) => boolean
   const { trainable, parameters, prepare, metrics } = spec;
 
   function check(text: string, field: string, names: string[], isKnown: (name: string) => boolean): void {
+    if (findings.isFull) return;
     for (const [, name] of text.matchAll(/\\\{\{|\{\{([^{}]+)\}\}/g)) {
       if (name === undefined || [name, name.trim()].some((one) => names.includes(one) || isKnown(one))) continue;
       const hint = didYouMean(name.trim(), names) || '; write \\{{ for a literal {{';
@@ -19,8 +20,9 @@ export function checkPlaceholders(spec: Spec, isFixed: (name: string) => boolean
   }
 
   const names = parameters.map(({ name }) => name);
+  const holders = new Set(names.flatMap((name) => [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index))));
   const inConfig = (name: string): boolean =>
-    isFixed(name) || names.some((other) => other.startsWith(`${name}/`) || name.startsWith(`${other}/`));
+    isFixed(name) || holders.has(name) || names.some((other) => name[other.length] === '/' && name.startsWith(other));
   const inTrial = [...names, ...IN_COMMANDS];
   for (const [index, argument] of (trainable.command ?? []).entries()) {
     check(argument, `trainable.command[${index}]`, inTrial, inConfig);

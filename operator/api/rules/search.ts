@@ -1,5 +1,5 @@
 import type { Parameter, Values } from '../parameter.ts';
-import { valueCount, valueKey, whyNotIn } from './domain.ts';
+import { keysOf, valueCount, valueKey, whyNotIn } from './domain.ts';
 import { type Findings, fieldPath, type Rule, show } from './findings.ts';
 import { noSuchParameter } from './parameters.ts';
 
@@ -30,18 +30,21 @@ export const checkSearch: Rule = ({ search, parameters, objectives }, findings) 
 };
 
 function checkInitial(point: Values, index: number, byName: Map<string, Parameter>, findings: Findings): void {
+  if (findings.isFull) return;
   for (const [name, value] of Object.entries(point)) {
     const parameter = byName.get(name);
     let problem: string | undefined;
     if (!parameter) problem = noSuchParameter(name, byName.keys());
     else if (parameter.derived) problem = `is derived; set ${show(parameter.derived.from)} instead`;
     else problem = whyNotIn(parameter, value) ?? whyInactive(parameter, point);
-    if (problem) findings.refuse(fieldPath(['search', 'initial', index, name]), problem);
+    if (!problem) continue;
+    findings.refuse(fieldPath(['search', 'initial', index, name]), problem);
+    break;
   }
 }
 
 function whyInactive({ when }: Parameter, point: Values): string | undefined {
   const value = when && Object.hasOwn(point, when.parameter) ? point[when.parameter] : undefined;
-  if (!when || value === undefined || when.in.map(valueKey).includes(valueKey(value))) return undefined;
+  if (!when || value === undefined || keysOf(when.in).has(valueKey(value))) return undefined;
   return `is inactive while ${show(when.parameter)} is ${show(value)}`;
 }
