@@ -5,6 +5,7 @@ import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { isatty } from 'node:tty';
 import { parseArgs } from 'node:util';
 import type { Experiment } from '../operator/api/experiment.ts';
 import { setUpFashionMnist } from './fashion-mnist.ts';
@@ -36,9 +37,9 @@ async function describeDevice(): Promise<string> {
 async function tune(folder: string): Promise<{ code: number; output: string }> {
   const args = ['run', `${EXAMPLE}/experiment.yaml`, '--dir', shown(folder), '-o', 'json'];
   say(`tunelet ${args.slice(0, -2).join(' ')}`);
-  // Ctrl-C reaches `tunelet run` too, which needs a moment to save its trials.
-  process.on('SIGINT', () => {});
   const child = spawn(process.execPath, ['dist/cli.js', ...args], { cwd: ROOT, stdio: ['inherit', 'pipe', 'inherit'] });
+  // `tunelet run` needs a moment to save its trials. A terminal has already sent it the Ctrl-C.
+  process.on('SIGINT', () => isatty(0) || child.kill('SIGINT'));
   process.on('SIGTERM', () => child.kill('SIGTERM'));
   const [output, [code]] = await Promise.all([text(child.stdout), once(child, 'close')]);
   return { code: code ?? 1, output };
@@ -46,12 +47,9 @@ async function tune(folder: string): Promise<{ code: number; output: string }> {
 
 function printResult({ status }: Experiment): void {
   if (status?.best === undefined) return;
-  const { trial, value, parameters, checkpoint = '' } = status.best;
-  console.log(`
-Best validation accuracy: ${(100 * value).toFixed(2)}%, by ${trial}, after ${status.exploits ?? 0} exploits in the population
-Parameters: ${JSON.stringify(parameters)}
-Checkpoint: ${shown(checkpoint)}
-Score it on the test images: npx node ${EXAMPLE}/score.ts ${shown(checkpoint)}`);
+  const { value, checkpoint = '' } = status.best;
+  console.log(`\nBest validation accuracy: ${(100 * value).toFixed(2)}%, after ${status.exploits ?? 0} exploits`);
+  console.log(`Score its checkpoint on the test images: npx node ${EXAMPLE}/score.ts ${shown(checkpoint)}`);
 }
 
 async function main(): Promise<void> {

@@ -24,7 +24,11 @@ export async function setUpTensorFlow(): Promise<boolean> {
     return true;
   } catch (error) {
     say('Native TensorFlow cannot be had here, so training will use a slower backend. The cause:');
-    console.error((error as Error).message.split('\n').slice(-12).join('\n'));
+    // node-gyp ends with a dozen lines about itself, which would push the cause out.
+    const lines = (error as Error).message
+      .split('\n')
+      .filter((line) => !line.startsWith('gyp ') || line.includes('Error:'));
+    console.error(lines.slice(-12).join('\n'));
     say('To get it, install micromamba, g++, make and python3, and run this again');
     return false;
   }

@@ -19,6 +19,6 @@ test('npm start tunes Fashion-MNIST beside an earlier run, and prints a checkpoi
     experiment,
     trials,
     resultsOf: (number) => resultsOf(experiment.status.directory, number),
-    checkpoint: /^Checkpoint: (.+)$/m.exec(stdout)[1],
+    checkpoint: /score\.ts (.+)$/m.exec(stdout)[1],
   });
 }, 600_000);
