@@ -18,8 +18,8 @@ export async function flushOutput(): Promise<void> {
 export class Session {
   readonly #trial = new CurrentTrial();
   #driver: Driver | undefined;
-  /** A step has completed that no checkpoint holds. */
-  #unsaved = false;
+  /** The latest step's result, until a checkpoint holds that step. */
+  #unsaved: HostReply | undefined;
 
   async load(target: string): Promise<HostReply> {
     this.#driver = await loadDriver(target, this.#trial);
@@ -31,23 +31,23 @@ export class Session {
     if (!driver) throw new ContractError('load', 'the trainable is not loaded');
     switch (request.type) {
       case 'start':
-        this.#unsaved = false;
+        this.#unsaved = undefined;
         return (await driver.start(request)) ? OK : { type: 'declined' };
       case 'step': {
         const reply = await driver.step();
-        this.#unsaved ||= reply.type === 'result';
+        if (reply.type === 'result') this.#unsaved = reply;
         return reply;
       }
       case 'save': {
         const saved = await driver.save(request.dir);
-        this.#unsaved = false;
+        this.#unsaved = undefined;
         return { type: 'saved', empty: !saved };
       }
       case 'export':
         await driver.export(request.dir);
         return OK;
       case 'end':
-        this.#unsaved = false;
+        this.#unsaved = undefined;
         await driver.end();
         await flushOutput();
         return OK;
@@ -61,7 +61,7 @@ export class Session {
     mkdirSync(dir, { recursive: true });
     if (!(await this.#driver.save(dir))) return;
     const marker = join(dir, RESCUE_FILE);
-    writeFileSync(marker, JSON.stringify({ iteration: this.#trial.iteration }));
+    writeFileSync(marker, JSON.stringify({ iteration: this.#trial.iteration, result: this.#unsaved }));
     openPermissions(marker);
   }
 

@@ -47,7 +47,7 @@ for (const trainable of [{ node: 'counter.mjs' }, { command: [process.execPath, 
   await host.call({ type: 'step' });
 }`;
 const COUNTER = `export default class {
-  step() { console.log('host ' + process.pid); return {}; }
+  step() { console.log('host ' + process.pid); return { n: 1 }; }
   saveCheckpoint() { console.log('into a closed pipe'); return 1; }
 }`;
 
@@ -76,5 +76,6 @@ test('Ctrl-C reaches no child; after kill -9 a host saves, and nothing is left',
   process.kill(-owner.pid, 'SIGKILL');
   await eventually(() => pids.filter(isRunning)).toEqual([]);
   expect(existsSync(join(dir, 'rescue/saved-value.v8'))).toBe(true);
-  expect(readFileSync(join(dir, 'rescue/.tunelet-rescue.json'), 'utf8')).toBe('{"iteration":1}');
+  const marker = JSON.parse(readFileSync(join(dir, 'rescue/.tunelet-rescue.json'), 'utf8'));
+  expect(marker).toMatchObject({ iteration: 1, result: { metrics: { n: 1 } } });
 });
