@@ -6,7 +6,7 @@ import { type Metrics, numberOf } from './flatten.ts';
 import { errorCode } from './outcomes.ts';
 import { OutputLog } from './output-log.ts';
 import { isMetricName, type Result } from './progress.ts';
-import { FILE_MODE, type VolumeKind } from './volume.ts';
+import { FILE_MODE, makeFolders, type VolumeKind } from './volume.ts';
 
 const MAX_TAGS = 256;
 
@@ -22,7 +22,7 @@ export class AttemptFiles {
 
   /** Undefined when the attempt's folder exists, since another runner has started the attempt then. */
   static claim(root: string, trial: number, attempt: number, volume: VolumeKind): AttemptFiles | undefined {
-    mkdirSync(logDir(root, trial), { recursive: true });
+    makeFolders(logDir(root, trial));
     try {
       mkdirSync(attemptDir(root, trial, attempt));
     } catch (error) {

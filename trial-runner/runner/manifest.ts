@@ -1,10 +1,10 @@
-import { lstatSync, readdirSync, realpathSync, unlinkSync, writeFileSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { existsSync, lstatSync, readdirSync, unlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { MANIFEST_FILE, STORAGE_FORMAT } from '../protocol/layout.ts';
 import { scheduleSchema } from '../protocol/notices.ts';
 import { progressSchema } from './progress.ts';
-import { FILE_MODE, isFolder, readRecord } from './volume.ts';
+import { FILE_MODE, liesOn, readRecord } from './volume.ts';
 
 const manifestSchema = z.object({
   format: z.literal(STORAGE_FORMAT),
@@ -49,14 +49,9 @@ export function commit(dir: string, contents: Omit<Manifest, 'format' | 'time' |
   writeFileSync(path, text, { flag: 'wx', mode: FILE_MODE });
 }
 
-function liesOn(volume: string, dir: string): boolean {
-  const inside = relative(volume, resolve(dir));
-  return inside.split('/')[0] !== '..' && realpathSync(dir) === join(realpathSync(volume), inside);
-}
-
 /** With `volume`, a folder outside it, or behind a link, is not read. */
 export function inspect(dir: string, volume?: string): Inspection {
-  if (!isFolder(dir)) return { state: 'absent', fault: 'there is no such folder' };
+  if (!existsSync(dir)) return { state: 'absent', fault: 'there is no such folder' };
   if (volume && !liesOn(volume, dir)) {
     return { state: 'damaged', fault: `it lies outside ${volume}, or behind a symbolic link` };
   }

@@ -1,19 +1,20 @@
-import { lstat, rm } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { dirname, isAbsolute, join, normalize } from 'node:path';
 import { attemptDir, checkpointDir, MANIFEST_FILE, RESCUE_FOLDER, trialDir } from '../protocol/layout.ts';
 import type { Retention } from '../protocol/orders.ts';
 import { compareIds } from './origin.ts';
-import { isFolder, numberedFolders } from './volume.ts';
+import { isFolder, liesOn, numberedFolders } from './volume.ts';
 
 const WHOLE_TREE = { recursive: true, force: true, maxRetries: 2 };
 
 /**
  * Deletes the folders that a runner or a host made for released checkpoints, half-written ones included. `rm` unlinks
- * a link inside them without following it, and no link on the way to them is entered.
+ * a link inside them without following it, and no link between `root` and them is entered.
  */
 export async function prune(root: string, { trial, upTo, keep }: Retention, inUse: (dir: string) => boolean) {
   const home = trialDir(root, trial);
-  if (![root, dirname(home), home].every(isFolder)) return;
+  if (![dirname(home), home].every(isFolder)) return;
   for (const attempt of numberedFolders(home, 'attempt')) {
     if (attempt > upTo.attempt) continue;
     const folder = attemptDir(root, trial, attempt);
@@ -31,12 +32,14 @@ export async function prune(root: string, { trial, upTo, keep }: Retention, inUs
   }
 }
 
-export async function purge(root: string, volume: string | undefined): Promise<void> {
-  const inside = volume === undefined ? isAbsolute(root) && root !== '/' : root.startsWith(`${volume}/`);
-  if (!inside || normalize(root) !== root || root.endsWith('/')) throw new Error(`${root} is no experiment's folder`);
-  for (let parent = dirname(root); volume !== undefined && parent !== volume; parent = dirname(parent)) {
-    const stats = await lstat(parent).catch(() => undefined);
-    if (stats?.isSymbolicLink()) throw new Error(`${root} lies behind the symbolic link ${parent}`);
+/** In a pod, a trainable could put a link in the place of the experiment's folder. On a laptop a link is the user's own. */
+export function requireOwnFolder(root: string, volume: string | undefined): void {
+  if (!isAbsolute(root) || normalize(root) !== root || root.endsWith('/') || root === volume) {
+    throw new Error(`${root} is no experiment's folder`);
   }
-  await rm(root, WHOLE_TREE);
+  if (volume !== undefined && existsSync(root) && !liesOn(volume, root)) {
+    throw new Error(`${root} lies outside ${volume}, or behind a symbolic link`);
+  }
 }
+
+export const purge = (root: string): Promise<void> => rm(root, WHOLE_TREE);

@@ -1,4 +1,3 @@
-import { mkdirSync } from 'node:fs';
 import { sharedDir } from '../protocol/layout.ts';
 import type { Notice, Outcome, Report } from '../protocol/notices.ts';
 import type { Assignment, Order, Settings } from '../protocol/orders.ts';
@@ -9,7 +8,7 @@ import { reportFromElsewhere } from './final-report.ts';
 import { DEFAULT_GRACE_SECONDS, HostPool } from './host-pool.ts';
 import { clip } from './outcomes.ts';
 import { TaskList } from './task-list.ts';
-import { type VolumeKind, volumeKind } from './volume.ts';
+import { makeFolders, type VolumeKind, volumeKind } from './volume.ts';
 import type { Worker } from './worker.ts';
 
 const TICK_MILLISECONDS = 250;
@@ -131,7 +130,7 @@ class SlotRunner implements Runner, Worker {
 
   openVolume(): VolumeKind {
     if (this.#volume) return this.#volume;
-    mkdirSync(sharedDir(this.settings.root), { recursive: true });
+    makeFolders(sharedDir(this.settings.root));
     this.#volume = volumeKind(this.settings.root);
     return this.#volume;
   }

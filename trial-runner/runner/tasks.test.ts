@@ -60,6 +60,15 @@ describe('tasks', () => {
     expect(existsSync(join(outside, 'attempt-0/checkpoint-1'))).toBe(true);
   });
 
+  it('prunes in a local folder that is itself a link', async () => {
+    const root = join(scratch(), 'link');
+    symlinkSync(scratch(), root);
+    const r = rig({ root, checkpoints: { every: 2 } });
+    await r.run();
+    await r.task({ kind: 'prune', retentions: [{ trial: 0, upTo: { attempt: 0, iteration: 2 }, keep: [] }] });
+    expect(r.checkpoints(0, 0)).toEqual([4]);
+  });
+
   it('spares the checkpoint that a running attempt may still be reading', async () => {
     const r = rig({ checkpoints: { every: 1 } });
     await r.run();

@@ -10,8 +10,9 @@ import { configText, expandCommand } from './hosts/index.ts';
 import { requireCheckpoint } from './origin.ts';
 import { Ending, endingOfExit } from './outcomes.ts';
 import { OutputLog } from './output-log.ts';
-import { prune, purge } from './retention.ts';
+import { prune, purge, requireOwnFolder } from './retention.ts';
 import { configOf, Session, startRequest } from './session.ts';
+import { makeFolders } from './volume.ts';
 import type { Worker } from './worker.ts';
 
 const TAIL_BYTES = 3000;
@@ -52,7 +53,7 @@ async function exportModel(worker: Worker, assignment: Assignment, signal: Abort
   if (dir === undefined) throw new Ending('Broken', 'CheckpointMissing', 'There is no checkpoint to export from.');
   const { config, progress } = await manifestAt(worker, dir, signal);
   worker.openVolume();
-  mkdirSync(logDir(settings.root, assignment.trial), { recursive: true });
+  makeFolders(logDir(settings.root, assignment.trial));
   const source = { dir, config, iteration: progress.iteration, totalSeconds: progress.totalSeconds };
   const start = startRequest(settings, assignment, configOf(settings, assignment), source);
   const session = new Session(worker.pool, { ...settings, reuse: 'Never' }, worker.options);
@@ -73,9 +74,10 @@ async function exportModel(worker: Worker, assignment: Assignment, signal: Abort
 export async function runTask(worker: Worker, task: Task, signal: AbortSignal): Promise<Schedule | undefined> {
   const { root } = worker.settings;
   if (task.kind === 'schedule') return (await manifestAt(worker, task.checkpoint, signal)).schedule;
+  if (task.kind !== 'prepare') requireOwnFolder(root, worker.options.volume);
   if (task.kind === 'prepare') await prepare(worker, task.command, signal);
   else if (task.kind === 'export') await exportModel(worker, task.assignment, signal);
-  else if (task.kind === 'purge') await purge(root, worker.options.volume);
+  else if (task.kind === 'purge') await purge(root);
   else for (const retention of task.retentions) await prune(root, retention, (dir) => worker.uses(dir));
   return undefined;
 }

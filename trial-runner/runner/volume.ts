@@ -1,5 +1,16 @@
-import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readFileSync, statfsSync } from 'node:fs';
-import { dirname } from 'node:path';
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  statfsSync,
+} from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
 import type { z } from 'zod';
 import { errorCode } from './outcomes.ts';
 
@@ -27,6 +38,18 @@ export function volumeKind(path: string): VolumeKind {
 
 export const isAbsent = (error: unknown): boolean => errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
 
+/** Node's recursive mkdir reports a read-only or a full volume as ENOENT, which would hide the cause. */
+export function makeFolders(path: string, hasParent = false): void {
+  try {
+    mkdirSync(path);
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return;
+    if (errorCode(error) !== 'ENOENT' || hasParent) throw error;
+    makeFolders(dirname(path));
+    makeFolders(path, true);
+  }
+}
+
 /** False for a link to one. */
 export function isFolder(path: string): boolean {
   try {
@@ -35,6 +58,12 @@ export function isFolder(path: string): boolean {
     if (isAbsent(error)) return false;
     throw error;
   }
+}
+
+/** Whether `dir`, which exists, is under `volume` with no link on the way. */
+export function liesOn(volume: string, dir: string): boolean {
+  const inside = relative(volume, resolve(dir));
+  return inside.split('/')[0] !== '..' && realpathSync(dir) === join(realpathSync(volume), inside);
 }
 
 /** The numbers N of the real folders `PREFIX-N` in `dir`, highest first. */

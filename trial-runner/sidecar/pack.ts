@@ -1,8 +1,9 @@
-import { lstat, realpath } from 'node:fs/promises';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { lstat } from 'node:fs/promises';
+import { basename, dirname, relative, resolve } from 'node:path';
 import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { create } from 'tar';
+import { liesOn } from '../runner/volume.ts';
 
 /** The archive's one top entry has the last name of `path`. A symbolic link inside is stored as a link. */
 export async function pack(volume: string, path: string, output: Writable): Promise<void> {
@@ -12,7 +13,7 @@ export async function pack(volume: string, path: string, output: Writable): Prom
   const stats = await lstat(target).catch((error: NodeJS.ErrnoException) => {
     throw error.code === 'ENOENT' || error.code === 'ENOTDIR' ? new Error(`${path} is not on the volume`) : error;
   });
-  if (stats.isSymbolicLink() || (await realpath(target)) !== join(await realpath(volume), inside)) {
+  if (stats.isSymbolicLink() || !liesOn(volume, target)) {
     throw new Error(`${path} is a symbolic link, or lies behind one`);
   }
   if (!stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is neither a file nor a folder`);
