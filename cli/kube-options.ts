@@ -1,3 +1,4 @@
+import type { KubeConfig } from '@kubernetes/client-node';
 import type { Command } from 'commander';
 import { messageOf } from '../operator/cluster/kube/api-error.ts';
 import { KubeClient } from '../operator/cluster/kube/client.ts';
@@ -18,10 +19,12 @@ export function withKubeOptions(command: Command): Command {
 }
 
 /** The caller closes the client. */
-export async function connect(options: KubeOptions): Promise<{ client: KubeClient; namespace: string }> {
+export async function connect(
+  options: KubeOptions,
+): Promise<{ client: KubeClient; config: KubeConfig; namespace: string }> {
   // Commands that need no cluster do not pay for loading this.
-  const { KubeConfig } = await import('@kubernetes/client-node');
-  const config = new KubeConfig();
+  const library = await import('@kubernetes/client-node');
+  const config = new library.KubeConfig();
   try {
     if (options.kubeconfig === undefined) config.loadFromDefault();
     else config.loadFromFile(options.kubeconfig);
@@ -40,5 +43,5 @@ export async function connect(options: KubeOptions): Promise<{ client: KubeClien
     throw new InputError(`the kubeconfig ${problem}; with --context, pick one of: ${known.join(', ') || '(none)'}`);
   }
   config.setCurrentContext(name);
-  return { client: KubeClient.from(config), namespace: options.namespace ?? context.namespace ?? 'default' };
+  return { client: KubeClient.from(config), config, namespace: options.namespace ?? context.namespace ?? 'default' };
 }
