@@ -78,6 +78,21 @@ it('asks for a value that only the author can know', async () => {
   expect(stderr).toContain('the script needs a value for data');
 });
 
+it('knows a Hugging Face Trainer script, and a config that is spread into an optimizer', async () => {
+  const trainer = await init('a.py', 'args = HfArgumentParser((ModelArguments, TrainingArguments)).parse_args()');
+  expect(trainer.spec.trainable.command).toContain('--learning_rate={{learning_rate}}');
+  expect(trainer.spec.objectives).toMatchObject([{ metric: 'eval_loss', mode: 'min' }]);
+  const { spec } = await init('b.py', 'def fit(config):\n    torch.optim.SGD(net.parameters(), **config["sgd"])');
+  expect(spec.parameters).toEqual([{ name: 'sgd/lr', ...log(0.0001, 0.01) }]);
+});
+
+it('makes no range for a key that it knows nothing of, and owns up to a guessed objective', async () => {
+  const source = 'def fit(config):\n    if "tag" in config: use(config["tag"], config["project"])\n    return {"q": 1}';
+  const { spec, stderr } = await init('a.py', source);
+  expect([spec.parameters, spec.config]).toEqual([[], { project: 'CHANGE-ME' }]);
+  expect(stderr).toContain('minimising q is a guess');
+});
+
 it('never writes over a file', async () => {
   const folder = folderWith({ 'a.py': '', 'experiment.yaml': 'mine' });
   await expect(invoke(register, 'init', join(folder, 'a.py'))).rejects.toThrow('exists already');

@@ -34,6 +34,7 @@ export function draftExperiment(path: string, source: string, name: string): Dra
     const how = script.form === 'command' ? 'print a line such as loss=0.25' : 'return its metrics';
     notes.push(`no metric was recognised: have the script ${how}, and name it in spec.objectives`);
   }
+  if (objective?.isSure === false) notes.push(`check spec.objectives: minimising ${objective.metric} is a guess`);
   if (parameters.length === 0) notes.push('nothing to tune was recognised: add spec.parameters');
 
   const passed = script.inputs.filter((input) => input.required || isTuned(input));
@@ -66,7 +67,7 @@ function trainableOf(path: string, source: string, script: Script, passed: Input
     language
   ];
   const options = passed.map(({ name, flag }) => `${flag ?? ''}${flag?.startsWith('--') ? '=' : ''}{{${name}}}`);
-  return { command: [...program, path, ...options] };
+  return { command: [...program, path, ...(script.known?.arguments ?? []), ...options] };
 }
 
 function setPath(map: Record<string, Json>, [key = '', ...rest]: string[], value: Json): void {

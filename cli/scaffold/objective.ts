@@ -3,6 +3,8 @@ import type { Script } from './script.ts';
 export interface GuessedObjective {
   metric: string;
   mode: 'min' | 'max';
+  /** Whether the name says that it is a score, and which way is better. */
+  isSure: boolean;
   /** For a command that prints `name: value`, which is not read without one. */
   pattern?: string;
 }
@@ -13,6 +15,7 @@ const HELD_OUT = /val|test|dev/i;
 
 /** The likeliest objective among the names that a script returns or prints. */
 export function guessObjective(text: string, script: Script): GuessedObjective | undefined {
+  if (script.known) return { metric: script.known.metric, mode: 'min', isSure: true };
   const found = script.form === 'command' ? printedNames(text) : returnedNames(text);
   const rank = ({ metric }: { metric: string }): number =>
     (LOWER_IS_BETTER.test(metric) || HIGHER_IS_BETTER.test(metric) ? 2 : 0) + (HELD_OUT.test(metric) ? 1 : 0);
@@ -20,10 +23,14 @@ export function guessObjective(text: string, script: Script): GuessedObjective |
     .filter(({ metric }) => !/^(epoch|step|iter(ation)?|done|checkpoint)$/i.test(metric))
     .sort((a, b) => rank(b) - rank(a));
   if (!best) return undefined;
-  return { ...best, mode: LOWER_IS_BETTER.test(best.metric) || !HIGHER_IS_BETTER.test(best.metric) ? 'min' : 'max' };
+  return {
+    ...best,
+    mode: LOWER_IS_BETTER.test(best.metric) || !HIGHER_IS_BETTER.test(best.metric) ? 'min' : 'max',
+    isSure: rank(best) >= 2,
+  };
 }
 
-type Found = Omit<GuessedObjective, 'mode'>;
+type Found = Pick<GuessedObjective, 'metric' | 'pattern'>;
 
 function keysIn(members: string): Found[] {
   const keys = members.matchAll(/(?:^|,)\s*(?:["']([^"'\n]+)["']\s*:|([A-Za-z_]\w*)\s*(?=[:,=]|$))/g);

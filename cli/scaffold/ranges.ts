@@ -28,6 +28,9 @@ const USUAL: [RegExp, (fallback?: number) => Range][] = [
 const NOT_TUNED =
   /(epochs?|steps|iters?|iterations|seed|workers|interval|every|gpus?|device|rank|port|dir|path|file|dataset|data|verbose|level)$/;
 
+/** Names that stand for a real number, even with no type or default to say so. */
+const REAL_NUMBER = /^[a-z]\d?$|(alpha|beta\d?|gamma|lambda|rate|ratio|fraction|temperature|smoothing)$/;
+
 const keyOf = ({ name }: Input): string => (name.split('/').at(-1) ?? '').toLowerCase().replace(/[^a-z0-9]/g, '');
 
 /** A first range to search, or undefined for an input that is best left alone. */
@@ -48,19 +51,15 @@ export function guessParameter(input: Input): Parameter | undefined {
       ...(isShare ? { float: { min: tidy(positive / 2), max: tidy((1 + positive) / 2) } } : around(positive, 2)),
     };
   }
-  return required &&
-    type !== 'str' &&
-    type !== 'int' &&
-    (type === 'float' || input.flag === undefined) &&
-    !/(name|model|optimizer|activation|loss)$/.test(key)
-    ? { name, float: { min: 0, max: 1 } }
-    : undefined;
+  const isReal = type === 'float' || (type === undefined && input.flag === undefined && REAL_NUMBER.test(key));
+  return required && isReal ? { name, float: { min: 0, max: 1 } } : undefined;
 }
 
 /** A value for an input that the script cannot do without. Undefined when only its author can know one. */
 export function guessFixedValue(input: Input): string | number | undefined {
   const key = keyOf(input);
   if (/(epochs?|steps|iters?|iterations)$/.test(key)) return 10;
+  if (key.endsWith('samples')) return 1000;
   if (key === 'device') return 'cpu';
   return key.endsWith('seed') || input.type === 'int' ? 1 : undefined;
 }

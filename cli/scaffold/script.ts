@@ -22,7 +22,21 @@ export interface Script {
   /** The class or function, unless it is the default export. */
   symbol?: string;
   inputs: Input[];
+  /** Set for a command whose options and output are a known library's. */
+  known?: { arguments: string[]; metric: string };
 }
+
+const HUGGING_FACE: Script = {
+  language: 'python',
+  form: 'command',
+  inputs: Object.entries({ learning_rate: 5e-5, per_device_train_batch_size: 8 }).map(([name, fallback]) => ({
+    name,
+    fallback,
+    flag: `--${name}`,
+    required: false,
+  })),
+  known: { arguments: ['--output_dir={{trial.dir}}', '--eval_strategy=epoch'], metric: 'eval_loss' },
+};
 
 const LITERAL = String.raw`-?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|"[^"\n]*"|'[^'\n]*'|[Tt]rue|[Ff]alse`;
 
@@ -53,6 +67,7 @@ function recognisePython(text: string): Script {
     ?.match(/^class (\w+)/)?.[1];
   if (className) return { language: 'python', form: 'class', symbol: className, inputs: configInputs(text) };
 
+  if (/\bHfArgumentParser\([^)]*TrainingArguments/.test(text)) return HUGGING_FACE;
   const options = optionInputs(text);
   const functions = blocks.filter((block) => /^def \w+\(\s*config\b[^,)]*,?\s*\)/.test(block));
   const reporting = functions.findLast((block) => /\breport\(/.test(block));
@@ -105,8 +120,17 @@ function configInputs(text: string): Input[] {
       inputs.push({ name, ...literal(fallback), required: fallback === undefined });
     }
   }
+  // A map that is spread into an optimizer of PyTorch or Keras holds its learning rate.
+  for (const [, maker = '', key] of text.matchAll(
+    /\b(optim|optimizers)\.\w+\([^\n]*\*\*(?:self\.)?config\[["']([^"']+)["']\]/g,
+  )) {
+    inputs.push({ name: `${key}/${maker === 'optim' ? 'lr' : 'learning_rate'}`, required: true });
+  }
   const leaves = inputs.filter(({ name }) => !inputs.some((other) => other.name.startsWith(`${name}/`)));
-  return [...Map.groupBy(leaves, ({ name }) => name).values()].map((uses) => Object.assign({}, ...uses.toReversed()));
+  return [...Map.groupBy(leaves, ({ name }) => name)].map(([name, uses]) => {
+    const isTestedFor = ['"', "'"].some((quote) => text.includes(`${quote}${name}${quote} in `));
+    return { ...Object.assign({}, ...uses.toReversed()), required: !isTestedFor && uses.every((use) => use.required) };
+  });
 }
 
 /** argparse's `add_argument` and click's `option`. */
