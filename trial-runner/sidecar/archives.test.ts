@@ -1,6 +1,15 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  appendFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
@@ -22,10 +31,10 @@ describe('pack', () => {
     return { volume, outside };
   }
 
-  async function packed(volume, path) {
+  async function packed(volume, path, only) {
     const output = new PassThrough();
     const bytes = buffer(output);
-    await pack(volume, path, output).finally(() => output.end());
+    await pack(volume, path, output, only).finally(() => output.end());
     return bytes;
   }
 
@@ -41,6 +50,34 @@ describe('pack', () => {
       expect(readFileSync(join(target, path)).equals(Buffer.alloc(3_000_000, 7))).toBe(true);
     }
     expect(readlinkSync(join(target, '@model/link'))).toBe(outside);
+  });
+
+  it("takes only the attempts' files of one name, or none", async () => {
+    const volume = scratch();
+    const wanted = ['demo/trials/0/attempt-0/output.log', 'demo/trials/12/attempt-3/output.log'];
+    const others = [
+      'shared/attempt-0/output.log',
+      'trials/0/logs/output.log',
+      'trials/0/attempt-0/checkpoint-1/output.log',
+    ];
+    for (const path of [...wanted, ...others.map((other) => `demo/${other}`)]) {
+      mkdirSync(dirname(join(volume, path)), { recursive: true });
+      writeFileSync(join(volume, path), '');
+    }
+    const listing = async (...request) =>
+      execFileSync('tar', ['-t'], { input: await packed(volume, ...request), encoding: 'utf8' });
+    expect(await listing('demo', 'output.log')).toBe(`${wanted.join('\n')}\n`);
+    expect(await listing('demo', 'results.jsonl')).toBe('');
+    expect(await listing('demo/trials/5', 'output.log')).toBe('');
+  });
+
+  it('takes a growing file as it was', async () => {
+    const { volume } = volumeWithModel();
+    const path = join(volume, '@model/deep/weights');
+    const chunks = [];
+    const output = new PassThrough().on('data', (chunk) => chunks.push(chunk) && appendFileSync(path, 'more'));
+    await pack(volume, path, output);
+    expect(execFileSync('tar', ['-xO'], { input: Buffer.concat(chunks), maxBuffer: 2 ** 23 }).length).toBe(3_000_000);
   });
 
   it.each([

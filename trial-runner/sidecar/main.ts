@@ -4,16 +4,17 @@ import { readConfig } from './config.ts';
 import { serve } from './serve.ts';
 
 const USAGE = `Usage:
-  sidecar.js               run a pod's trials, as its environment says
-  sidecar.js pack PATH     write a tar of a file or folder under ${VOLUME_PATH} to standard output
-  sidecar.js hold SECONDS  do nothing for that long, so that pack can be run in the pod`;
+  sidecar.js                 run a pod's trials, as its environment says
+  sidecar.js pack PATH       write a tar of a file or folder under ${VOLUME_PATH} to standard output
+  sidecar.js pack PATH NAME  the same, with only the attempts' files of that name
+  sidecar.js hold SECONDS    do nothing for that long, so that pack can be run in the pod`;
 
 async function main([command, argument, ...rest]: string[]): Promise<number> {
   if (command === undefined) {
     await serve(readConfig(process.env, import.meta.dirname));
-  } else if (command === 'pack' && argument !== undefined && rest.length === 0) {
+  } else if (command === 'pack' && argument !== undefined && rest.length <= 1) {
     const { pack } = await import('./pack.ts');
-    await pack(VOLUME_PATH, argument, process.stdout);
+    await pack(VOLUME_PATH, argument, process.stdout, rest[0]);
   } else if (command === 'hold' && /^\d{1,6}$/.test(argument ?? '') && rest.length === 0) {
     await new Promise((done) => {
       process.once('SIGTERM', done);

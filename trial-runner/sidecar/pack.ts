@@ -1,26 +1,70 @@
+import { closeSync, readdirSync, readlinkSync, readSync, type Stats } from 'node:fs';
 import { lstat } from 'node:fs/promises';
-import { basename, dirname, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { create } from 'tar';
-import { liesOn } from '../runner/volume.ts';
+import { create, WriteEntry } from 'tar';
+import { isAbsent, liesOn, openPlainFile } from '../runner/volume.ts';
 
-/** The archive's one top entry has the last name of `path`. A symbolic link inside is stored as a link. */
-export async function pack(volume: string, path: string, output: Writable): Promise<void> {
+const CHUNK_BYTES = 256 * 1024;
+const ATTEMPT = /^attempt-\d+$/;
+
+/** A running trial's files come and go. */
+async function statsOf(path: string): Promise<Stats | undefined> {
+  return lstat(path).catch((error) => (isAbsent(error) ? undefined : Promise.reject(error)));
+}
+
+/** The first `size` bytes, since a header cannot be changed and the file may still be growing. */
+function* contents(path: string, size: number): Generator<Uint8Array> {
+  const opened = openPlainFile(path);
+  if (!opened) throw new Error(`${path} was deleted while it was being read`);
+  try {
+    for (let left = size; left > 0; ) {
+      const chunk = Buffer.allocUnsafe(Math.min(left, CHUNK_BYTES));
+      const count = readSync(opened.file, chunk);
+      if (count === 0) throw new Error(`${path} shrank while it was being read`);
+      left -= count;
+      yield chunk.subarray(0, count);
+    }
+  } finally {
+    closeSync(opened.file);
+  }
+}
+
+async function* entriesOf(source: string, path: string, only: string | undefined): AsyncGenerator<WriteEntry> {
+  const stats = await statsOf(source);
+  if (!stats) return;
+  const { mtime, size } = stats;
+  const mode = stats.mode & 0o755;
+  const name = basename(source);
+  if (stats.isFile() && (only === undefined || (name === only && ATTEMPT.test(basename(dirname(source)))))) {
+    yield new WriteEntry({ path, mode, mtime, size }, size > 0 ? contents(source, size) : '');
+  } else if (stats.isSymbolicLink() && only === undefined) {
+    yield new WriteEntry({ path, type: 'SymbolicLink', linkpath: readlinkSync(source), mode, mtime });
+  } else if (stats.isDirectory()) {
+    if (only === undefined) yield new WriteEntry({ path: `${path}/`, type: 'Directory', mode, mtime });
+    // The search for one name goes only down the layout's own folders, and never through checkpoints or data.
+    const leadsOn = (child: string): boolean =>
+      only === undefined || (ATTEMPT.test(name) ? child === only : /^(trials|(attempt-)?\d+)$/.test(child));
+    for (const child of readdirSync(source).filter(leadsOn).sort()) {
+      yield* entriesOf(join(source, child), `${path}/${child}`, only);
+    }
+  }
+}
+
+/**
+ * Writes a tar whose paths begin with the last name of `path`. A symbolic link inside is stored as a link. With `only`,
+ * it holds just the files of that name that lie directly in attempts' folders.
+ */
+export async function pack(volume: string, path: string, output: Writable, only?: string): Promise<void> {
   const target = resolve(volume, path);
   const inside = relative(volume, target);
   if (inside === '' || inside.split('/')[0] === '..') throw new Error(`${path} does not lie under ${volume}`);
-  const stats = await lstat(target).catch((error: NodeJS.ErrnoException) => {
-    throw error.code === 'ENOENT' || error.code === 'ENOTDIR' ? new Error(`${path} is not on the volume`) : error;
-  });
-  if (stats.isSymbolicLink() || !liesOn(volume, target)) {
+  const stats = await statsOf(target);
+  if (!stats && only === undefined) throw new Error(`${path} is not on the volume`);
+  if (stats && (stats.isSymbolicLink() || !liesOn(volume, target))) {
     throw new Error(`${path} is a symbolic link, or lies behind one`);
   }
-  if (!stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is neither a file nor a folder`);
-
-  // One file at a time, in small reads, since the helper's memory limit is small and a checkpoint is not.
-  const options = { cwd: dirname(target), follow: false, portable: true, jobs: 1, maxReadSize: 1024 * 1024 };
-  // To tar, a name that begins with `@` is another archive to copy from.
-  const name = basename(target).replace(/^@/, './@');
-  await pipeline(create(options, [name]), output, { end: false });
+  if (stats && !stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is neither a file nor a folder`);
+  await pipeline(create({ jobs: 1 }, [entriesOf(target, basename(target), only)]), output, { end: false });
 }

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { HEADERS, MAX_FRAME_BYTES, SIDECAR_ENV, tokenDigest } from '../protocol/pod.ts';
@@ -66,8 +67,12 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
     const operator = await p.connect();
     await p.atGate();
     p.launcher.child.kill('SIGKILL');
-    process.kill(p.calls('gate')[0].pid, 'SIGKILL');
-    expect(await operator.ended()).toMatchObject({ iteration: 1, outcome: { kind: 'Crashed' } });
+    expect(await operator.ended()).toMatchObject({
+      iteration: 1,
+      outcome: { kind: 'Crashed', reason: 'ContainerLost' },
+    });
+    // In a container the host would have gone with the first process. It may have done so here too.
+    spawnSync('sh', ['-c', `kill -KILL ${p.calls('gate')[0].pid}`]);
     expect(await p.sidecar.exited).toBe(0);
   });
 
