@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { openSync } from 'node:fs';
-import { readFile, rm, writeFile } from 'node:fs/promises';
+import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { canInstallDebianPackages, condaPrograms, debianPackages } from '../../../scripts/packages.ts';
@@ -21,10 +21,20 @@ const INIT = join(import.meta.dirname, 'init.ts');
 const kubernetes = (): Promise<string> => condaPrograms('kubernetes', CONDA_PACKAGES);
 const searchPath = (programs?: string): string => [programs, process.env.PATH].join(delimiter);
 
+/** Namespaces do not part cgroups, and a kubelet ends every pod there that is not its own. */
+async function otherKubelet(): Promise<string | undefined> {
+  for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
+    if ((await readFile(`/proc/${pid}/comm`, 'utf8').catch(() => '')) === 'kubelet\n') return pid;
+  }
+  return undefined;
+}
+
 async function obstacle(): Promise<string | undefined> {
   if (process.platform !== 'linux' || process.arch !== 'x64') return 'its programs exist only for Linux on x86-64';
   if (!canInstallDebianPackages()) return 'it needs root on Debian';
   if (!onPath('micromamba')) return 'micromamba is not on PATH';
+  const kubelet = await otherKubelet();
+  if (kubelet) return `another kubelet (process ${kubelet}) runs here; if it is a test cluster's, take that one down`;
   const { code, stderr } = await attempt(['unshare', ...UNSHARE, 'true']);
   return code === 0 ? undefined : `new namespaces are refused (${stderr.trim()})`;
 }
