@@ -22,7 +22,6 @@ export class Pod {
   readonly #world: World;
   readonly #boot: Boot;
   readonly #attempts = new Map<string, Attempt>();
-  readonly #seen = new Set<string>();
   #settings: Settings;
   #draining = false;
 
@@ -83,8 +82,7 @@ export class Pod {
 
   #assign(assignment: Assignment): void {
     const key = `${assignment.trial}/${assignment.attempt}`;
-    if (this.#seen.has(key)) return;
-    this.#seen.add(key);
+    if (this.#attempts.has(key)) return;
     const attempt = new Attempt(this.#world, assignment, {
       settings: () => this.#settings,
       connected: () => this.peer !== undefined,

@@ -39,7 +39,7 @@ class Simulation {
       attempts: new Map(),
       pods: new Map(),
       schedule: [0, 2, 3].map((iteration) => ({ iteration, parameters: { rate: 0.1 * (iteration + 1) } })),
-      parallel: spec.budget.parallel ?? 1,
+      parallel: spec.budget.parallel ?? (spec.scheduler?.pbt ? (spec.budget.trials ?? 1) : 1),
       exploits: new Map(),
       kubelet: new Kubelet(
         () => this.world,

@@ -57,6 +57,7 @@ export const experimentStatusSchema = z.object({
     .optional()
     .describe('What looks wrong, but does not stop the experiment.'),
   directory: z.string().optional().describe("The experiment's folder, as trials see it."),
+  sidecarImage: z.string().optional().describe('The image with which `tunelet download` reads the volume.'),
   prepared: z.boolean().optional().describe('Whether `prepare` has run.'),
   exploits: z.int().optional().describe('The number of exploits, over all trials.'),
   failuresForgiven: z.int().optional().describe('Trials numbered below this no longer count towards a run of crashes.'),

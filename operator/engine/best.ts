@@ -1,14 +1,12 @@
 import { modelDir } from '../../trial-runner/protocol/layout.ts';
 import type { Best, ExperimentStatus } from '../api/experiment.ts';
 import { STATUS_BOUNDS } from '../api/limits.ts';
+import { countedValue } from '../api/trial.ts';
 import { signOf } from '../schedulers/ranking.ts';
 import { paretoFront } from '../search/pareto.ts';
 import { records, type State, type TrialRecord } from './state.ts';
 
-/** A failed trial's last value is not its result, but a peak that it reached before is. */
-function counts({ status }: TrialRecord): boolean {
-  return status.value !== undefined && (status.phase !== 'Failed' || status.peak !== undefined);
-}
+const counts = ({ status }: TrialRecord): boolean => countedValue(status) !== undefined;
 
 export function bestRecord(state: State): TrialRecord | undefined {
   const sign = signOf(state.spec);

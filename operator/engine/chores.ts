@@ -24,6 +24,7 @@ export function prepare(state: State): boolean {
     begin(state, 'task', 'prepare', { kind: 'prepare', command: spec.prepare.command });
     return false;
   }
+  if (spec.prepare && !state.status.stored?.prepared) return false;
   if (!spec.scheduler?.replay || state.schedule) return true;
   const { experiment, trial } = spec.scheduler.replay;
   const source = replaySource(spec, state.sources);

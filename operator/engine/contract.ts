@@ -41,6 +41,8 @@ export interface Snapshot {
   durable: boolean;
   /** How long a trial's progress may wait to be written, when not the default of five seconds. */
   progressMs?: number;
+  /** Shown in the status, so that the command line can make a helper pod. */
+  sidecarImage?: string;
   /** Used when the spec and the status have no seed. */
   freshSeed: number;
   /** The experiments that `search.warmStart` and `scheduler.replay` name. */

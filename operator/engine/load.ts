@@ -31,7 +31,8 @@ export function load(snapshot: Snapshot, now: number): State {
   return state;
 }
 
-function stateOf({ experiment, root, durable, freshSeed, sources, progressMs }: Snapshot, now: number): State {
+function stateOf(snapshot: Snapshot, now: number): State {
+  const { experiment, root, durable, freshSeed, sources, progressMs, sidecarImage } = snapshot;
   const { metadata, spec, status } = experiment;
   const basis = {
     identity: { name: metadata.name, namespace: metadata.namespace ?? 'default', uid: metadata.uid ?? '' },
@@ -46,6 +47,7 @@ function stateOf({ experiment, root, durable, freshSeed, sources, progressMs }: 
     ...derive(basis, spec),
     prior: priorOf(spec, sources),
     progressMs: progressMs ?? IN_PASSING,
+    sidecarImage,
     now,
     wakeAt: Infinity,
     commands: [],

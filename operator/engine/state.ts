@@ -96,6 +96,7 @@ export interface State {
   readonly identity: { name: string; namespace: string; uid: string };
   readonly root: string;
   readonly durable: boolean;
+  readonly sidecarImage?: string;
   readonly progressMs: number;
   readonly search: { algorithm: Algorithm; seed: number };
   readonly sources: Snapshot['sources'];

@@ -72,6 +72,7 @@ function statusOf(state: State): ExperimentStatus {
     warnings:
       state.warnings.size > 0 ? [...state.warnings].map(([reason, message]) => ({ reason, message })) : undefined,
     directory: state.durable ? state.root : undefined,
+    sidecarImage: state.sidecarImage,
     prepared: state.prepared || undefined,
     exploits: exploits || undefined,
     failuresForgiven: state.failures.forgiven || undefined,

@@ -979,6 +979,9 @@ spec:
                 directory:
                   description: The experiment's folder, as trials see it.
                   type: string
+                sidecarImage:
+                  description: The image with which `tunelet download` reads the volume.
+                  type: string
                 prepared:
                   description: Whether `prepare` has run.
                   type: boolean
