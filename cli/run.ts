@@ -1,9 +1,11 @@
 import { constants } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import type { Experiment } from '../operator/api/experiment.ts';
 import type { Run } from '../operator/local/folder.ts';
 import { runExperiment } from '../operator/local/run.ts';
 import { readExperimentFile } from './files/experiment-file.ts';
+import { printWarnings } from './files/output.ts';
 import { printable } from './view/cells.ts';
 import { bestText } from './view/leaderboard.ts';
 import { boardText, type Progress, progressOn } from './view/progress.ts';
@@ -19,7 +21,7 @@ interface Flags {
 export function register(program: Command): void {
   program
     .command('run')
-    .description('Run an Experiment on this machine. Running again with the same folder resumes.')
+    .description('run an experiment on this machine; running again with the same folder resumes')
     .argument('<file>', 'a file that holds one Experiment')
     .option('--dir <dir>', `the run's folder (default: ${RUNS_FOLDER}/NAME)`)
     .addOption(new Option('-o, --output <format>', 'print the Experiment and its Trials as a List').choices(['json']))
@@ -31,13 +33,18 @@ export function register(program: Command): void {
 
 async function run(file: string, flags: Flags): Promise<void> {
   const { experiment, warnings } = readExperimentFile(file, 'local');
+  printWarnings(warnings);
   const dir = resolve(flags.dir ?? join(RUNS_FOLDER, experiment.metadata.name));
+  await runAndShow(experiment, { ...flags, dir, cwd: dirname(resolve(file)) });
+}
+
+export async function runAndShow(experiment: Experiment, flags: Flags & { dir: string; cwd: string }): Promise<void> {
+  const { dir, cwd } = flags;
   const progress = progressOn(process.stderr);
-  for (const warning of warnings) progress.say(`Warning: ${warning}`);
   const interrupt = onInterrupt(progress);
   const result = await runExperiment(experiment, {
     dir,
-    cwd: dirname(resolve(file)),
+    cwd,
     signal: interrupt,
     prometheusUrl: flags.prometheusUrl,
     opened(current) {
@@ -48,7 +55,7 @@ async function run(file: string, flags: Flags): Promise<void> {
     trial: (trial) => progress.trial(trial),
     announce(level, { reason, message }) {
       // The summary repeats why the experiment ended.
-      if (!FINAL_REASONS.has(reason)) progress.say(level === 'Warning' ? `Warning: ${message}` : message);
+      if (!FINAL_REASONS.has(reason)) progress.say(level === 'Warning' ? `warning: ${message}` : message);
     },
   }).finally(() => progress.stop());
   conclude(result, flags);

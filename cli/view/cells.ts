@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Json, Values } from '../../operator/api/parameter.ts';
+import type { Values } from '../../operator/api/parameter.ts';
+import { valueText } from './value.ts';
 
 /** What a trainable wrote must not steer the terminal. Line feeds and tabs stay. */
 export function printable(text: string): string {
@@ -9,12 +10,6 @@ export function printable(text: string): string {
 export function clip(text: string, width: number): string {
   const line = printable(text).replace(/\s+/g, ' ');
   return line.length > width ? `${line.slice(0, Math.max(0, width - 1))}…` : line;
-}
-
-export function valueText(value: Json | undefined): string {
-  if (value === undefined) return '';
-  if (typeof value === 'number') return String(Number.isInteger(value) ? value : Number(value.toPrecision(5)));
-  return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
 export function parametersText(values: Values): string {

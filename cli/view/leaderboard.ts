@@ -2,9 +2,10 @@ import { durationSeconds } from '../../operator/api/duration.ts';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import { hasEnded, type Trial } from '../../operator/api/trial.ts';
 import type { Run } from '../../operator/local/folder.ts';
-import { clip, durationText, parametersText, printable, valueText } from './cells.ts';
+import { clip, durationText, parametersText, printable } from './cells.ts';
 import { rankTrials } from './ranking.ts';
 import { tableText } from './table.ts';
+import { valueText } from './value.ts';
 
 function elapsedOf({ status }: Experiment, now: number): number {
   const since = status?.elapsedAt ? Math.max(0, now - Date.parse(status.elapsedAt)) / 1000 : 0;

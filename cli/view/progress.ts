@@ -1,8 +1,9 @@
 import { createLogUpdate } from 'log-update';
 import { hasEnded, type Trial } from '../../operator/api/trial.ts';
 import type { Run } from '../../operator/local/folder.ts';
-import { parametersText, printable, valueText } from './cells.ts';
+import { parametersText, printable } from './cells.ts';
 import { headline, leaderboard } from './leaderboard.ts';
+import { valueText } from './value.ts';
 
 const REDRAW_MS = 250;
 const PLAIN_LINE_MS = 5000;
@@ -10,6 +11,8 @@ const MOST_ROWS = 16;
 
 /** Shows a run as it goes: a live table on a terminal, and plain lines elsewhere. */
 export interface Progress {
+  /** Whether it redraws a table. */
+  live: boolean;
   /** Starts showing whatever `current` returns. */
   follow(current: () => Run): void;
   /** A trial has changed. */
@@ -32,6 +35,7 @@ function liveTable(stream: NodeJS.WriteStream): Progress {
   const update = createLogUpdate(stream, { showCursor: true });
   let timer: NodeJS.Timeout | undefined;
   return {
+    live: true,
     follow(current) {
       timer = setInterval(() => update(boardText(current(), stream)), REDRAW_MS).unref();
     },
@@ -51,6 +55,7 @@ function plainLines(stream: NodeJS.WriteStream): Progress {
   const shown = new Map<string, { phase: string; iteration: number; at: number }>();
   const say = (text: string): void => void stream.write(`${printable(text)}\n`);
   return {
+    live: false,
     follow() {},
     trial({ metadata: { name }, spec, status }) {
       if (!status || status.phase === 'Pending') return;

@@ -67,6 +67,12 @@ async function clearIfDead(path: string, dir: string): Promise<void> {
   if (readHolder(path)?.socket === holder?.socket) rmSync(path, { force: true });
 }
 
+/** The process on this machine that is running in the folder now. */
+export async function lockHolder(dir: string): Promise<number | undefined> {
+  const holder = readHolder(join(dir, LOCK_FILE));
+  return holder?.host === hostname() && (await answers(holder.socket)) ? holder.pid : undefined;
+}
+
 /** Takes the folder for this process, and returns the way to give it back. A killed run's lock is taken over. */
 export async function lockFolder(dir: string, socket: string): Promise<() => void> {
   const path = join(dir, LOCK_FILE);

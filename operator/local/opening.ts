@@ -2,16 +2,23 @@ import { randomUUID } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Experiment } from '../api/experiment.ts';
+import { GROUP } from '../api/names.ts';
 import type { Spec } from '../api/spec.ts';
 import type { Trial } from '../api/trial.ts';
 import { validateChange } from '../api/validate.ts';
 import { EXPERIMENT_FILE, JOURNAL_FILE, type Run, readRun } from './folder.ts';
 import { RunRefused } from './run-error.ts';
 
+/** The folder in which the run's trainable was last started, for `tunelet resume`. */
+export const LAUNCH_ANNOTATION = `${GROUP}/launch-folder`;
+
 /** The run that `experiment` makes of the folder: a new one, or the stored one with the file's changes. */
-export function openRun(dir: string, experiment: Experiment): Run {
+export function openRun(dir: string, experiment: Experiment, cwd: string): Run {
   const stored = readRun(dir);
-  return stored ? resume(dir, stored, experiment) : begin(dir, experiment);
+  const run = stored ? resume(dir, stored, experiment) : begin(dir, experiment);
+  const { metadata } = run.experiment;
+  metadata.annotations = { ...metadata.annotations, [LAUNCH_ANNOTATION]: cwd };
+  return run;
 }
 
 function begin(dir: string, experiment: Experiment): Run {

@@ -58,7 +58,7 @@ function makeFolder(dir: string): string {
 }
 
 async function runIn(dir: string, scratch: string, experiment: Experiment, options: RunOptions): Promise<Run> {
-  const run = openRun(dir, experiment);
+  const run = openRun(dir, experiment, options.cwd);
   const sources = readSources(dir, experiment.spec);
   const { spec, workers } = fitToMachine(experiment.spec, options);
   const folder = new RunFolder(dir, run);

@@ -1,0 +1,27 @@
+import { type Command, Option } from 'commander';
+import { yamlDocument } from './files/output.ts';
+import type { KubeOptions } from './kube-options.ts';
+import { experimentCommand, withSource } from './source/open.ts';
+import { bestText } from './view/leaderboard.ts';
+
+export function register(program: Command): void {
+  experimentCommand(program, 'best', 'print the best value, its parameters and where its files lie')
+    .addOption(new Option('-o, --output <format>').choices(['json', 'yaml']))
+    .action(best);
+}
+
+function best(target: string, options: KubeOptions & { output?: 'json' | 'yaml' }): Promise<void> {
+  return withSource(target, options, async (source) => {
+    const experiment = await source.experiment();
+    const { metadata, spec, status } = experiment;
+    if (!status?.best) {
+      const why =
+        spec.objectives.length === 0
+          ? 'it has no objective'
+          : `it is ${status?.phase ?? 'Pending'}, and no trial has a value`;
+      throw new Error(`${metadata.name} has no best trial: ${why}`);
+    }
+    if (options.output === 'json') console.log(JSON.stringify(status.best, null, 2));
+    else console.log(options.output ? yamlDocument(status.best).toString().trimEnd() : bestText(experiment));
+  });
+}

@@ -1,0 +1,52 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { type Command, Option } from 'commander';
+import type { Run } from '../operator/local/folder.ts';
+import { InputError } from './files/input-error.ts';
+import type { KubeOptions } from './kube-options.ts';
+import { experimentCommand, pickTrial, rootOf, withSource } from './source/open.ts';
+
+interface Options extends KubeOptions {
+  trial?: string;
+  model?: boolean;
+  logs?: boolean;
+  to?: string;
+}
+
+export function register(program: Command): void {
+  experimentCommand(program, 'download', "copy a trial's checkpoint to this machine, by default the best one's")
+    .option('--trial <name>', 'this trial, by name or number')
+    .addOption(new Option('--model', 'the exported model instead').conflicts(['trial', 'logs']))
+    .option('--logs', "the trial's log folder instead")
+    .option('--to <dir>', 'a folder that does not exist yet (default: named after what it holds)')
+    .action(download);
+}
+
+function choose(run: Run, options: Options): { path: string; label: string } {
+  const { metadata, status } = run.experiment;
+  rootOf(run);
+  if (options.model) {
+    if (status?.best?.model) return { path: status.best.model, label: `${metadata.name}-model` };
+    const failed = status?.warnings?.find(({ reason }) => reason === 'ExportFailed')?.message;
+    const why = status?.phase === 'Succeeded' ? (failed ?? 'its trainable exports none') : 'it has not succeeded yet';
+    throw new InputError(
+      `${metadata.name} has no exported model: ${why}. Without --model you get its best checkpoint.`,
+    );
+  }
+  const trial = pickTrial(run, options.trial);
+  const kind = options.logs ? 'logs' : 'checkpoint';
+  const path = options.logs ? trial.status?.logDir : trial.status?.checkpoint;
+  if (!path) throw new InputError(`${trial.metadata.name} has no ${kind}`);
+  return { path, label: `${trial.metadata.name}-${kind}` };
+}
+
+function download(target: string, options: Options): Promise<void> {
+  return withSource(target, options, async (source) => {
+    const { path, label } = choose(await source.read(), options);
+    const to = resolve(options.to ?? label);
+    if (existsSync(to)) throw new InputError(`${to} exists already; name another folder with --to`);
+    mkdirSync(dirname(to), { recursive: true });
+    await source.copy(path, to);
+    console.log(to);
+  });
+}

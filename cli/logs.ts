@@ -1,0 +1,56 @@
+import { createReadStream, statSync } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { hasEnded, type Trial } from '../operator/api/trial.ts';
+import type { Run } from '../operator/local/folder.ts';
+import { OUTPUT_FILE, trialDir } from '../trial-runner/protocol/layout.ts';
+import type { KubeOptions } from './kube-options.ts';
+import { attemptsWith } from './source/attempts.ts';
+import { ClusterSource } from './source/cluster.ts';
+import { type AnySource, experimentCommand, pickTrial, rootOf, withSource } from './source/open.ts';
+
+const POLL_MS = 1000;
+
+interface Options extends KubeOptions {
+  follow?: boolean;
+}
+
+export function register(program: Command): void {
+  experimentCommand(program, 'logs', 'print what a trial printed in all its attempts, also after its pods are gone')
+    .argument('[trial]', "a trial's name or number (default: the best)")
+    .option('-f, --follow', 'go on until the trial ends')
+    .action(logs);
+}
+
+function logs(target: string, wanted: string | undefined, options: Options): Promise<void> {
+  return withSource(target, options, async (source) => {
+    const run = await source.read();
+    const trial = pickTrial(run, wanted);
+    // Without a volume, the pod's own log is all there is.
+    const pod = run.experiment.status?.directory ? undefined : trial.status?.worker;
+    const live = pod && source instanceof ClusterSource && (await source.podLog(pod, options.follow ?? false));
+    if (live) await pipeline(live, process.stdout, { end: false });
+    else await fromFiles(source, run, trial, options);
+  });
+}
+
+async function fromFiles(source: AnySource, run: Run, trial: Trial, { follow }: Options): Promise<void> {
+  const path = trialDir(rootOf(run), trial.spec.number);
+  const current = follow ? await source.follow() : undefined;
+  const printed = new Map<number, number>();
+  for (;;) {
+    const last = !current || hasEnded(pickTrial(current(), trial.metadata.name).status?.phase ?? 'Pending');
+    const folder = await source.attemptFiles(path, OUTPUT_FILE);
+    for (const { attempt, path: file } of attemptsWith(folder, OUTPUT_FILE)) {
+      const [start, size] = [printed.get(attempt) ?? 0, statSync(file).size];
+      if (size <= start) continue;
+      if (start === 0 && (attempt > 0 || trial.spec.attempt > 0)) console.error(`--- attempt ${attempt} ---`);
+      printed.set(attempt, size);
+      await pipeline(createReadStream(file, { start, end: size - 1 }), process.stdout, { end: false });
+    }
+    if (last) break;
+    await sleep(POLL_MS);
+  }
+  if (printed.size === 0) console.error(`${trial.metadata.name} has printed nothing.`);
+}

@@ -1,0 +1,86 @@
+import * as Plot from '@observablehq/plot';
+import type { Json } from '../../../operator/api/parameter.ts';
+import { valueText } from '../../view/value.ts';
+import type { ReportData } from '../data.ts';
+import { ACCENT, element, HALF, MAIN, MUTED, type Panel, shorten, wholeTicks } from './elements.ts';
+
+const MOST_MEMBERS = 48;
+const MOST_SCHEDULES = 8;
+
+export function familyTree({ trials, lineage }: ReportData): Panel | undefined {
+  if (lineage.length === 0) return undefined;
+  const ancestors = new Set(lineage.map(({ trial }) => trial));
+  const members = trials
+    .filter(({ name }, rank) => rank < MOST_MEMBERS || ancestors.has(name))
+    .sort((a, b) => a.number - b.number);
+  const names = members.map(({ name }) => name);
+  const exploits = members
+    .flatMap(({ name, exploits = [] }) => exploits.map((exploit) => ({ name, ...exploit })))
+    .filter(({ donor }) => names.includes(donor));
+  const path = lineage.flatMap(({ trial, from, to }) => [from, to].map((x) => ({ x, trial })));
+  const title = (exploit: (typeof exploits)[number]): string =>
+    `${exploit.name}, at iteration ${exploit.iteration}, went on from iteration ${exploit.donorIteration} of ${exploit.donor}`;
+  const plot = Plot.plot({
+    ...HALF,
+    height: Math.max(220, 60 + 18 * names.length),
+    marginLeft: 120,
+    marginTop: 6,
+    x: { label: 'iteration', tickFormat: wholeTicks },
+    y: {
+      label: null,
+      type: 'point',
+      domain: names,
+      tickFormat: (name: string) => (name.length > 18 ? `…${name.slice(-17)}` : name),
+    },
+    marks: [
+      Plot.ruleY(members, { y: 'name', x1: 0, x2: 'iteration', stroke: MUTED }),
+      Plot.line(path, { x: 'x', y: 'trial', stroke: ACCENT, strokeWidth: 4, strokeOpacity: 0.85 }),
+      Plot.arrow(exploits, {
+        x1: 'donorIteration',
+        y1: 'donor',
+        x2: 'donorIteration',
+        y2: 'name',
+        bend: 14,
+        inset: 3,
+        stroke: MAIN,
+        title,
+      }),
+    ],
+  });
+  const some = names.length < trials.length ? ` ${names.length} of ${trials.length} members are drawn.` : '';
+  const note = `An arrow leads from a donor to the trial that took its weights. The winner's are orange.${some}`;
+  return { id: 'family', title: 'Family tree', note, content: [plot] };
+}
+
+export function winnerSchedule({ lineage, axes }: ReportData): Panel | undefined {
+  const [first] = lineage;
+  if (!first) return undefined;
+  const changing = axes.filter(
+    ({ name }) => new Set(lineage.map(({ parameters }) => JSON.stringify(parameters[name]))).size > 1,
+  );
+  const plots = changing.slice(0, MOST_SCHEDULES).map(({ name, scale }) => {
+    const yOf = (value: Json | undefined): unknown =>
+      scale === 'names' && typeof value !== 'number' ? shorten(valueText(value), 8) : value;
+    const points = lineage.flatMap(({ from, to, parameters }) =>
+      [from, to].map((x) => ({ x, y: yOf(parameters[name]) })),
+    );
+    return Plot.plot({
+      ...HALF,
+      height: changing.length > 1 ? 130 : 220,
+      x: { label: 'iteration', tickFormat: wholeTicks },
+      y: { label: shorten(name, 60), grid: true, inset: 6, ...(scale === 'log' && { type: 'log', tickFormat: '~g' }) },
+      marks: [Plot.line(points, { x: 'x', y: 'y', stroke: ACCENT, strokeWidth: 2 })],
+    });
+  });
+  const cut =
+    first.from > 0
+      ? ` The Trials no longer tell what came before iteration ${first.from}; the checkpoint's manifest does.`
+      : '';
+  const content = plots.length > 0 ? plots : [element('p', {}, 'They never changed.')];
+  return {
+    id: 'schedule',
+    title: "The winner's schedule",
+    note: `The parameters that the best model was trained with.${cut}`,
+    content,
+  };
+}

@@ -1,0 +1,90 @@
+import * as Plot from '@observablehq/plot';
+import { valueText } from '../../view/value.ts';
+import type { ReportData } from '../data.ts';
+import { thin } from '../thin.ts';
+import { ACCENT, HALF, MAIN, MUTED, type Panel, scaleFor, shorten, wholeTicks } from './elements.ts';
+
+const MOST_DOTS = 2000;
+
+export function curves({ trials, objectives, best }: ReportData): Panel | undefined {
+  const drawn = trials.filter((trial) => (trial.curve?.length ?? 0) > 0);
+  if (!drawn.some((trial) => (trial.curve?.length ?? 0) > 1)) return undefined;
+  const points = drawn.flatMap(({ name, curve = [] }) => curve.map(([x = 0, y = 0]) => ({ name, x, y })));
+  const line = { x: 'x', y: 'y', z: 'name', title: 'name' };
+  const plot = Plot.plot({
+    ...HALF,
+    x: { label: 'iteration', tickFormat: wholeTicks },
+    y: { label: shorten(objectives[0]?.metric ?? '', 60), grid: true, type: scaleFor(points.map(({ y }) => y)) },
+    marks: [
+      Plot.line(points, { ...line, stroke: MAIN, strokeOpacity: drawn.length > 20 ? 0.25 : 0.6, strokeWidth: 1.2 }),
+      Plot.line(
+        points.filter(({ name }) => name === best?.trial),
+        { ...line, stroke: ACCENT, strokeWidth: 2.5 },
+      ),
+    ],
+  });
+  const some = drawn.length < trials.length ? ` ${drawn.length} of ${trials.length} trials are drawn.` : '';
+  return { id: 'curves', title: 'Learning curves', note: `The best trial is orange.${some}`, content: [plot] };
+}
+
+export function bestSoFar({ trials, objectives }: ReportData): Panel | undefined {
+  const scored = trials.flatMap(({ name, number, value }) => (value === undefined ? [] : [{ name, number, value }]));
+  if (scored.length === 0) return undefined;
+  // The trials are ranked, so each record is the best one that came before all better ones.
+  const records: typeof scored = [];
+  for (const trial of scored) if (trial.number < (records[0]?.number ?? Infinity)) records.unshift(trial);
+  const end = {
+    ...(scored[0] as (typeof scored)[number]),
+    number: trials.reduce((last, { number }) => Math.max(last, number), 0),
+  };
+  const dot = { x: 'number', y: 'value', title: ({ name, value }: typeof end) => `${name}: ${valueText(value)}` };
+  const plot = Plot.plot({
+    ...HALF,
+    inset: 6,
+    x: { label: 'trial', tickFormat: wholeTicks },
+    y: {
+      label: shorten(objectives[0]?.metric ?? '', 60),
+      grid: true,
+      type: scaleFor(scored.map(({ value }) => value)),
+    },
+    marks: [
+      Plot.dot(thin(scored, MOST_DOTS), { ...dot, fill: MAIN, fillOpacity: 0.55, r: scored.length > 300 ? 1.5 : 3 }),
+      Plot.line([...records, end], { x: 'number', y: 'value', curve: 'step-after', stroke: ACCENT, strokeWidth: 2 }),
+      Plot.dot(records, { ...dot, fill: ACCENT, r: 3.5 }),
+    ],
+  });
+  const some = scored.length > MOST_DOTS ? ` ${MOST_DOTS} of ${scored.length} trials are drawn.` : '';
+  return {
+    id: 'best-so-far',
+    title: 'Best so far',
+    note: `Each trial's value, in the order made.${some}`,
+    content: [plot],
+  };
+}
+
+export function pareto({ trials, objectives, front }: ReportData): Panel | undefined {
+  const scored = trials.filter((trial) => trial.values && trial.value !== undefined);
+  if (scored.length === 0) return undefined;
+  const axis = (i: number): Plot.ScaleOptions => ({
+    label: `${shorten(objectives[i]?.metric ?? '', 50)} (${objectives[i]?.mode})`,
+    grid: true,
+    type: scaleFor(scored.map(({ values }) => values?.[i] ?? 0)),
+  });
+  const content = objectives.slice(1).map((_, i) => {
+    const dot: Plot.DotOptions = { x: (trial) => trial.values[i + 1], y: (trial) => trial.values[0], title: 'name' };
+    const marks = [
+      Plot.dot(thin(scored, MOST_DOTS), { ...dot, fill: MUTED, r: 2.5 }),
+      Plot.dot(
+        scored.filter(({ name }) => front.includes(name)),
+        { ...dot, fill: ACCENT, r: 4 },
+      ),
+    ];
+    return Plot.plot({ ...HALF, inset: 6, x: axis(i + 1), y: axis(0), marks });
+  });
+  return {
+    id: 'pareto',
+    title: 'Pareto front',
+    note: 'No other trial beats an orange one on every objective.',
+    content,
+  };
+}

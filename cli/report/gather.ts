@@ -1,0 +1,90 @@
+import { schedulerKind } from '../../operator/api/scheduler.ts';
+import { countedValue, type Trial } from '../../operator/api/trial.ts';
+import type { Run } from '../../operator/local/folder.ts';
+import { durationText } from '../view/cells.ts';
+import { rankTrials } from '../view/ranking.ts';
+import type { Axis, ReportData, ReportTrial } from './data.ts';
+import { importanceOf } from './importance.ts';
+import { lineageOf } from './lineage.ts';
+import { thin } from './thin.ts';
+
+const MOST_CURVES = 200;
+
+function trialOf(trial: Trial, withCurve: boolean): ReportTrial {
+  const { metadata, spec, status } = trial;
+  return {
+    name: metadata.name,
+    number: spec.number,
+    phase: status?.phase ?? 'Pending',
+    reason: status?.reason,
+    iteration: status?.iteration ?? 0,
+    value: countedValue(status),
+    values: status?.values,
+    seconds: status?.seconds,
+    parameters: status?.peak?.parameters ?? spec.parameters,
+    curve: withCurve ? status?.curve : undefined,
+    exploits: status?.exploits?.map(({ iteration, donor, donorIteration }) => ({ iteration, donor, donorIteration })),
+  };
+}
+
+function axesOf({ experiment, trials }: Run): Axis[] {
+  const all = trials.flatMap(({ spec, status }) => [
+    spec.parameters,
+    ...(spec.initialParameters ? [spec.initialParameters] : []),
+    ...(status?.exploits ?? []).map((exploit) => exploit.parameters),
+  ]);
+  return [...new Set(all.flatMap(Object.keys))].flatMap((name): Axis[] => {
+    const values = all.map((parameters) => parameters[name]);
+    if (new Set(values.map((value) => JSON.stringify(value))).size < 2) return [];
+    const declared = experiment.spec.parameters.find((parameter) => parameter.name === name);
+    const numeric = !declared?.choice && values.every((value) => value === undefined || typeof value === 'number');
+    return [{ name, scale: numeric ? ((declared?.float ?? declared?.int)?.scale ?? 'linear') : 'names' }];
+  });
+}
+
+function factsOf({ experiment: { spec, status }, trials }: Run): ReportData['facts'] {
+  const counts = Object.entries(status?.trials ?? {}).filter(([, count]) => count > 0);
+  const inSlots = trials.reduce((sum, trial) => sum + (trial.status?.seconds ?? 0), 0);
+  const facts = {
+    Phase: `${status?.phase ?? 'Pending'}${status?.reason ? ` (${status.reason})` : ''}`,
+    Cause: status?.phase === 'Succeeded' ? undefined : status?.message,
+    Trials: counts.map(([phase, count]) => `${count} ${phase}`).join(', '),
+    Search: status?.search && `${status.search.algorithm}, seed ${status.search.seed}`,
+    Scheduler: schedulerKind(spec.scheduler),
+    Exploits: status?.exploits?.toString(),
+    Time: `${durationText(status?.elapsedSeconds ?? 0)}, and ${durationText(inSlots)} over all trials`,
+    Checkpoint: status?.best?.checkpoint,
+  };
+  return Object.entries(facts).flatMap(([label, text]): ReportData['facts'] => (text ? [[label, text]] : []));
+}
+
+export function gather(run: Run): ReportData {
+  const { metadata, spec, status } = run.experiment;
+  const ranked = rankTrials(run.experiment, run.trials);
+  const curved = new Set(thin(ranked, MOST_CURVES));
+  const trials = ranked.map((trial) => trialOf(trial, curved.has(trial)));
+  const axes = axesOf(run);
+  // A diverged trial is the worst of all, and says much about its parameters.
+  const telling = trials.filter((trial) => trial.value !== undefined || trial.reason === 'Diverged');
+  const sign = spec.objectives[0]?.mode === 'min' ? 1 : -1;
+  const losses = telling.map(({ value }) => (value === undefined ? Number.MAX_VALUE : sign * value));
+  const importance = axes.flatMap(({ name }) => {
+    const share = importanceOf(
+      telling.map((trial) => trial.parameters[name]),
+      losses,
+    );
+    return share === undefined ? [] : [{ name, share }];
+  });
+  const winner = ranked.find((trial) => trial.metadata.name === status?.best?.trial);
+  return {
+    name: metadata.name,
+    facts: factsOf(run),
+    objectives: spec.objectives,
+    trials,
+    best: status?.best,
+    axes,
+    importance: importance.sort((a, b) => b.share - a.share),
+    front: status?.front?.map((point) => point.trial) ?? [],
+    lineage: winner && trials.some((trial) => trial.exploits) ? lineageOf(winner, run.trials) : [],
+  };
+}

@@ -1,0 +1,7 @@
+/** At most `limit` of a ranked list, in order: the best quarter of them whole, and the others evenly spread. */
+export function thin<T>(ranked: T[], limit: number): T[] {
+  if (ranked.length <= limit) return ranked;
+  const head = Math.floor(limit / 4);
+  const stride = (ranked.length - head) / (limit - head);
+  return Array.from({ length: limit }, (_, i) => ranked[i < head ? i : head + Math.floor((i - head) * stride)] as T);
+}

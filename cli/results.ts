@@ -1,0 +1,88 @@
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { type Command, Option } from 'commander';
+import type { Json } from '../operator/api/parameter.ts';
+import type { Trial } from '../operator/api/trial.ts';
+import { RESULTS_FILE } from '../trial-runner/protocol/layout.ts';
+import type { KubeOptions } from './kube-options.ts';
+import { attemptsWith, stepsIn } from './source/attempts.ts';
+import { experimentCommand, pickTrial, rootOf, withSource } from './source/open.ts';
+import { clip } from './view/cells.ts';
+import { csvLine } from './view/csv.ts';
+import { rankTrials } from './view/ranking.ts';
+import { flatten, orderColumns, type Row, stepRow, trialRow } from './view/rows.ts';
+import { tableText } from './view/table.ts';
+import { valueText } from './view/value.ts';
+
+interface Options extends KubeOptions {
+  output: keyof typeof FORMATS;
+  steps?: boolean;
+  trial?: string;
+}
+
+/** Can be gone through more than once, so that millions of steps need not be held in memory to find their columns. */
+type Rows = () => Iterable<Row> | AsyncIterable<Row>;
+
+const FORMATS = { table: asTable, json: asJson, csv: asCsv };
+
+export function register(program: Command): void {
+  experimentCommand(program, 'results', 'print a row for each trial, best first, or a row for each step')
+    .addOption(new Option('-o, --output <format>').choices(Object.keys(FORMATS)).default('table'))
+    .option('--steps', 'a row for each result that a trial reported')
+    .option('--trial <name>', 'only this trial, by name or number')
+    .action(results);
+}
+
+function results(target: string, options: Options): Promise<void> {
+  return withSource(target, options, async (source) => {
+    const run = await source.read();
+    const trials = options.trial === undefined ? run.trials : [pickTrial(run, options.trial)];
+    const folder = options.steps ? await source.attemptFiles(join(rootOf(run), 'trials'), RESULTS_FILE) : undefined;
+    const rows: Rows = folder ? () => stepRows(trials, folder) : () => rankTrials(run.experiment, trials).map(trialRow);
+    await pipeline(FORMATS[options.output](rows), process.stdout, { end: false });
+  });
+}
+
+async function* stepRows(trials: Trial[], folder: string): AsyncGenerator<Row> {
+  for (const trial of trials) {
+    for (const { attempt, path } of attemptsWith(join(folder, String(trial.spec.number)), RESULTS_FILE)) {
+      for await (const step of stepsIn(path)) yield stepRow(trial, attempt, step);
+    }
+  }
+}
+
+async function* asJson(rows: Rows): AsyncGenerator<string> {
+  let separator = '';
+  yield '[';
+  for await (const row of rows()) {
+    yield `${separator}\n  ${JSON.stringify(row)}`;
+    separator = ',';
+  }
+  yield '\n]\n';
+}
+
+async function* asCsv(rows: Rows): AsyncGenerator<string> {
+  const names = new Set(['trial']);
+  for await (const row of rows()) for (const name of flatten(row).keys()) names.add(name);
+  const columns = orderColumns(names);
+  yield csvLine(columns);
+  for await (const row of rows()) {
+    const cells = flatten(row);
+    yield csvLine(columns.map((name) => cells.get(name)));
+  }
+}
+
+async function* asTable(rows: Rows): AsyncGenerator<string> {
+  const all = (await Array.fromAsync(rows())).map(flatten);
+  const filled = all.flatMap((cells) => [...cells].flatMap(([name, value]) => (value === undefined ? [] : [name])));
+  const columns = orderColumns(new Set(['trial', ...filled])).filter(
+    (name) => name !== 'checkpoint' && name !== 'time',
+  );
+  const head = columns.map((name) =>
+    name.includes('/') ? clip(name.slice(name.indexOf('/') + 1), 32) : name.toUpperCase(),
+  );
+  const body = all.map((cells) =>
+    columns.map((name) => clip(valueText(cells.get(name) as Json), name === 'trial' ? 63 : 32)),
+  );
+  yield `${tableText(head, body)}\n`;
+}

@@ -1,0 +1,121 @@
+import { mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import type { Readable } from 'node:stream';
+import type { Experiment } from '../../operator/api/experiment.ts';
+import type { Trial } from '../../operator/api/trial.ts';
+import { pathOf } from '../../operator/cluster/kube/paths.ts';
+import { asOwner, belongsTo, childSelector } from '../../operator/cluster/ownership.ts';
+import type { Run } from '../../operator/local/folder.ts';
+import { InputError } from '../files/input-error.ts';
+import type { Source } from './contract.ts';
+import { type Cluster, HelperPod } from './helper-pod.ts';
+import { mirror } from './mirror.ts';
+
+const byNumber = (a: Trial, b: Trial): number => a.spec.number - b.spec.number;
+
+export class ClusterSource implements Source {
+  readonly #cluster: Cluster;
+  readonly #name: string;
+  readonly #closing = new AbortController();
+  readonly #scratch: string[] = [];
+  #helper?: HelperPod;
+
+  constructor(cluster: Cluster, name: string) {
+    this.#cluster = cluster;
+    this.#name = name;
+  }
+
+  async experiment(): Promise<Experiment> {
+    const { client, namespace } = this.#cluster;
+    const experiment = await client.find<Experiment>(pathOf('experiments', namespace, this.#name));
+    if (!experiment) throw new InputError(`there is no experiment ${this.#name} in the namespace ${namespace}`);
+    return experiment;
+  }
+
+  async read(): Promise<Run> {
+    const { client, namespace } = this.#cluster;
+    const experiment = await this.experiment();
+    const owner = asOwner(experiment.metadata);
+    const { items } = await client.list<Trial>(pathOf('trials', namespace), {
+      query: { labelSelector: childSelector(owner) },
+    });
+    return { experiment, trials: items.filter((trial) => belongsTo(trial.metadata, owner)).sort(byNumber) };
+  }
+
+  async follow(): Promise<() => Run> {
+    const { client, namespace } = this.#cluster;
+    const owner = asOwner((await this.experiment()).metadata);
+    const { signal } = this.#closing;
+    const [experiments, trials] = await Promise.all([
+      mirror<Experiment>(
+        client,
+        pathOf('experiments', namespace),
+        { fieldSelector: `metadata.name=${owner.name}` },
+        signal,
+      ),
+      mirror<Trial>(client, pathOf('trials', namespace), { labelSelector: childSelector(owner) }, signal),
+    ]);
+    return () => {
+      const experiment = experiments().find(({ metadata }) => metadata.uid === owner.uid);
+      if (!experiment) throw new Error(`${owner.name} has been deleted`);
+      return {
+        experiment,
+        trials: trials()
+          .filter((trial) => belongsTo(trial.metadata, owner))
+          .sort(byNumber),
+      };
+    };
+  }
+
+  async copy(path: string, to: string): Promise<void> {
+    // Beside its destination, so that a download appears whole or not at all.
+    const into = this.#folder(join(dirname(to), '.tunelet-download-'));
+    if (!(await this.#fetch([path], into))) throw new Error(`${path} is not on the volume any more`);
+    renameSync(join(into, basename(path)), to);
+  }
+
+  async attemptFiles(path: string, name: string): Promise<string> {
+    this.#clear();
+    const into = this.#folder(join(tmpdir(), 'tunelet-'));
+    await this.#fetch([path, name], into);
+    return join(into, basename(path));
+  }
+
+  /** What a pod's trainable has printed. Undefined when there is no such pod. */
+  async podLog(pod: string, follow: boolean): Promise<Readable | undefined> {
+    const { client, namespace } = this.#cluster;
+    const path = pathOf('pods', namespace, pod);
+    const found = await client.find<{ metadata: Trial['metadata'] }>(path);
+    const container = found?.metadata.annotations?.['kubectl.kubernetes.io/default-container'];
+    return found && client.within({ silenceMs: 0 }).stream(`${path}/log`, { query: { container, follow } });
+  }
+
+  async suspend(suspend: boolean): Promise<void> {
+    const { client, namespace } = this.#cluster;
+    await this.experiment();
+    await client.patch(pathOf('experiments', namespace, this.#name), { spec: { suspend } });
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    this.#clear();
+    await this.#helper?.delete();
+    this.#cluster.client.close();
+  }
+
+  #clear(): void {
+    for (const folder of this.#scratch.splice(0)) rmSync(folder, { recursive: true, force: true });
+  }
+
+  #folder(prefix: string): string {
+    const folder = mkdtempSync(prefix);
+    this.#scratch.push(folder);
+    return folder;
+  }
+
+  async #fetch(packArguments: string[], into: string): Promise<boolean> {
+    this.#helper ??= new HelperPod(this.#cluster, await this.experiment());
+    return this.#helper.fetch(packArguments, into);
+  }
+}

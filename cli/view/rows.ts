@@ -1,0 +1,62 @@
+import type { Trial } from '../../operator/api/trial.ts';
+import type { Step } from '../source/attempts.ts';
+
+/** A row of `tunelet results`. In a flat format its parameters and metrics become columns. */
+export interface Row {
+  parameters: Record<string, unknown>;
+  metrics: Record<string, unknown>;
+  [field: string]: unknown;
+}
+
+export function trialRow({ metadata, spec, status }: Trial): Row {
+  return {
+    trial: metadata.name,
+    phase: status?.phase ?? 'Pending',
+    reason: status?.reason,
+    iteration: status?.iteration ?? 0,
+    value: status?.value,
+    seconds: status?.seconds,
+    exploits: status?.exploitCount,
+    checkpoint: status?.checkpoint,
+    parameters: status?.peak?.parameters ?? spec.parameters,
+    metrics: status?.metrics ?? {},
+  };
+}
+
+/** Empty for an attempt older than the exploits that the status still lists. */
+function parametersAt({ spec, status }: Trial, attempt: number): Row['parameters'] {
+  const { exploits = [], exploitCount = 0 } = status ?? {};
+  if (attempt >= (spec.restore?.sinceAttempt ?? 0)) return spec.parameters;
+  const exploit = exploits.findLast((candidate) => candidate.attempt <= attempt);
+  return exploit?.parameters ?? (exploitCount > exploits.length ? {} : (spec.initialParameters ?? {}));
+}
+
+export function stepRow(trial: Trial, attempt: number, { iteration, time, seconds, metrics }: Step): Row {
+  return {
+    trial: trial.metadata.name,
+    attempt,
+    iteration,
+    time,
+    seconds,
+    parameters: parametersAt(trial, attempt),
+    metrics,
+  };
+}
+
+const NOT_FINITE: Record<string, number> = { nan: Number.NaN, inf: Infinity, '-inf': -Infinity };
+
+/** The prefixes keep a parameter, a metric and a field of one name apart. */
+export function flatten({ parameters, metrics, ...fields }: Row): Map<string, unknown> {
+  const number = (value: unknown): unknown => NOT_FINITE[(value as { $float?: string } | null)?.$float ?? ''] ?? value;
+  return new Map([
+    ...Object.entries(fields),
+    ...Object.entries(parameters).map(([name, value]): [string, unknown] => [`parameters/${name}`, value]),
+    ...Object.entries(metrics).map(([name, value]): [string, unknown] => [`metrics/${name}`, number(value)]),
+  ]);
+}
+
+/** The fields first, then every parameter, then every metric. */
+export function orderColumns(names: Iterable<string>): string[] {
+  const group = (name: string): number => (name.startsWith('parameters/') ? 1 : name.startsWith('metrics/') ? 2 : 0);
+  return [...names].sort((a, b) => group(a) - group(b));
+}
