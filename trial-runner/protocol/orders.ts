@@ -114,7 +114,7 @@ export type Task = z.output<typeof taskSchema>;
 
 export const orderSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('settings'), settings: settingsSchema }),
-  /** Start the attempt in a free slot, unless this runner has already seen it. */
+  /** Start the attempt in a free slot, unless this runner still knows of it. */
   z.object({ type: z.literal('assign'), assignment: assignmentSchema }),
   /** Go on past every decision point up to `iteration`. */
   z.object({ type: z.literal('proceed'), ...attemptId, iteration: z.int() }),
