@@ -160,6 +160,17 @@ describe('a child', () => {
     );
   });
 
+  it('under AfterLoad reuses a process, where a trial with nothing to load gets a fresh one', async () => {
+    const trainable = { reconfigure: 'AfterLoad' };
+    const r = rig({ target: 'Keeping', reuse: 'Process', trainable, checkpoints: { every: 2 } });
+    await r.run({ parameters: { rate: 10 } });
+    expect((await r.run({ trial: 1, parameters: { rate: 1 } })).metrics.sum).toBe(4);
+    expect(r.calls('cleanup')).toMatchObject([{ pid: r.calls('setup')[0].pid }]);
+    const restore = { checkpoint: r.checkpoint(0, 0, 2), iteration: 2, sinceAttempt: 0 };
+    expect((await r.run({ trial: 2, parameters: { rate: 3 }, restore })).metrics.sum).toBe(26);
+    expect(r.calls('setup')).toHaveLength(2);
+  });
+
   it('takes only the weights of checkpoints.from', async () => {
     const r = rig(reused);
     await r.run();

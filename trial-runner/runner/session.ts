@@ -13,6 +13,7 @@ type Reply<Type> = Extract<HostReply, { type: Type }>;
 /** What to load, and the config that it was trained with. */
 export type Source = NonNullable<Start['restore']> & { config: string };
 
+const DECLINED: HostAnswer = { type: 'declined' };
 const NEEDS_RESET =
   'reconfigure: AfterLoad needs a class whose resetConfig (reset_config in Python) takes the new config and returns true.';
 
@@ -62,14 +63,14 @@ export class Session {
   async open(sink: ((chunk: Buffer) => void) | undefined, startFor: (loaded: Loaded) => Start): Promise<Loaded> {
     const used = this.#pool.takeUsed();
     if (used) {
-      const { loaded, answer } = await this.#begin(used, sink, startFor);
+      const { loaded, answer } = await this.#begin(used, true, sink, startFor);
       if (answer.type === 'ok') return loaded;
       // It may also have died while it was idle, which is no fault of this trial.
       if (this.#killed || (answer.type !== 'declined' && answer.type !== 'exited')) throw this.#ending(answer);
       await this.#pool.retire(used);
       if (this.#killed) throw this.#ending(answer);
     }
-    const { loaded, answer } = await this.#begin(this.#pool.takeFresh(this.#settings), sink, (loaded) => {
+    const { loaded, answer } = await this.#begin(this.#pool.takeFresh(this.#settings), false, sink, (loaded) => {
       if (used || !this.#reusable) this.#pool.addSpare(this.#settings);
       return startFor(loaded);
     });
@@ -107,17 +108,18 @@ export class Session {
     this.#host = undefined;
   }
 
-  async #begin(host: Host, sink: Parameters<Host['pipe']>[0], startFor: (loaded: Loaded) => Start) {
+  async #begin(host: Host, used: boolean, sink: Parameters<Host['pipe']>[0], startFor: (loaded: Loaded) => Start) {
     this.#host = host;
     host.pipe(sink);
     const loaded = await host.ready;
     if (loaded.type !== 'loaded') throw this.#ending(loaded);
     const isClass = loaded.kind === 'class';
-    if (isClass && !loaded.canReset && this.#settings.trainable.reconfigure === 'AfterLoad') {
-      throw new Ending('Broken', 'CannotReconfigure', NEEDS_RESET);
-    }
+    const keepsWeights = isClass && this.#settings.trainable.reconfigure === 'AfterLoad';
+    if (keepsWeights && !loaded.canReset) throw new Ending('Broken', 'CannotReconfigure', NEEDS_RESET);
     this.#reusable = this.#settings.reuse === 'Process' && (isClass ? loaded.canReset : loaded.kind === 'function');
     const start = startFor(loaded);
+    // Under AfterLoad `resetConfig` keeps the weights, so only a checkpoint can replace the last trial's.
+    if (used && keepsWeights && !start.restore) return { loaded, answer: DECLINED };
     // A function or a command gets its config and its checkpoint together, and orders the two itself.
     const answer = await host.call(isClass ? start : { ...start, donorConfig: undefined });
     this.#sound = answer.type === 'ok';
