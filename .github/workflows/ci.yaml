@@ -18,11 +18,11 @@ jobs:
       TUNELET_CLUSTER: kind
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        with: { persist-credentials: false }
       - uses: actions/setup-node@v5
-        with: {node-version: 24, cache: npm}
+        with: { node-version: 24, cache: npm }
       - uses: mamba-org/setup-micromamba@v2
-        with: {micromamba-binary-path: '${{ runner.temp }}/bin/micromamba', init-shell: none}
+        with: { micromamba-binary-path: "${{ runner.temp }}/bin/micromamba", init-shell: none }
       - name: Install the system packages
         run: |
           echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"

@@ -1,7 +1,7 @@
 name: Release
 on:
   push:
-    tags: ['v*']
+    tags: ["v*"]
 permissions:
   contents: read
 jobs:
@@ -17,9 +17,9 @@ jobs:
       packages: write
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        with: { persist-credentials: false }
       - uses: actions/setup-node@v5
-        with: {node-version: 24}
+        with: { node-version: 24 }
       - name: Check the tag against the package's version
         run: |
           test "$GITHUB_REF_NAME" = "v$(node --print 'require("./package.json").version')"
