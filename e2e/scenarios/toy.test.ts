@@ -62,7 +62,7 @@ describe.concurrent("PBT's toy problem", () => {
     ['Pod', (pods) => pods <= 2],
   ])('with reuse %s, an exploit replaces what that mode says', async ([reuse, isRight], { s }) => {
     const pods = new Set();
-    void s.watch(
+    await s.watch(
       'pods',
       (_, { metadata }) => metadata.labels['tunelet.dev/role'] === 'trials' && pods.add(metadata.uid),
     );

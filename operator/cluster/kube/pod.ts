@@ -79,8 +79,9 @@ export function isTerminal(pod: Pod): boolean {
   return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 }
 
-/** A pod on a lost node is never confirmed dead, so one that is well past its deletion deadline counts as gone. */
+/** Whether a pod that is being deleted only lingers: for another's finalizer, or since its node is lost. */
 export function hasLeft(pod: Pod, now: number): boolean {
   const deadline = pod.metadata.deletionTimestamp;
-  return deadline !== undefined && (isTerminal(pod) || now > Date.parse(deadline) + 15_000);
+  const finalizing = isTerminal(pod) && Boolean(pod.metadata.finalizers?.length);
+  return deadline !== undefined && (finalizing || now > Date.parse(deadline) + 15_000);
 }

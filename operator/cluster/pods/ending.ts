@@ -134,3 +134,9 @@ export function farewellOf(pod: Pod): Report[] {
     return [];
   }
 }
+
+/** A sidecar knows only that it was told to end. The pod says by whom. */
+export function explain(report: Report, pod: Pod): Report {
+  const cause = report.outcome?.reason === 'Terminated' ? disruption(pod)?.cause : undefined;
+  return cause ? { ...report, outcome: { kind: 'Disrupted', ...cause } } : report;
+}

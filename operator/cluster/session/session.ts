@@ -110,9 +110,9 @@ export class Session {
       parts.spec = checked.spec;
     } else {
       // Whatever else is wrong, the user can give the GPUs back.
-      const spec = { ...parts.spec, suspend: edited.suspend === true };
-      findings = await this.#survey(spec);
-      parts.spec = spec;
+      parts.spec = { ...parts.spec, suspend: edited.suspend === true };
+      // What the earlier template asked for is no longer the cause to show.
+      findings = [{ type: 'obstacle', key: 'capacity' }];
     }
     this.generation = metadata.generation;
     parts.board.noteSpec(parts.spec);

@@ -3,7 +3,7 @@ import type { Order } from '../../../trial-runner/protocol/orders.ts';
 import { podToken, SIDECAR_PORT } from '../../../trial-runner/protocol/pod.ts';
 import type { Cause } from '../../engine/contract.ts';
 import type { Pod } from '../kube/pod.ts';
-import { hasStarted } from '../pods/ending.ts';
+import { explain, hasStarted } from '../pods/ending.ts';
 import { because } from '../reasons.ts';
 import { SidecarStream } from './sidecar-stream.ts';
 import type { Site } from './site.ts';
@@ -23,6 +23,7 @@ export class Contact {
   draining = false;
   readonly #site: Site;
   readonly #worker: string;
+  #pod?: Pod;
   #stream?: SidecarStream;
   #reached = false;
   #absentTicks = 0;
@@ -44,6 +45,7 @@ export class Contact {
   }
 
   update(pod: Pod): void {
+    this.#pod = pod;
     const address = pod.status?.podIP;
     if (this.#stream || !address || !hasStarted(pod)) return;
     const site = this.#site;
@@ -76,6 +78,8 @@ export class Contact {
     this.#reached = true;
     this.#absentTicks = 0;
     this.draining ||= notice.type === 'draining' || (notice.type === 'hello' && notice.draining);
-    this.#site.tell({ type: 'notice', worker: this.#worker, notice });
+    const pod = this.#pod;
+    const told = pod && notice.type === 'report' ? { ...notice, report: explain(notice.report, pod) } : notice;
+    this.#site.tell({ type: 'notice', worker: this.#worker, notice: told });
   }
 }

@@ -1,8 +1,8 @@
 import type { Order } from '../../../trial-runner/protocol/orders.ts';
 import type { Cause } from '../../engine/contract.ts';
-import { hasLeft, type Pod, statusOf } from '../kube/pod.ts';
+import { hasLeft, isTerminal, type Pod, statusOf } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
-import { type Ending, endingOf, farewellOf, sidecarEnd, stageOf } from '../pods/ending.ts';
+import { type Ending, endingOf, explain, farewellOf, sidecarEnd, stageOf } from '../pods/ending.ts';
 import { trainableOf } from '../pods/template.ts';
 import { awaitsSandbox, waitingCause } from '../pods/waiting.ts';
 import { Contact } from './contact.ts';
@@ -124,7 +124,7 @@ export class Worker {
       const overdue = this.#closingTicks >= CLOSING_TICKS + (pod.spec.terminationGracePeriodSeconds ?? 0);
       if (stageOf(pod, this.#site.sidecar.image) === 'over' || overdue) {
         this.#end(pod, endingOf(pod));
-        if (this.#wanted.signal.aborted && !hasLeft(pod, Date.now())) this.#delete();
+        if (this.#wanted.signal.aborted && !isTerminal(pod)) this.#delete();
       } else if (unreachable) this.#end(pod, { cause: unreachable, crash: false });
       else {
         this.#report();
@@ -138,8 +138,9 @@ export class Worker {
     this.#report();
     this.#state = 'ended';
     this.#contact.close();
+    const reports = farewellOf(pod).map((report) => explain(report, pod));
     this.#site.log.debug({ pod: this.#name, ...ending }, 'worker ended');
-    this.#site.tell({ type: 'workerEnded', worker: this.#name, reports: farewellOf(pod), ...ending });
+    this.#site.tell({ type: 'workerEnded', worker: this.#name, reports, ...ending });
   }
 
   #report(): void {
