@@ -34,7 +34,7 @@ const RECIPES = {
     ],
   },
   /** Start a cluster from it only through `isolatedRay`. */
-  ray: { conda: BASE, pip: ['ray[tune]==2.60.0'], finish: silenceCloudProbe },
+  ray: { conda: BASE, pip: ['ray[tune]==2.60.0'], finish: patchRay },
   optuna: { conda: TORCH, pip: ['optuna==5.1.0', 'greenlet==3.5.6', 'scipy==1.18.1', 'scikit-learn==1.9.1'] },
 } satisfies Record<string, Recipe>;
 
@@ -85,16 +85,20 @@ function install(name: PythonEnvironment): void {
   writeFileSync(stampFile(name), stamp(name));
 }
 
-/** Ray asks cloud metadata addresses which cloud it is on, even with its usage statistics off. */
-function silenceCloudProbe(python: string): void {
+function patchRay(python: string): void {
   const libraries = execFileSync(python, ['-c', 'import site; print(site.getsitepackages()[0])'], { encoding: 'utf8' });
-  const file = join(libraries.trim(), 'ray', '_common', 'usage', 'usage_lib.py');
-  const source = readFileSync(file, 'utf8');
-  const patched = source.replace(/^def get_cloud_from_metadata_requests\(.*:\n/m, '$&    return "unknown"\n');
-  if (patched === source) throw new Error(`${file} has no get_cloud_from_metadata_requests; find where Ray moved it`);
-  // The file is a hard link into uv's cache, which other environments share.
-  rmSync(file);
-  writeFileSync(file, patched);
+  const patch = (path: string, pattern: RegExp, replacement: string): void => {
+    const file = join(libraries.trim(), 'ray', path);
+    const source = readFileSync(file, 'utf8');
+    if (!pattern.test(source)) throw new Error(`${file} no longer matches ${pattern}; find where Ray moved it`);
+    // The file is a hard link into uv's cache, which other environments share.
+    rmSync(file);
+    writeFileSync(file, source.replace(pattern, replacement));
+  };
+  // Ray asks cloud metadata addresses which cloud it is on, even with its usage statistics off.
+  patch('_common/usage/usage_lib.py', /^def get_cloud_from_metadata_requests\(.*:\n/m, '$&    return "unknown"\n');
+  // On a busy machine it gives up on its own start, and has no setting for this.
+  patch('_private/node.py', /(raylet_start_wait_time_s =) 30\b/, '$1 600');
 }
 
 /** Output goes to standard error, since a caller's standard output may be data. */

@@ -1,0 +1,30 @@
+import type { Run, Step } from './workload.ts';
+
+/** From the first step on, so that the start of Ray's cluster and of the first pods is left out. */
+export function stepsPerSecond({ steps, ended }: Run): number {
+  return (steps.length - 1) / (ended - (steps[0]?.began ?? Number.NaN));
+}
+
+/** The rate at which these steps began. */
+export function startRate(steps: Step[]): number {
+  return stepsPerSecond({ steps, ended: steps.at(-1)?.began ?? Number.NaN });
+}
+
+/** A trial holds its slot from the start of its first step to the end of its last, exploits included. */
+export function shareInSteps({ steps }: Run): number {
+  let held = 0;
+  for (const own of Map.groupBy(steps, (step) => step.trial).values()) {
+    held += (own.at(-1)?.ended ?? 0) - (own[0]?.began ?? 0);
+  }
+  return steps.reduce((sum, step) => sum + step.ended - step.began, 0) / held;
+}
+
+export function longestPause(steps: Step[]): number {
+  return steps.reduce((most, step, index) => Math.max(most, step.began - (steps[index - 1] ?? step).ended), 0);
+}
+
+export function median(values: number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  const at = (index: number): number => sorted[index] ?? Number.NaN;
+  return (at(Math.floor((sorted.length - 1) / 2)) + at(Math.floor(sorted.length / 2))) / 2;
+}

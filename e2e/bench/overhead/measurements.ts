@@ -1,0 +1,103 @@
+import { longestPause, shareInSteps, startRate, stepsPerSecond } from './figures.ts';
+import * as cluster from './on-cluster.ts';
+import { runLocally, runRay } from './on-this-machine.ts';
+import type { Run, Workload } from './workload.ts';
+
+/** Makes a default size larger or smaller, but never too small to give a rate. */
+export type Scale = (size: number) => number;
+
+export interface Measurement {
+  onCluster?: boolean;
+  /** Too long to repeat. */
+  once?: boolean;
+  take(size: Scale): Promise<Record<string, number>>;
+}
+
+// Each side gets as much work as fills some seconds, so sizes differ while the work of one trial does not.
+const oneStep = (trials: number, reuse: Workload['reuse'], slots = 2): Workload => ({
+  ...{ trials, reuse, slots },
+  ...{ iterations: 1, stepSeconds: 0 },
+});
+const results = (iterations: number): Workload => ({ ...oneStep(2, 'Process'), iterations });
+const population = (iterations: number): Workload => ({
+  ...oneStep(4, 'Process', 4),
+  ...{ iterations: Math.max(6, iterations), stepSeconds: 0.5, pbtInterval: 2 },
+});
+
+type Figure = (run: Run) => number;
+const ray = (workload: (size: Scale) => Workload, figure: Figure = stepsPerSecond, env = {}): Measurement => ({
+  take: async (size) => ({ value: figure(await runRay(workload(size), env)) }),
+});
+const local = (workload: (size: Scale) => Workload): Measurement => ({
+  take: async (size) => ({ value: stepsPerSecond(await runLocally(workload(size))) }),
+});
+const inCluster = (workload: (size: Scale) => Workload, figure: Figure = stepsPerSecond): Measurement => ({
+  onCluster: true,
+  take: (size) => cluster.inNamespace(async (s) => ({ value: figure(await cluster.runOnCluster(s, workload(size))) })),
+});
+
+/** They are taken in this order in each round, so the two tuners alternate. */
+export const MEASUREMENTS = {
+  // First, before any load has grown the operator's heap.
+  'at rest': {
+    onCluster: true,
+    once: true,
+    take: (size) => cluster.inNamespace((s) => cluster.memoryAtRest(s, size(15))),
+  },
+
+  'local, Process': local((size) => oneStep(size(2000), 'Process')),
+  'Ray, reuse_actors': ray((size) => oneStep(size(120), 'Process')),
+  'cluster, Process': inCluster((size) => oneStep(size(800), 'Process')),
+
+  'local, Pod': local((size) => oneStep(size(100), 'Pod')),
+  'Ray, default': ray((size) => oneStep(size(6), 'Pod')),
+  'cluster, Pod': inCluster((size) => oneStep(size(80), 'Pod')),
+
+  'Ray results, default': ray((size) => results(size(600))),
+  'local results': local((size) => results(size(20_000))),
+  'Ray results, buffered': ray((size) => results(size(1500)), stepsPerSecond, { TUNE_RESULT_BUFFER_LENGTH: '100' }),
+  'cluster results': inCluster((size) => results(size(20_000))),
+
+  'Ray PBT, reuse_actors': ray((size) => population(size(20)), shareInSteps),
+  'cluster PBT': inCluster((size) => population(size(20)), shareInSteps),
+
+  'one GPU': {
+    onCluster: true,
+    take: (size) =>
+      cluster.inNamespace((s) =>
+        cluster.withOneGpu(s, async () => ({
+          jobs: await cluster.emptyJobRate(s, size(3)),
+          trials: startRate((await cluster.runOnCluster(s, oneStep(size(5), 'Never', 1), 1)).steps),
+        })),
+      ),
+  },
+
+  'many trials': {
+    onCluster: true,
+    once: true,
+    take: (size) =>
+      cluster.inNamespace(async (s) => {
+        const { steps } = await cluster.runOnCluster(s, oneStep(size(10_000), 'Process'));
+        const kept = startRate(steps.slice(-size(1000))) / startRate(steps.slice(0, size(1000)));
+        return { kept, memory: await cluster.operatorMemory(s, 'VmHWM') };
+      }),
+  },
+
+  'many experiments': {
+    onCluster: true,
+    once: true,
+    take: (size) =>
+      cluster.inNamespace(async (s) => {
+        const workload = oneStep(40, 'Process', 1);
+        const names = Array.from({ length: size(50) }, (_, index) => `bench-${index}`);
+        const before = await cluster.operatorWrites(s);
+        await cluster.submit(s, names, workload);
+        let pause = 0;
+        for (const name of names)
+          pause = Math.max(pause, longestPause((await cluster.collect(s, name, workload)).steps));
+        return { pause, writes: ((await cluster.operatorWrites(s)) - before) / (names.length * workload.trials) };
+      }),
+  },
+} satisfies Record<string, Measurement>;
+
+export type MeasurementName = keyof typeof MEASUREMENTS;
