@@ -48,7 +48,7 @@ export function familyTree({ trials, lineage }: ReportData): Panel | undefined {
     ],
   });
   const some = names.length < trials.length ? ` ${names.length} of ${trials.length} members are drawn.` : '';
-  const note = `An arrow leads from a donor to the trial that took its weights. The winner's are orange.${some}`;
+  const note = `Arrows lead from donors to children. The best model's path is orange.${some}`;
   return { id: 'family', title: 'Family tree', note, content: [plot] };
 }
 

@@ -78,7 +78,7 @@ export function parallelCoordinates({ trials, axes, objectives, importance }: Re
         ...line,
         stroke: MAIN,
         strokeWidth: 1.2,
-        strokeOpacity: ({ rank }) => 0.08 + 0.7 * (1 - rank / drawn.length) ** 4,
+        strokeOpacity: ({ rank }) => Math.min(0.3, 0.06 + 3 / drawn.length) + 0.65 * (1 - rank / drawn.length) ** 4,
       }),
       Plot.line(
         points.filter(({ rank }) => rank === 0),

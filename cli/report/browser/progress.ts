@@ -27,7 +27,36 @@ export function curves({ trials, objectives, best }: ReportData): Panel | undefi
   return { id: 'curves', title: 'Learning curves', note: `The best trial is orange.${some}`, content: [plot] };
 }
 
-export function bestSoFar({ trials, objectives }: ReportData): Panel | undefined {
+/** A population trains side by side, so its progress goes by iteration and not by trial. */
+function bestByIteration({ trials, objectives }: ReportData): Panel {
+  const better = objectives[0]?.mode === 'min' ? Math.min : Math.max;
+  const points = trials
+    .flatMap(({ curve = [] }) => curve.map(([x = 0, y = 0]) => ({ x, y })))
+    .sort((a, b) => a.x - b.x);
+  const records = new Map<number, number>();
+  let record: number | undefined;
+  for (const { x, y } of points) {
+    record = better(record ?? y, y);
+    records.set(x, record);
+  }
+  const plot = Plot.plot({
+    ...HALF,
+    inset: 6,
+    x: { label: 'iteration', tickFormat: wholeTicks },
+    y: { label: shorten(objectives[0]?.metric ?? '', 60), grid: true, type: scaleFor([...records.values()]) },
+    marks: [Plot.line([...records], { curve: 'step-after', stroke: ACCENT, strokeWidth: 2 })],
+  });
+  return {
+    id: 'best-so-far',
+    title: 'Best so far',
+    note: 'The best value in any curve up to each iteration.',
+    content: [plot],
+  };
+}
+
+export function bestSoFar(data: ReportData): Panel | undefined {
+  if (data.lineage.length > 0) return bestByIteration(data);
+  const { trials, objectives } = data;
   const scored = trials.flatMap(({ name, number, value }) => (value === undefined ? [] : [{ name, number, value }]));
   if (scored.length === 0) return undefined;
   // The trials are ranked, so each record is the best one that came before all better ones.
