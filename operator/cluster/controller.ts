@@ -112,6 +112,7 @@ export class Controller {
     const format = experiment.status?.format ?? 0;
     if (format > STATUS_FORMAT) {
       const message = `its status has format ${format}, and this release reads up to ${STATUS_FORMAT}; upgrade Tunelet`;
+      this.#rest(entry);
       return events.record(entry.owner, 'Warning', because('NewerFormat', message));
     }
     if (entry.work instanceof Session) return entry.work.update(experiment);

@@ -52,6 +52,7 @@ export async function readSnapshot(site: Site, experiment: Experiment): Promise<
     workers: workersIn(pods),
     root: rootOf(site.owner),
     durable: spec.storage !== undefined,
+    sidecarImage: site.sidecar.image,
     freshSeed: randomInt(2 ** 31),
     sources,
   };
