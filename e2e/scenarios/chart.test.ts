@@ -1,0 +1,66 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, onTestFinished } from 'vitest';
+import manifest from '../../package.json' with { type: 'json' };
+import { attempt } from '../../scripts/process.ts';
+import { runningCluster } from '../cluster/life-cycle.ts';
+import { CHART, installChart, OPERATOR_NAMESPACE, RELEASE } from '../cluster/release.ts';
+import { submit, test } from './fixtures/kit.ts';
+
+const OPERATOR = `system:serviceaccount:${OPERATOR_NAMESPACE}:${RELEASE}`;
+
+/** The API server's answers to `kubectl auth can-i`, by question. */
+async function answers(s, user, questions) {
+  const result = {};
+  for (const question of questions) {
+    const argv = ['kubectl', 'auth', 'can-i', `--as=${user}`, `--namespace=${s.namespace}`, ...question.split(' ')];
+    result[question] = (await attempt(argv, { env: s.cluster.env })).stdout.trim();
+  }
+  return result;
+}
+
+async function expectRights(s, user, rights) {
+  expect(await answers(s, user, Object.keys(rights))).toEqual(rights);
+}
+
+afterAll(async () => installChart(await runningCluster()));
+
+test('the built-in view and edit roles reach Experiments, but not what only the operator writes', async ({ s }) => {
+  for (const role of ['view', 'edit']) {
+    await s.kubectl('create', 'rolebinding', role, `--clusterrole=${role}`, `--user=${role}-user`);
+  }
+  await s.until('the roles to be gathered', async () => {
+    return (await answers(s, 'edit-user', ['create experiments']))['create experiments'] === 'yes';
+  });
+  await expectRights(s, 'view-user', { 'watch trials': 'yes', 'create experiments': 'no', 'delete trials': 'no' });
+  await expectRights(s, 'edit-user', {
+    'delete trials': 'yes',
+    'patch trials': 'no',
+    'update experiments --subresource=status': 'no',
+    'create experiments --namespace=default': 'no',
+  });
+});
+
+test('the packaged chart upgrades the CRDs, and confines the operator to a list of namespaces', async ({ s }) => {
+  const folder = await mkdtemp(join(tmpdir(), 'tunelet-chart-'));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  await s.cluster.helm(['package', CHART, `--destination=${folder}`, '--app-version=9.9.9']);
+  const values = { watchNamespaces: [s.namespace], rbac: { readNodes: false }, networkPolicy: { enabled: true } };
+  await installChart(s.cluster, values, join(folder, `tunelet-${manifest.version}.tgz`));
+
+  const definition = JSON.parse(await s.kubectl('get', 'crd', 'experiments.tunelet.dev', '--output=json'));
+  expect(definition.metadata.labels['app.kubernetes.io/version']).toBe('9.9.9');
+  await expectRights(s, OPERATOR, {
+    'create pods': 'yes',
+    'get secrets': 'no',
+    'create pods --subresource=exec': 'no',
+    'create pods --namespace=default': 'no',
+    'list experiments --all-namespaces': 'no',
+    'list nodes': 'no',
+    [`list secrets --namespace=${OPERATOR_NAMESPACE}`]: 'no',
+  });
+
+  await submit(s, 'confined', { template: s.template({ gpus: 1 }) });
+  expect((await s.waitFor('confined', 'Complete')).status.trials.succeeded).toBe(1);
+});
