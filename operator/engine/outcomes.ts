@@ -20,7 +20,7 @@ export function conclude(state: State, record: TrialRecord, { kind, reason, mess
       state.brisk = (record.status.seconds ?? 0) < BRISK_SECONDS;
       setPhase(state, record, 'Succeeded', reason, message);
       // The budget may have been raised while this outcome was on its way.
-      if (hasRoom(state, record)) state.review = true;
+      if (reason === 'IterationsReached' && hasRoom(state, record)) state.review = true;
       return;
     case 'Paused':
       setPhase(state, record, 'Paused', reason, message);

@@ -100,7 +100,8 @@ export function writeStatus(state: State): void {
   if (status.saving) return;
   if (!isUrgent(state)) {
     status.changed ||= status.stored?.message !== causeOf(state)?.message;
-    if (!status.changed || !hasCome(state, status.savedAt + STATUS_INTERVAL_MS)) return;
+    const interval = state.ending?.final ? 0 : STATUS_INTERVAL_MS;
+    if (!status.changed || !hasCome(state, status.savedAt + interval)) return;
   }
   const saving = statusOf(state);
   Object.assign(status, { saving, changed: false, savedAt: state.now });
