@@ -14,7 +14,7 @@ const TORCH = [...BASE, 'pytorch-cpu=2.13.0', 'numpy=2.5.4'];
 interface Recipe {
   conda: string[];
   pip: string[];
-  finish?(python: string): void;
+  finish?(libraries: string): void;
 }
 
 const RECIPES = {
@@ -81,14 +81,17 @@ function install(name: PythonEnvironment): void {
   if (recipe.pip.length > 0) {
     run(join(prefix, 'bin', 'uv'), ['pip', 'install', '--quiet', '--python', interpreter(name), ...recipe.pip]);
   }
-  recipe.finish?.(interpreter(name));
+  const where = ['-c', 'import site; print(site.getsitepackages()[0])'];
+  const libraries = execFileSync(interpreter(name), where, { encoding: 'utf8' }).trim();
+  // uv compiles nothing, so under PYTHONDONTWRITEBYTECODE each process would: seconds for every worker of Ray's.
+  writeFileSync(join(libraries, 'cache-bytecode.pth'), 'import sys; sys.dont_write_bytecode = False\n');
+  recipe.finish?.(libraries);
   writeFileSync(stampFile(name), stamp(name));
 }
 
-function patchRay(python: string): void {
-  const libraries = execFileSync(python, ['-c', 'import site; print(site.getsitepackages()[0])'], { encoding: 'utf8' });
+function patchRay(libraries: string): void {
   const patch = (path: string, pattern: RegExp, replacement: string): void => {
-    const file = join(libraries.trim(), 'ray', path);
+    const file = join(libraries, 'ray', path);
     const source = readFileSync(file, 'utf8');
     if (!pattern.test(source)) throw new Error(`${file} no longer matches ${pattern}; find where Ray moved it`);
     // The file is a hard link into uv's cache, which other environments share.
