@@ -8,6 +8,7 @@ import { findOrigin, type Origin } from './origin.ts';
 import { Ending, outcomeOfError } from './outcomes.ts';
 import { summarise } from './progress.ts';
 import { Session } from './session.ts';
+import { DEFAULT_SILENCE_SECONDS } from './silence.ts';
 import { Training } from './training.ts';
 import type { Worker } from './worker.ts';
 
@@ -80,6 +81,7 @@ export class Attempt {
   /** Called a few times a second, which keeps timers off the path of a step. */
   tick(): void {
     this.#checkDuration();
+    this.#checkSilence();
     if (this.#news) this.#publish();
     if (performance.now() - this.#flushTime < EVENT_FLUSH_MILLISECONDS) return;
     this.#flushTime = performance.now();
@@ -153,6 +155,15 @@ export class Attempt {
     if (settings.trialSeconds === undefined || !this.#origin) return;
     if (this.assignment.spentSeconds + this.#seconds() < settings.trialSeconds) return;
     this.control.request(durationHalt(settings.trialSeconds, options.graceSeconds ?? DEFAULT_GRACE_SECONDS));
+  }
+
+  #checkSilence(): void {
+    const wait = this.#session.silence.unusual(this.#worker.options.silenceSeconds ?? DEFAULT_SILENCE_SECONDS);
+    if (!wait) return;
+    const { trial, attempt, name } = this.assignment;
+    const iteration = this.#origin?.progress.iteration ?? 0;
+    const message = `${name} ${wait}. That is after iteration ${iteration}. It may hang: see its output.`;
+    this.#worker.warn({ trial, reason: 'LongSilence', message }, `${trial}/${attempt}/${iteration}`);
   }
 
   #publish(): void {

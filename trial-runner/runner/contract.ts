@@ -64,6 +64,8 @@ export interface RunnerOptions {
   graceSeconds?: number;
   /** How long an attempt waits for a verdict that is no barrier. */
   verdictSeconds?: number;
+  /** How long a trainable or a task may give no answer before that is warned of. */
+  silenceSeconds?: number;
 }
 
 /** Runs attempts in slots: in a pod behind the sidecar, and locally inside `tunelet run`. */

@@ -6,6 +6,7 @@ import { trialEnvironment } from './environment.ts';
 import { DEFAULT_GRACE_SECONDS, type HostPool } from './host-pool.ts';
 import { configText } from './hosts/index.ts';
 import { Ending, endingOfAnswer, errorText } from './outcomes.ts';
+import { Silence } from './silence.ts';
 
 export type Loaded = Extract<HostReply, { type: 'loaded' }>;
 type Reply<Type> = Extract<HostReply, { type: Type }>;
@@ -41,6 +42,7 @@ export function startRequest(settings: Settings, assignment: Assignment, config:
 
 /** One trial's use of one host, from getting it to giving it back. Its calls throw an Ending when the host fails. */
 export class Session {
+  readonly silence = new Silence();
   readonly #pool: HostPool;
   readonly #settings: Settings;
   readonly #options: RunnerOptions;
@@ -80,7 +82,7 @@ export class Session {
 
   async call<Type extends HostReply['type']>(request: HostRequest, ...due: Type[]): Promise<Reply<Type>> {
     if (!this.#host) throw new Error(`no host to take "${request.type}"`);
-    const answer = await this.#host.call(request);
+    const answer = await this.silence.during(request.type, this.#host.call(request));
     if (due.includes(answer.type as Type)) return answer as Reply<Type>;
     this.#sound = false;
     throw this.#ending(answer);
@@ -111,7 +113,7 @@ export class Session {
   async #begin(host: Host, used: boolean, sink: Parameters<Host['pipe']>[0], startFor: (loaded: Loaded) => Start) {
     this.#host = host;
     host.pipe(sink);
-    const loaded = await host.ready;
+    const loaded = await this.silence.during('start-up', host.ready);
     if (loaded.type !== 'loaded') throw this.#ending(loaded);
     const isClass = loaded.kind === 'class';
     const keepsWeights = isClass && this.#settings.trainable.reconfigure === 'AfterLoad';
@@ -121,7 +123,8 @@ export class Session {
     // Under AfterLoad `resetConfig` keeps the weights, so only a checkpoint can replace the last trial's.
     if (used && keepsWeights && !start.restore) return { loaded, answer: DECLINED };
     // A function or a command gets its config and its checkpoint together, and orders the two itself.
-    const answer = await host.call(isClass ? start : { ...start, donorConfig: undefined });
+    const request = isClass ? start : { ...start, donorConfig: undefined };
+    const answer = await this.silence.during('start-up', host.call(request));
     this.#sound = answer.type === 'ok';
     return { loaded, answer };
   }

@@ -1,6 +1,7 @@
 import type { Notice } from '../protocol/notices.ts';
 import type { Task } from '../protocol/orders.ts';
 import { clip, errorText, outcomeOfError } from './outcomes.ts';
+import { DEFAULT_SILENCE_SECONDS, inWords } from './silence.ts';
 import { runTask } from './tasks.ts';
 import type { Worker } from './worker.ts';
 
@@ -35,6 +36,9 @@ export class TaskList {
 
   async #run(id: string, task: Task): Promise<void> {
     const signal = AbortSignal.any([this.#abort.signal]);
+    const { silenceSeconds = DEFAULT_SILENCE_SECONDS } = this.#worker.options;
+    const message = `The ${task.kind} task has run for ${inWords(silenceSeconds)}, and may hang.`;
+    const timer = setTimeout(() => this.#worker.warn({ reason: 'LongSilence', message }), 1000 * silenceSeconds);
     const answer = await runTask(this.#worker, task, signal).then(
       (schedule): Notice => ({ type: 'taskDone', id, ...(schedule && { schedule }) }),
       (error): Notice | undefined => {
@@ -43,6 +47,7 @@ export class TaskList {
         return { type: 'taskDone', id, error: reason === 'RunnerError' ? clip(errorText(error)) : message };
       },
     );
+    clearTimeout(timer);
     this.#tasks.delete(id);
     if (!answer) return;
     this.#answers.set(id, answer);
