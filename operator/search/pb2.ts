@@ -33,6 +33,11 @@ export interface Pb2Request {
 const MOST_INTERVALS = 48;
 const MOST_PENDING = 16;
 const EVALUATIONS = 200;
+/**
+ * The cost of the squared distance from the donor's values. With so few intervals the bound alone is highest in the
+ * corners of the space, where a good model is ruined.
+ */
+const TETHER = 5;
 
 /** The kernels among which the marginal likelihood chooses. */
 const SETTINGS = [0.25, 0.7].flatMap((length) =>
@@ -104,13 +109,19 @@ export function pb2Suggest(request: Pb2Request): Values {
   });
   const posterior = new Posterior(covariance, [...measurements, ...believed]);
   const optimism = Math.sqrt(0.2 + Math.max(0, Math.log(0.4 * intervals.length)));
+  const donor = space.encode(donorValues);
+  const strayed = (point: Point): number =>
+    space.free.reduce(
+      (sum, i) => sum + ((space.axes[i]?.ordered && ((point[i] as number) - (donor[i] as number)) ** 2) || 0),
+      0,
+    );
   const [best] = climb({
     space,
     score(point) {
       const { mean, deviation } = posterior.predict(inputOf(point, iteration, start));
-      return mean + optimism * deviation;
+      return mean + optimism * deviation - TETHER * strayed(point);
     },
-    anchors: [space.encode(donorValues)],
+    anchors: [donor],
     evaluations: EVALUATIONS,
     random,
   });

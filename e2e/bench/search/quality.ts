@@ -1,13 +1,13 @@
 import { ascending, mean, median, quantile } from '../../../operator/search/numerics/statistics.ts';
 import { pick, seeded } from '../../../operator/search/random-source.ts';
+import { cachedRuns, searchVersion } from './cache.ts';
 import type { Table } from './models/dataset.ts';
 import { Optuna } from './optuna.ts';
-import { peerRuns } from './peers.ts';
 import type { Problem } from './problems/problem.ts';
 import { realProblems } from './problems/real.ts';
 import { SHAPED } from './problems/shaped.ts';
 import { STANDARD } from './problems/standard.ts';
-import { runStudy, TRIALS, tunelet } from './study.ts';
+import { TRIALS, tunelet } from './study.ts';
 import { printTable } from './table.ts';
 
 const OURS = ['auto', 'tpe', 'cmaes', 'random'] as const;
@@ -35,13 +35,14 @@ export interface Seeds {
 
 async function runAll(optuna: Optuna, problem: Problem, parallel: number, { seeds, gpSeeds }: Seeds): Promise<Runs> {
   const runs = Object.fromEntries(TUNERS.map((name) => [name, [] as number[]])) as Runs;
-  for (const name of PEERS) {
-    const run = await peerRuns(optuna, name, problem, parallel);
-    for (let seed = 0; seed < (name === 'GPSampler' ? gpSeeds : seeds); seed++) runs[name].push(await run(seed));
-  }
-  for (const name of OURS) {
-    for (let seed = 0; seed < seeds; seed++) {
-      runs[name].push(await runStudy(problem, tunelet(name, problem.parameters, seed), parallel, seed));
+  const [ours, theirs] = [`tunelet-${searchVersion()}`, `optuna-${await optuna.call('version')}`];
+  const run = cachedRuns(problem, parallel);
+  for (let seed = 0; seed < seeds; seed++) {
+    for (const name of OURS)
+      runs[name].push(await run(ours, name, seed, () => tunelet(name, problem.parameters, seed)));
+    for (const name of PEERS) {
+      if (name === 'GPSampler' && seed >= gpSeeds) continue;
+      runs[name].push(await run(theirs, name, seed, () => optuna.tuner(name, problem.parameters, seed)));
     }
   }
   return runs;
@@ -116,7 +117,9 @@ export async function benchQuality(seeds: Seeds): Promise<void> {
         results.push({ problem, parallel: PARALLEL[i] as number, regrets: Object.fromEntries(regrets) });
       });
     }
-    console.log(`Optuna ${await optuna.call('version')}. ${seeds.seeds} seeds, and ${seeds.gpSeeds} for GPSampler.\n`);
+    console.log(
+      `Optuna ${await optuna.call('version')}. ${seeds.seeds} seeds, and ${Math.min(seeds.seeds, seeds.gpSeeds)} for GPSampler.\n`,
+    );
     for (const parallel of PARALLEL) {
       report(
         `Median regret after ${TRIALS} trials, ${parallel} at a time`,

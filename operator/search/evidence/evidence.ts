@@ -15,7 +15,7 @@ export interface Outcome {
 }
 
 export interface Evidence {
-  /** The trials with a loss, in their order. */
+  /** The trials with a loss, in their order. `trial` is the place in the history. */
   outcomes: (Outcome & { trial: number })[];
   /** Where trials are under way with nothing to show yet. */
   running: Point[];
