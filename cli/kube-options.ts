@@ -23,7 +23,7 @@ export async function connect(
   options: KubeOptions,
 ): Promise<{ client: KubeClient; config: KubeConfig; namespace: string }> {
   // Commands that need no cluster do not pay for loading this.
-  const library = await import('@kubernetes/client-node');
+  const library = await import('./kube-library.ts');
   const config = new library.KubeConfig();
   try {
     if (options.kubeconfig === undefined) config.loadFromDefault();

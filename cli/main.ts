@@ -1,43 +1,24 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from 'commander';
-import manifest from '../package.json' with { type: 'json' };
-import * as best from './best.ts';
-import * as download from './download.ts';
-import * as importing from './import.ts';
-import * as init from './init.ts';
-import * as logs from './logs.ts';
-import * as report from './report.ts';
-import * as results from './results.ts';
-import * as run from './run.ts';
-import * as submit from './submit.ts';
-import * as suspend from './suspend.ts';
-import * as validate from './validate.ts';
-import * as watch from './watch.ts';
+import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { constants } from 'node:os';
+import { fileURLToPath } from 'node:url';
 
-const COMMANDS = [init, validate, run, submit, watch, results, best, logs, download, report, suspend, importing];
-const INVALID_INPUT = 2;
+// This file alone has to run on an older Node.
 
-const program = new Command('tunelet')
-  .description('Hyperparameter tuning on Kubernetes, and on this machine from the same file.')
-  .version(manifest.version)
-  .exitOverride();
-for (const command of COMMANDS) command.register(program);
+const NEEDED = 24;
+/** A clone has one among its development dependencies. */
+const OWN_NODE = fileURLToPath(new URL('../node_modules/node/bin/node', import.meta.url));
 
-// A reader such as `head` may go away first, which must not end a run.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
-  });
+function handOver(): void {
+  const child = spawn(OWN_NODE, [fileURLToPath(import.meta.url), ...process.argv.slice(2)], { stdio: 'inherit' });
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(name, () => child.kill(name));
+  child.on('exit', (code, signal) => process.exit(code ?? 128 + constants.signals[signal ?? 'SIGKILL']));
 }
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : INVALID_INPUT;
-  else if ((error as NodeJS.ErrnoException).code !== 'EPIPE') {
-    const { message, stack, exitCode } = error as Error & { exitCode?: number };
-    const isBug = error instanceof TypeError || error instanceof RangeError || error instanceof ReferenceError;
-    process.stderr.write(`tunelet: ${isBug ? stack : message}\n`);
-    process.exitCode = exitCode ?? 1;
-  }
+if (Number.parseInt(process.versions.node, 10) >= NEEDED) await import('./program.ts');
+else if (existsSync(OWN_NODE) && process.execPath !== OWN_NODE) handOver();
+else {
+  console.error(`tunelet: needs Node ${NEEDED} or later, and this is Node ${process.versions.node}`);
+  process.exitCode = 1;
 }

@@ -66,7 +66,7 @@ export class HelperPod {
   async fetch(packArguments: string[], into: string): Promise<boolean> {
     this.#ready ??= this.#start();
     await this.#ready;
-    const { Exec } = await import('@kubernetes/client-node');
+    const { Exec } = await import('../kube-library.ts');
     const { config, namespace } = this.#cluster;
     const [stdout, stderr] = [new PassThrough(), new PassThrough()];
     const command = [...SIDECAR_COMMAND, 'pack', ...packArguments];

@@ -1,0 +1,42 @@
+import { Command, CommanderError } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+import * as best from './best.ts';
+import * as download from './download.ts';
+import * as importing from './import.ts';
+import * as init from './init.ts';
+import * as logs from './logs.ts';
+import * as report from './report.ts';
+import * as results from './results.ts';
+import * as run from './run.ts';
+import * as submit from './submit.ts';
+import * as suspend from './suspend.ts';
+import * as validate from './validate.ts';
+import * as watch from './watch.ts';
+
+const COMMANDS = [init, validate, run, submit, watch, results, best, logs, download, report, suspend, importing];
+const INVALID_INPUT = 2;
+
+const program = new Command('tunelet')
+  .description('Hyperparameter tuning on Kubernetes, and on this machine from the same file.')
+  .version(manifest.version)
+  .exitOverride();
+for (const command of COMMANDS) command.register(program);
+
+// A reader such as `head` may go away first, which must not end a run.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
+  });
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : INVALID_INPUT;
+  else if ((error as NodeJS.ErrnoException).code !== 'EPIPE') {
+    const { message, stack, exitCode } = error as Error & { exitCode?: number };
+    const isBug = error instanceof TypeError || error instanceof RangeError || error instanceof ReferenceError;
+    process.stderr.write(`tunelet: ${isBug ? stack : message}\n`);
+    process.exitCode = exitCode ?? 1;
+  }
+}
