@@ -4,13 +4,25 @@ import type { KatibSpec } from './schema.ts';
 
 const FIELD = 'spec.metricsCollectorSpec';
 const DEFAULT_FILE = '/var/log/katib/metrics.log';
+const LINKED_FILE = 'metrics.log';
 
-export function convertCollector({ metricsCollectorSpec }: KatibSpec, ledger: Ledger): SpecInput['metrics'] {
+export interface Collection {
+  metrics?: SpecInput['metrics'];
+  /** Where the script writes its metrics, when not to its output. */
+  file?: string;
+}
+
+/** The sidecar sees only the trial's folder, so the path that the script knows becomes a link into it. */
+export function linkingCommand(file: string): string[] {
+  return ['sh', '-c', 'ln -sf "$1" "$2" && shift 2 && exec "$@"', 'sh', `{{trial.dir}}/${LINKED_FILE}`, file];
+}
+
+export function convertCollector({ metricsCollectorSpec }: KatibSpec, ledger: Ledger): Collection {
   const { collector, source } = metricsCollectorSpec;
   if (collector.kind !== 'StdOut' && collector.kind !== 'File') {
     const problem = `${collector.kind} cannot be carried over; have the script print name=value, and use StdOut`;
     ledger.refuse(`${FIELD}.collector.kind`, problem);
-    return undefined;
+    return {};
   }
   const file = collector.kind === 'File' ? (source?.fileSystemPath?.path ?? DEFAULT_FILE) : undefined;
   const patterns = source?.filter?.metricsFormat?.map((filter, index) =>
@@ -20,7 +32,12 @@ export function convertCollector({ metricsCollectorSpec }: KatibSpec, ledger: Le
     FIELD,
     'every metric that is printed is kept, and each line with the objective counts as an iteration',
   );
-  return file === undefined && !patterns?.length ? undefined : { file, patterns };
+  if (file === undefined) return { metrics: patterns?.length ? { patterns } : undefined };
+  ledger.differs(
+    `${FIELD}.source`,
+    `${file} is a link into the trial's folder: the script must not delete or replace it`,
+  );
+  return { file, metrics: { file: LINKED_FILE, patterns } };
 }
 
 /** An escape, a character class, or the opening of a capturing group. */

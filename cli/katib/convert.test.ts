@@ -5,7 +5,7 @@ import { readExperimentFile } from '../files/experiment-file.ts';
 import { readManifests } from '../files/manifests.ts';
 import { folderWith, invoke } from '../fixtures/scratch.ts';
 import { register } from '../import.ts';
-import { convertFilter } from './collector.ts';
+import { convertFilter, linkingCommand } from './collector.ts';
 import { convertKatib } from './convert.ts';
 
 const BOWL = join(import.meta.dirname, 'fixtures/bowl.yaml');
@@ -43,11 +43,21 @@ it('writes a valid Experiment, and says what differs', async () => {
   const { experiment, warnings } = readExperimentFile(output, 'cluster');
   expect(warnings).toEqual([]);
   expect(experiment.spec).toMatchObject({
-    trainable: { command: ['env', 'SHAPE={{shape}}', 'node', 'bowl.mjs', '--rate={{rate}}', '--run={{trial.name}}'] },
+    trainable: {
+      command: [
+        ...linkingCommand('/katib/metrics.log'),
+        'env',
+        'SHAPE={{shape}}',
+        'node',
+        'bowl.mjs',
+        '--rate={{rate}}',
+        '--run={{trial.name}}',
+      ],
+    },
     objectives: [{ metric: 'val-loss', mode: 'min', scope: 'best' }],
     parameters: [{ float: { min: 0.1, max: 0.3, step: 0.2 } }, { choice: ['round', 'steep'] }],
     budget: { trials: 4, parallel: 2, maxFailedTrials: 1, retries: 1 },
-    metrics: { file: '/katib/metrics.log' },
+    metrics: { file: 'metrics.log' },
   });
   expect(experiment.spec.template.spec).toEqual({
     containers: [
@@ -136,6 +146,7 @@ describe('carries over', () => {
       { name: 'NODE', valueFrom: {} },
     ];
     const edits = {
+      spec: { metricsCollectorSpec: undefined },
       container: { command, args: [], env },
       metadata: { namespace: 'ml' },
       trialSpec: { metadata: { labels: { team: 'vision' } } },

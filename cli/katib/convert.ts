@@ -32,8 +32,8 @@ export function convertKatib(input: unknown): Conversion {
     .map((parameter, index) => convertParameter(parameter, index, ledger))
     .filter(({ name }) => name !== resource?.name);
   const counts = convertCounts(source, ledger);
-  const metrics = convertCollector(source, ledger);
-  const job = convertJob(katib, metrics?.file, ledger);
+  const { metrics, file } = convertCollector(source, ledger);
+  const job = convertJob(katib, file, ledger);
   ledger.refusals.push(...validateName(katib.metadata.name));
   if (!job || ledger.refusals.length > 0) return { ok: false, refusals: ledger.refusals };
 

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import type { Json } from '../../operator/api/parameter.ts';
 import { fieldPath, isMap } from '../../operator/api/rules/findings.ts';
 import type { SpecInput } from '../../operator/api/spec.ts';
+import { linkingCommand } from './collector.ts';
 import { convertCommand, References } from './command.ts';
 import type { Ledger } from './ledger.ts';
 import { type Job, jobSchema, type Katib } from './schema.ts';
@@ -76,7 +77,7 @@ export function convertJob(katib: Katib, metricsFile: string | undefined, ledger
     spec: { containers: containers.with(index, trainable), ...pod },
   };
   return {
-    trainable: { command },
+    trainable: { command: metricsFile ? [...linkingCommand(metricsFile), ...command] : command },
     template: withSharedValues(
       converted,
       [...JOB.split('.'), 'spec', 'template'],

@@ -102,8 +102,8 @@ it('refuses each known fault, at apply or as InvalidSpec, naming the field that 
 it('agrees with a local run on generated specs, and fills in the same defaults', async () => {
   const s = await openScenario();
   const drawn = [
-    ...fc.sample(validSpecs, { seed: 7, numRuns: 20 }),
-    ...fc.sample(editedSpecs, { seed: 7, numRuns: 130 }),
+    ...(await fc.sample(validSpecs, { seed: 7, numRuns: 20 })),
+    ...(await fc.sample(editedSpecs, { seed: 7, numRuns: 130 })),
   ];
   const tally = await expectAgreement(
     s,

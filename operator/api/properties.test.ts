@@ -15,8 +15,8 @@ const holds = (arbitrary, predicate, numRuns) => fc.assert(fc.property(arbitrary
 const fitsEditor = new Ajv({ strict: false }).compile(editorSchema());
 const fileOf = (spec) => ({ apiVersion: API_VERSION, kind: 'Experiment', metadata: { name: 'a' }, spec });
 
-it('accepts a valid spec, and again with its defaults, as the same spec', () => {
-  holds(
+it('accepts a valid spec, and again with its defaults, as the same spec', async () => {
+  await holds(
     validSpecs,
     (input) => {
       const first = validateSpec(input, 'cluster');
@@ -29,7 +29,7 @@ it('accepts a valid spec, and again with its defaults, as the same spec', () => 
   );
 });
 
-it('answers any value in any field with a verdict, and starts each error with a path', () => {
+it('answers any value in any field with a verdict, and starts each error with a path', async () => {
   const field = fc.constantFrom(...Object.keys(specSchema.shape));
   const inField = fc.tuple(field, fc.anything({ maxDepth: 3 })).map(([name, value]) => ({ ...base, [name]: value }));
   const inPod = fc.dictionary(
@@ -44,7 +44,7 @@ it('answers any value in any field with a verdict, and starts each error with a 
     inPod.map((spec) => ({ ...base, template: { spec } })),
     asText.map((text) => ({ ...base, configText: text })),
   );
-  holds(
+  await holds(
     inputs,
     (input) => {
       const result = validateSpec(input, 'cluster');
@@ -55,9 +55,9 @@ it('answers any value in any field with a verdict, and starts each error with a 
   );
 });
 
-it('lets through only specs that the search, the runner and the editor schema can take', () => {
+it('lets through only specs that the search, the runner and the editor schema can take', async () => {
   const verdicts = { accepted: 0, refused: 0 };
-  holds(
+  await holds(
     editedSpecs,
     (input) => {
       const { ok, spec } = validateSpec(input, 'local');
@@ -83,8 +83,8 @@ it('lets through only specs that the search, the runner and the editor schema ca
   expect(Math.min(verdicts.accepted, verdicts.refused)).toBeGreaterThan(100);
 });
 
-it('counts a space as the search enumerates it', () => {
-  holds(
+it('counts a space as the search enumerates it', async () => {
+  await holds(
     validSpecs,
     (input) => {
       const { parameters } = validateSpec(input, 'local').spec;

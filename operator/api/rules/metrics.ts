@@ -3,7 +3,7 @@ import { RESERVED } from './template.ts';
 
 export const STOP_KINDS = ['atLeast', 'atMost', 'plateau'] as const;
 
-export const checkMetrics: Rule = ({ objectives, stop, metrics, trainable }, findings) => {
+export const checkMetrics: Rule = ({ objectives, stop, metrics, trainable }, findings, place) => {
   const objectiveNames = objectives.map(({ metric }) => metric);
   findings.distinct('objectives', 'metric', objectiveNames);
   objectives.forEach(({ goal }, index) => {
@@ -16,6 +16,13 @@ export const checkMetrics: Rule = ({ objectives, stop, metrics, trainable }, fin
   for (const source of ['patterns', 'file'] as const) {
     if (metrics[source] === undefined || trainable.command) continue;
     findings.refuse(`metrics.${source}`, 'is only for trainable.command; a class or function returns its metrics');
+  }
+  if (
+    place === 'cluster' &&
+    metrics.file?.startsWith('/') &&
+    !RESERVED.mounts.some((mount) => metrics.file?.startsWith(`${mount}/`))
+  ) {
+    findings.refuse('metrics.file', 'is read by the sidecar, which cannot see this path; put it in {{trial.dir}}');
   }
   for (const [index, pattern] of (metrics.patterns ?? []).entries()) {
     checkPattern(pattern, `metrics.patterns[${index}]`, findings);
