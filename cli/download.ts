@@ -34,8 +34,12 @@ function choose(run: Run, options: Options): { path: string; label: string } {
     );
   }
   const trial = pickTrial(run, options.trial);
-  const kind = options.logs ? 'logs' : 'checkpoint';
-  const path = options.logs ? trial.status?.logDir : trial.status?.checkpoint;
+  const { checkpoint, checkpoints, logDir } = trial.status ?? {};
+  // A plain script takes no checkpoints, and leaves its model in its own folder.
+  const kind = options.logs || !checkpoints ? 'logs' : 'checkpoint';
+  if (kind === 'logs' && !options.logs)
+    console.error(`${trial.metadata.name} has no checkpoint, so this is its log folder.`);
+  const path = kind === 'logs' ? logDir : checkpoint;
   if (!path) throw new InputError(`${trial.metadata.name} has no ${kind}`);
   return { path, label: `${trial.metadata.name}-${kind}` };
 }

@@ -99,3 +99,15 @@ test('a run is suspended from another terminal, and resumed from another folder'
   expect(readdirSync(elsewhere)).toEqual([]);
   expect((await following).stdout).toBe(Array.from({ length: 2000 }, (_, i) => `step ${i + 1} with 1\n`).join(''));
 });
+
+test('for a script that takes no checkpoint, download brings its log folder', async () => {
+  const command = ['sh', '-c', 'echo weights > "$0/model.pt"; echo loss=1', '{{trial.dir}}'];
+  const { dir, home } = await runLocal({
+    spec: { trainable: { command }, objectives: [{ metric: 'loss', mode: 'min' }] },
+  });
+  expect(await tunelet(['download', dir], { cwd: home })).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('log folder'),
+  });
+  expect(readFileSync(join(home, 'test-0-logs/model.pt'), 'utf8')).toBe('weights\n');
+});
