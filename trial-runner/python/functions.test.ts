@@ -16,6 +16,7 @@ test.each([
   'tune.report({"x": 1})',
   'tune.report(metrics={"x": 1})',
   'tune.report(x=1)',
+  'tune.is_session_enabled() and tune.report(x=1)',
   'ray.train.report({"x": 1})',
   'session.report({"x": 1})',
   'yield {"x": 1}',

@@ -128,6 +128,7 @@ TUNE: dict[str, Any] = {
     "get_checkpoint": get_checkpoint,
     "checkpoint_dir": StagedCheckpoint,
     "get_context": Context,
+    "is_session_enabled": lambda: True,
     "with_parameters": with_parameters,
     "with_resources": lambda trainable, resources=None: trainable,
     "register_trainable": _nothing,
