@@ -34,7 +34,6 @@ const FOR_NODE: BuildOptions = {
 const FOR_BROWSER: BuildOptions = { platform: 'browser', format: 'iife', target: 'es2022', minify: true };
 
 async function bundle(name: string, entry: string, options: BuildOptions): Promise<Files> {
-  if (!existsSync(join(ROOT, entry))) return new Map();
   const { outputFiles } = await build({
     ...options,
     absWorkingDir: ROOT,
@@ -49,7 +48,6 @@ async function bundle(name: string, entry: string, options: BuildOptions): Promi
 }
 
 async function filesUnder(folder: string): Promise<string[]> {
-  if (!existsSync(folder)) return [];
   const entries = await readdir(folder, { recursive: true, withFileTypes: true });
   return entries.filter((entry) => entry.isFile()).map((entry) => relative(folder, join(entry.parentPath, entry.name)));
 }
@@ -68,8 +66,7 @@ function pythonHost(): Promise<Files> {
 }
 
 async function declarations(scratch: string): Promise<Files> {
-  const files = TYPED_ENTRIES.map((entry) => join(ROOT, entry)).filter((entry) => existsSync(entry));
-  if (files.length === 0) return new Map();
+  const files = TYPED_ENTRIES.map((entry) => join(ROOT, entry));
   const outDir = join(scratch, 'types');
   // `npm run lint` checks the types; this only writes them down.
   const compilerOptions = { noEmit: false, noCheck: true, declaration: true, emitDeclarationOnly: true };
