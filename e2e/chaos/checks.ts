@@ -1,0 +1,126 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Exploit } from '../../operator/api/trial.ts';
+import type { ResultLine } from '../local/harness.ts';
+import type { Hit } from './faults.ts';
+import type { Ended } from './subject.ts';
+
+/** All that a run leaves behind. The lists are by trial number. */
+export interface Aftermath extends Ended {
+  results: ResultLine[][];
+  exploits: Exploit[][];
+  /** The state in the checkpoint that each Trial's status names. */
+  saved: ({ link: number } | undefined)[];
+  hits: Hit[];
+  /** The kills of a trial's container, also those that found it ending anyway. */
+  kills: number;
+  undisturbed: Ended;
+}
+
+const byAttempt = (lines: ResultLine[]): ResultLine[][] => [...Map.groupBy(lines, ({ attempt }) => attempt).values()];
+const place = (trial: number, { attempt, iteration }: ResultLine): string =>
+  `trial ${trial}, attempt ${attempt}, iteration ${iteration}`;
+const follows = (line: ResultLine, earlier: ResultLine): boolean =>
+  line.iteration === earlier.iteration + 1 && line.metrics.before === earlier.metrics.link;
+
+function* gaps({ results }: Aftermath): Generator<string> {
+  for (const [trial, lines] of results.entries()) {
+    for (const [index, line] of lines.entries()) {
+      const earlier = lines[index - 1];
+      if (earlier?.attempt !== line.attempt || follows(line, earlier)) continue;
+      yield `${place(trial, line)} does not follow from the line before it, of iteration ${earlier.iteration}`;
+    }
+  }
+}
+
+/** Each attempt starts from nothing, from its donor's checkpoint, or from a step of its own since that exploit. */
+function* lineage({ trials, results, exploits }: Aftermath): Generator<string> {
+  const numbers = new Map(trials.map(({ metadata, spec }) => [metadata.name, spec.number]));
+  for (const { spec, status } of trials) {
+    const trial = spec.number;
+    const [lines = [], history = []] = [results[trial], exploits[trial]];
+    if (history.length !== (status?.exploitCount ?? 0)) {
+      yield `trial ${trial} counts ${status?.exploitCount} exploits, and showed ${history.length}`;
+    }
+    for (const [first] of byAttempt(lines) as [ResultLine][]) {
+      const exploit = history.findLast(({ attempt }) => attempt <= first.attempt);
+      const { rate } = exploit?.parameters ?? spec.initialParameters ?? spec.parameters;
+      if (first.metrics.rate !== rate) yield `${place(trial, first)} has the rate ${first.metrics.rate}, not ${rate}`;
+      const own = lines.filter(({ attempt }) => attempt >= (exploit?.attempt ?? 0) && attempt < first.attempt);
+      const inherited = exploit
+        ? results[numbers.get(exploit.donor) ?? -1]?.find(
+            ({ attempt, iteration }) => attempt === exploit.donorAttempt && iteration === exploit.donorIteration,
+          )
+        : { attempt: 0, iteration: 0, metrics: { link: 0 } };
+      if ([inherited, ...own].some((earlier) => earlier && follows(first, earlier))) continue;
+      const origin = exploit ? `iteration ${exploit.donorIteration} of ${exploit.donor}` : 'the beginning';
+      yield `${place(trial, first)} follows neither from ${origin} nor from a later step of its own`;
+    }
+  }
+  if (exploits.flat().length === 0) yield 'there was no exploit, so no lineage was put to the test';
+}
+
+function* lostWork({ trials, results, saved, hits }: Aftermath): Generator<string> {
+  for (const { trial, attempt } of hits.flatMap(({ warned }) => warned ?? [])) {
+    const last = results[trial]?.findLast((line) => line.attempt === attempt);
+    const next = results[trial]?.find((line) => line.attempt > attempt);
+    if (last && next && next.iteration <= last.iteration) {
+      yield `${place(trial, next)} was trained again, although attempt ${attempt} had time to save`;
+    }
+  }
+  for (const { spec, status } of trials) {
+    const recorded = new Set(results[spec.number]?.map(({ iteration }) => iteration));
+    if (recorded.size !== status?.iteration) {
+      yield `trial ${spec.number} reached iteration ${status?.iteration}, and has the results of ${recorded.size}`;
+    }
+    if (!saved[spec.number] || saved[spec.number]?.link !== status?.metrics?.link) {
+      yield `the checkpoint of trial ${spec.number} does not hold its last state`;
+    }
+  }
+}
+
+export function retriesOf({ trials }: Ended): number {
+  return trials.reduce((sum, { status }) => sum + (status?.failures ?? 0), 0);
+}
+
+function* retries(aftermath: Aftermath): Generator<string> {
+  const used = retriesOf(aftermath);
+  if (used > aftermath.kills) yield `${used} retries were used, and only ${aftermath.kills} containers were killed`;
+}
+
+/** Attempts and times are left out, since faults do change those. */
+function outcomeOf({ experiment, trials }: Ended): Map<string, unknown> {
+  const { phase, reason, best, exploits, trials: counts } = experiment.status ?? {};
+  const outcome = new Map<string, unknown>([
+    ['the experiment', { phase, reason, counts, exploits, best: [best?.trial, best?.value, best?.parameters] }],
+  ]);
+  for (const { spec, status } of trials) {
+    const { phase, iteration, value, metrics, curve, exploitCount } = status ?? {};
+    const latest = status?.exploits?.map(({ iteration, donor, parameters }) => ({ iteration, donor, parameters }));
+    const fields = {
+      phase,
+      iteration,
+      value,
+      metrics,
+      curve,
+      exploitCount,
+      exploits: latest,
+      parameters: spec.parameters,
+    };
+    for (const [field, held] of Object.entries(fields)) outcome.set(`${field} of trial ${spec.number}`, held);
+  }
+  return outcome;
+}
+
+function* differences(aftermath: Aftermath): Generator<string> {
+  const disturbed = outcomeOf(aftermath);
+  for (const [what, calm] of outcomeOf(aftermath.undisturbed)) {
+    const found = disturbed.get(what);
+    if (isDeepStrictEqual(found, calm)) continue;
+    yield `${what} is ${JSON.stringify(found)}, and with no faults ${JSON.stringify(calm)}`;
+  }
+}
+
+/** One line for each broken promise. */
+export function problemsOf(aftermath: Aftermath): string[] {
+  return [gaps, lineage, lostWork, retries, differences].flatMap((check) => [...check(aftermath)]);
+}

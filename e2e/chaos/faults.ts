@@ -1,0 +1,167 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { V1ContainerStatus, V1Lease, V1Pod } from '@kubernetes/client-node';
+import { EXPERIMENT_LABEL } from '../../operator/api/names.ts';
+import { pick, type Random } from '../../operator/search/random-source.ts';
+import { readFinalReport } from '../../trial-runner/runner/final-report.ts';
+import { leader, OPERATOR_NAMESPACE, RELEASE } from '../cluster/release.ts';
+import { INTERVAL, NAME, type Subject } from './subject.ts';
+
+// A fault counts only with evidence that it hit. One that meets a pod which was ending anyway gives none, and is repeated.
+
+export interface Hit {
+  evidence: string;
+  /** The attempt that was given time to save, so that none of its steps may be trained again. */
+  warned?: { trial: number; attempt: number };
+}
+
+export interface Fault {
+  /** Each strike may use one of a trial's retries. */
+  crash?: true;
+  strike(subject: Subject, random: Random): Promise<Hit | undefined>;
+}
+
+interface Target {
+  trial: number;
+  attempt: number;
+  failures: number;
+  pod: string;
+}
+
+const CONTAINERS = ['trainable', 'tunelet'];
+const LONGEST_OUTAGE_MS = 5000;
+
+const succeeds = (action: Promise<unknown>): Promise<boolean> =>
+  action.then(
+    () => true,
+    () => false,
+  );
+
+const nameOf = ({ trial, attempt }: Target): string => `attempt ${attempt} of ${NAME}-${trial}`;
+
+function reached(subject: Subject, { trial, attempt }: Target): number {
+  return subject.results(trial).findLast((line) => line.attempt === attempt)?.iteration ?? 0;
+}
+
+/** An attempt in a sound pod: one that has most of an interval before it, or else any, also at the barrier. */
+function findTarget(subject: Subject, random: Random, stepping: boolean): Promise<Target> {
+  return subject.until(stepping ? 'a trial that takes steps' : 'a running trial', async (trials) => {
+    const sound = (await subject.s.pods(NAME))
+      .filter(({ metadata }) => !metadata?.deletionTimestamp)
+      .filter(({ status }) => status?.containerStatuses?.every(({ state }) => state?.running))
+      .map(({ metadata }) => metadata?.name);
+    const targets = trials
+      .flatMap(({ spec: { number, attempt }, status }) =>
+        status?.phase === 'Running' && status.attempt === attempt && status.worker && sound.includes(status.worker)
+          ? [{ trial: number, attempt, failures: status.failures ?? 0, pod: status.worker }]
+          : [],
+      )
+      .filter((target) => !stepping || [1, 2, 3].includes(reached(subject, target) % INTERVAL));
+    return targets.length > 0 && pick(targets, random);
+  });
+}
+
+function kill(container: string): Fault {
+  return {
+    crash: true,
+    async strike(subject, random) {
+      const { s } = subject;
+      const target = await findTarget(subject, random, random.int(2) === 0);
+      if (!(await succeeds(s.signal(target.pod, container, 'SIGKILL')))) return undefined;
+      await subject.until(`${target.pod} to go`, async () => !(await s.get('pods', target.pod)));
+      const { failures = 0 } = await subject.until(`the end of ${nameOf(target)} to be stored`, (trials) => {
+        const status = trials[target.trial]?.status;
+        return status && status.attempt > target.attempt && status;
+      });
+      if (failures === target.failures) return undefined;
+      return { evidence: `${nameOf(target)} crashed after iteration ${reached(subject, target)}` };
+    },
+  };
+}
+
+function remove(request: (subject: Subject, pod: string) => Promise<unknown>): Fault {
+  return {
+    async strike(subject, random) {
+      const target = await findTarget(subject, random, random.int(2) === 0);
+      if (!(await succeeds(request(subject, target.pod)))) return undefined;
+      const report = () => readFinalReport(subject.root, target.trial, target.attempt)?.report;
+      await subject.until(
+        `${nameOf(target)} to end`,
+        async () => report() ?? !(await subject.s.get('pods', target.pod)),
+      );
+      if (report()?.outcome.reason !== 'Terminated') return undefined;
+      return { evidence: `${nameOf(target)} was ended after iteration ${reached(subject, target)}`, warned: target };
+    },
+  };
+}
+
+function evict({ s }: Subject, name: string): Promise<string> {
+  const input = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } });
+  const path = `/api/v1/namespaces/${s.namespace}/pods/${name}/eviction`;
+  return s.cluster.kubectl(['create', `--raw=${path}`, '--filename=-'], { input });
+}
+
+/**
+ * On a lost node a pod's object goes while its processes stay. Here the kubelet would kill those, so the pod instead
+ * loses the labels by which the operator sees it.
+ */
+async function freezeAndWake(subject: Subject, random: Random): Promise<Hit | undefined> {
+  const { s } = subject;
+  const target = await findTarget(subject, random, true);
+  const signal = async (name: NodeJS.Signals): Promise<boolean> =>
+    (await Promise.all(CONTAINERS.map((container) => succeeds(s.signal(target.pod, container, name))))).every(Boolean);
+  const frozen = await signal('SIGSTOP');
+  const frozenAt = reached(subject, target);
+  if (!frozen || frozenAt % INTERVAL === 0) return void (await signal('SIGCONT'));
+
+  await s.kubectl('label', 'pod', target.pod, 'app.kubernetes.io/managed-by-', `${EXPERIMENT_LABEL}-`);
+  await subject.until(`a successor of ${nameOf(target)} to train`, () =>
+    subject.results(target.trial).some(({ attempt }) => attempt > target.attempt),
+  );
+  await signal('SIGCONT');
+  await subject.until(`${target.pod} to train on`, () => reached(subject, target) % INTERVAL === 0);
+  await s.kubectl('delete', 'pod', target.pod, '--wait=false');
+  const span = `${frozenAt + 1} to ${reached(subject, target)}`;
+  return { evidence: `${nameOf(target)} woke beside its successor, and trained iterations ${span}` };
+}
+
+/** It does not wait for a new leader, so the next fault lands while there is none. */
+async function killOperator(subject: Subject): Promise<Hit | undefined> {
+  const { s } = subject;
+  const lease = `/apis/coordination.k8s.io/v1/namespaces/${OPERATOR_NAMESPACE}/leases/${RELEASE}`;
+  const renewed = async (): Promise<string> => `${(await s.cluster.api<V1Lease>(lease)).spec?.renewTime}`;
+  const first = await renewed();
+  const pod = await subject.until('a leader that renews', async () => (await renewed()) !== first && leader(s.cluster));
+  const container = async (): Promise<V1ContainerStatus | undefined> =>
+    (await s.cluster.api<V1Pod>(`/api/v1/namespaces/${OPERATOR_NAMESPACE}/pods/${pod}`)).status?.containerStatuses?.[0];
+  const before = await container();
+  if (!(await succeeds(s.signal(pod, 'operator', 'SIGKILL', OPERATOR_NAMESPACE)))) return undefined;
+  const { exitCode } = await subject.until(`${pod} to die`, async () => {
+    const now = await container();
+    return [now?.state?.terminated, now?.lastState?.terminated].find((end) => end?.containerID === before?.containerID);
+  });
+  // The kubelet would wait longer before each further restart, up to minutes.
+  if (before?.restartCount) await s.cluster.kubectl(['delete', 'pod', pod, '-n', OPERATOR_NAMESPACE, '--wait=false']);
+  return { evidence: `the leader ${pod} exited with code ${exitCode}` };
+}
+
+async function restartApiServer({ s }: Subject, random: Random): Promise<Hit> {
+  let stopped = 0;
+  await s.cluster.withoutApiServer(() => {
+    stopped = performance.now();
+    return sleep(random.int(LONGEST_OUTAGE_MS));
+  });
+  return { evidence: `it was not ready for ${Math.round((performance.now() - stopped) / 1000)} s` };
+}
+
+export const FAULTS = {
+  'operator killed': { strike: killOperator },
+  'trainable killed': kill('trainable'),
+  'sidecar killed': kill('tunelet'),
+  'pod evicted': remove(evict),
+  'pod deleted': remove(({ s }, pod) => s.kubectl('delete', 'pod', pod, '--wait=false')),
+  'pod frozen': { strike: freezeAndWake },
+  'API server restarted': { strike: restartApiServer },
+} satisfies Record<string, Fault>;
+
+export type Kind = keyof typeof FAULTS;
+export const KINDS = Object.keys(FAULTS) as Kind[];

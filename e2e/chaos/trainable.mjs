@@ -1,0 +1,39 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { crc32 } from 'node:zlib';
+
+// Its state is a hash of every step behind it, with the trial that took the step and the rate that it had. So a step
+// that is lost, doubled, or taken from the wrong checkpoint changes each result after it.
+export default class Chain {
+  setup(config, context) {
+    this.context = context;
+    this.resetConfig(config);
+  }
+
+  resetConfig(config) {
+    this.config = config;
+    this.state = { link: 0, score: 0 };
+    return true;
+  }
+
+  async step() {
+    const { rate, stepMs, endFile } = this.config;
+    // Until this file beside the experiment's folder names the last iteration, it trains slowly and without end.
+    const path = join(this.context.sharedDir, '../..', endFile);
+    const last = existsSync(path) ? Number(readFileSync(path, 'utf8')) : undefined;
+    if (last === undefined) await sleep(stepMs);
+    const before = this.state.link;
+    const link = crc32(`${before} ${this.context.trialId} ${rate}`);
+    this.state = { link, score: 0.8 * this.state.score + link / 2 ** 32 - (rate - 0.5) ** 2 };
+    return { ...this.state, before, rate, done: this.context.iteration + 1 === last };
+  }
+
+  saveCheckpoint(dir) {
+    writeFileSync(join(dir, 'state.json'), JSON.stringify(this.state));
+  }
+
+  loadCheckpoint(dir) {
+    this.state = JSON.parse(readFileSync(join(dir, 'state.json'), 'utf8'));
+  }
+}
