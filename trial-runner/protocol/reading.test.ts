@@ -24,21 +24,21 @@ const orders = fc.oneof(
   fc.record({ type: fc.constant('task'), id: fc.string(), task: fc.constant({ kind: 'purge' }) }),
 );
 
-it('reads each order as it was written', () => {
-  fc.assert(
+it('reads each order as it was written', async () => {
+  await fc.assert(
     fc.property(orders, (order) => void expect(readOrder(JSON.stringify(order))).toEqual(overJson(order))),
     RUNS,
   );
 });
 
-it('makes of a damaged frame a valid order or one short line', () => {
+it('makes of a damaged frame a valid order or one short line', async () => {
   const patch = fc.oneof(fc.string(), fc.json());
   const damaged = fc.tuple(orders, fc.nat(), fc.nat(8), patch).map(([order, place, length, text]) => {
     const frame = JSON.stringify(order);
     const at = place % frame.length;
     return frame.slice(0, at) + text + frame.slice(at + length);
   });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.oneof(damaged, fc.json()), (frame) => {
       let order: unknown;
       try {
@@ -53,7 +53,7 @@ it('makes of a damaged frame a valid order or one short line', () => {
   );
 });
 
-it('gives a valid report for any results, and the same one after a restart at any point', () => {
+it('gives a valid report for any results, and the same one after a restart at any point', async () => {
   const objectives = ['last', 'best'].map((scope) => ({ metric: 'loss', mode: 'min', scope }));
   const settings = settingsOf('/root', {
     objectives,
@@ -73,7 +73,7 @@ it('gives a valid report for any results, and the same one after a restart at an
     }
     return progress;
   };
-  fc.assert(
+  await fc.assert(
     fc.property(results, fc.nat(150), (all, restartAt) => {
       const progress = play(all);
       expect(overJson(play(all, restartAt))).toEqual(overJson(progress));

@@ -47,14 +47,14 @@ test('anchors and merge keys work, and __proto__ is a plain key', () => {
   expect({}.x).toBeUndefined();
 });
 
-test('any JSON reaches a Node trainable as it was', () => {
+test('any JSON reaches a Node trainable as it was', async () => {
   const value = fc.oneof(fc.jsonValue({ stringUnit: 'binary' }), fc.double({ noNaN: true, noDefaultInfinity: true }));
   const property = fc.property(value, (v) => {
     const written = text({ config: { NaN: 'Infinity "NaN"' } }, { v });
     expect(JSON.stringify(parseConfig(written))).toBe(JSON.stringify({ NaN: 'Infinity "NaN"', v }));
     expect(writeTree(readTree(written))).toBe(written);
   });
-  fc.assert(property, { seed: 1, numRuns: 1000 });
+  await fc.assert(property, { seed: 1, numRuns: 1000 });
 });
 
 test('placeholders take strings as they are and the rest as JSON', () => {

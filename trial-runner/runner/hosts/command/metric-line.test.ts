@@ -43,27 +43,27 @@ const forms = [
   (pairs) => `10%|█ | {${pairs.map(([name, value]) => `'${name}': np.float64(${python(value)})`).join(', ')}}`,
 ];
 
-test('any numbers come back exactly, in each form', () => {
+test('any numbers come back exactly, in each form', async () => {
   const property = fc.property(records, fc.constantFrom(...forms), (pairs, form) => {
     expect([...parseMetricLine(form(pairs))]).toEqual(pairs);
   });
-  fc.assert(property, { seed: 1, numRuns: 2000 });
+  await fc.assert(property, { seed: 1, numRuns: 2000 });
 });
 
-test('an object that is cut short gives nothing', () => {
+test('an object that is cut short gives nothing', async () => {
   const property = fc.property(records, fc.constantFrom(...forms.slice(2)), fc.nat(), (pairs, form, cut) => {
     const line = form(pairs);
     expect(parse(line.slice(0, cut % line.length))).toEqual({});
   });
-  fc.assert(property, { seed: 2, numRuns: 1000 });
+  await fc.assert(property, { seed: 2, numRuns: 1000 });
 });
 
-test('noise never throws, and never hides a pair before it', () => {
+test('noise never throws, and never hides a pair before it', async () => {
   const unit = fc.constantFrom(...'{}[]()<>"\':,=\\ .-e1x', 'nan', '__proto__', '{"', '\ud800');
   const property = fc.property(fc.string({ unit, maxLength: 60 }), (noise) => {
     expect(parseMetricLine(`loss=1 ; ${noise}`).get('loss')).toBe(1);
   });
-  fc.assert(property, { seed: 3, numRuns: 3000 });
+  await fc.assert(property, { seed: 3, numRuns: 3000 });
 });
 
 // A search that is quadratic in the line would take hours over these.
