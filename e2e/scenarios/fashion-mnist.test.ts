@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { ROOT } from '../../scripts/paths.ts';
 import { image } from '../cluster/images.ts';
 import { openScenario } from '../cluster/scenario.ts';
 import { EXAMPLE, expectTunedPopulation } from '../local/fixtures/tfjs/fashion.ts';
@@ -9,26 +10,24 @@ import { resultsOf } from '../local/harness.ts';
 
 const NAME = 'fashion-mnist';
 
-/** Follows the trial pods, and the most that have held a GPU or trials that have been Running at one time. */
+/** Until the experiment ends: its trial pods, and the most trials that were Running, or trained in a pod, at once. */
 async function observe(s) {
   const seen = { pods: new Map(), mostPods: 0, mostTrials: 0 };
-  const [holding, running] = [new Set(), new Set()];
-  await s.watch('pods', (type, pod) => {
-    const { uid, labels } = pod.metadata;
-    const trainable = pod.status.containerStatuses?.find(({ name }) => name === 'trainable');
-    const ended = type === 'DELETED' || trainable?.state.terminated !== undefined;
-    if (labels['tunelet.dev/role'] !== 'trials') return;
-    seen.pods.set(uid, pod);
+  const look = async () => {
+    const pods = (await s.pods(NAME)).filter(({ metadata }) => metadata.labels['tunelet.dev/role'] === 'trials');
+    for (const pod of pods) seen.pods.set(pod.metadata.uid, pod);
     // A pod that is on its way out has finished training, and its successor may start.
-    if (trainable?.state.running && !ended && !pod.metadata.deletionTimestamp) holding.add(uid);
-    else holding.delete(uid);
-    seen.mostPods = Math.max(seen.mostPods, holding.size);
-  });
-  await s.watch('trials', (_, { metadata, status }) => {
-    if (status?.phase === 'Running') running.add(metadata.name);
-    else running.delete(metadata.name);
-    seen.mostTrials = Math.max(seen.mostTrials, running.size);
-  });
+    const training = pods.filter(
+      ({ metadata, status }) =>
+        !metadata.deletionTimestamp &&
+        status.containerStatuses?.some((it) => it.name === 'trainable' && it.state.running),
+    );
+    const running = (await s.trials(NAME)).filter(({ status }) => status?.phase === 'Running');
+    seen.mostPods = Math.max(seen.mostPods, training.length);
+    seen.mostTrials = Math.max(seen.mostTrials, running.length);
+    return (await s.experiment(NAME)).status?.completionTime;
+  };
+  await s.until('the experiment to end', look, 600_000);
   return seen;
 }
 
@@ -49,21 +48,17 @@ test('the Fashion-MNIST example trains a population of 4 in 2 of the 4 GPUs', as
   manifest.spec.storage.claimName = s.claim;
   const { items: nodes } = await s.cluster.api('/api/v1/nodes');
   expect(nodes[0].status.allocatable['nvidia.com/gpu']).toBe('4');
-  const seen = await observe(s);
   const since = new Date();
   await s.apply(manifest);
 
-  const greeting = await s.until(
-    'a trial to name its device in its log',
-    async () => {
-      const [pod] = await s.pods(NAME);
-      return /^.*GPU.*$/m.exec(await s.kubectl('logs', pod.metadata.name, '--container=trainable'))?.[0];
-    },
-    240_000,
-  );
+  const deviceLine = async () => {
+    const [pod] = await s.pods(NAME);
+    return /^.*GPU.*$/m.exec(await s.kubectl('logs', pod.metadata.name, '--container=trainable'))?.[0];
+  };
+  const [seen, greeting] = await Promise.all([observe(s), s.until('a trial to name its device', deviceLine, 240_000)]);
   expect(greeting).toBe('No GPU: training on the CPU with native TensorFlow.');
 
-  const experiment = await s.waitFor(NAME, 'Complete', 600_000);
+  const experiment = await s.waitFor(NAME, 'Complete');
   const trials = await s.trials(NAME);
   const results = (number) => resultsOf(s.volumePath(experiment.status.directory), number);
   const { best } = experiment.status;
@@ -91,3 +86,15 @@ test('the Fashion-MNIST example trains a population of 4 in 2 of the 4 GPUs', as
     expect(results(trial.spec.number).map(({ metrics }) => metrics['val/accuracy'])).toContain(value);
   }
 }, 1_200_000);
+
+test('the same image runs other sources on the kit, from `prepare` to the export', async () => {
+  const s = await openScenario();
+  const read = (file) => readFileSync(join(ROOT, 'examples/shapes/typescript', file), 'utf8');
+  const { scheduler, ...spec } = parse(read('by-name.yaml')).spec;
+  const template = s.template({ image: await image(s.cluster, NAME) });
+  const files = Object.fromEntries(['by-name.ts', 'by-name.prepare.ts'].map((file) => [file, read(file)]));
+  await s.submit('by-name', { ...spec, template, budget: { trials: 1, iterations: 2 } }, files);
+  const { best } = (await s.waitFor('by-name', 'Complete')).status;
+  const weights = (folder) => readFileSync(s.volumePath(join(folder, 'model.safetensors')));
+  expect(weights(best.model).equals(weights(best.checkpoint))).toBe(true);
+});

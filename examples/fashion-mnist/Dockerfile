@@ -34,6 +34,8 @@ FROM ${NODE_IMAGE} AS runtime
 # The data set's licence comes along, in /usr/share/doc.
 COPY --from=tools /data/usr/share /usr/share
 COPY --from=build /app /app
+# Node searches upwards, so sources from `tunelet submit --code` find these packages too.
+RUN ln -s /app/node_modules /node_modules
 WORKDIR /app/example
 # A number, so that kubelet can check runAsNonRoot.
 USER 1000:1000
