@@ -2,9 +2,9 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { paretoFront } from './pareto.ts';
 
-test.each([1, 2, 3, 4])('agrees with the definition for %i objectives', (objectives) => {
+test.each([1, 2, 3, 4])('agrees with the definition for %i objectives', async (objectives) => {
   const point = fc.array(fc.nat(5), { minLength: objectives, maxLength: objectives });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(point), (points) => {
       const beats = (a, j, b, i) => a.every((v, k) => v <= b[k]) && (j < i || a.some((v, k) => v < b[k]));
       const expected = [...points.keys()].filter((i) => !points.some((other, j) => beats(other, j, points[i], i)));

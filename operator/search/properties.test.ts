@@ -59,9 +59,9 @@ function expectInside(parameters, values) {
 const wild = (values) => [0, 1, -1e308, 1e308, 1e-320, Number.NaN, 0.3][seeded(JSON.stringify(values)).int(7)];
 
 describe.each(ALGORITHMS)('%s', (algorithm) => {
-  test('stays inside any space, whatever the trials report', () => {
+  test('stays inside any space, whatever the trials report', async () => {
     const kinds = algorithm === 'grid' ? countable : fc.oneof(countable, continuous);
-    fc.assert(
+    await fc.assert(
       fc.property(spaces(kinds), fc.nat(), (parameters, seed) => {
         const trials = search({ algorithm, parameters, seed, trials: 16, parallel: 2 }, wild);
         expect(trials.length).toBeGreaterThan(0);

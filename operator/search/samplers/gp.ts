@@ -6,15 +6,18 @@ import { logExpectedImprovement } from '../numerics/normal.ts';
 import { type Covariance, Posterior } from '../numerics/posterior.ts';
 import { clamp } from '../numerics/statistics.ts';
 import { logWarp, noWarp } from '../numerics/warp.ts';
+import { shuffled } from '../random-source.ts';
 import type { Point, Space } from '../space/space.ts';
 import { climb } from './climb.ts';
 import { opening } from './opening.ts';
+import { rematches } from './rematch.ts';
 import type { Task } from './sampler.ts';
 
 /** A model costs the cube of its number of points, so these bound the time of a suggestion. */
 const MOST_MODELLED = 150;
 const MOST_FITTED = 80;
 const MOST_RUNNING = 64;
+const MOST_REMATCHES = 32;
 
 /** The chance of not failing counts to this power, and to a far higher one below the least that is acceptable. */
 const CAUTION = { usual: 2, strict: 50 };
@@ -123,11 +126,17 @@ export function sampleGp(task: Task): Point[] {
   const daring = clamp(1.5 - request.number / (request.trials ?? Number.POSITIVE_INFINITY), 0.5, 1);
   const gain = improvement(measured, running, unordered, daring);
   const worth = rows.every(succeeded) ? gain : withCaution(gain, survival(rows, unordered), evidence.outcomes);
-  return climb({
+  const score = (point: Point): number =>
+    worth(inputOf(point, unordered, true)) - EDGE_PENALTY * edginess(space, point);
+  const swaps = shuffled(rematches(task, evidence), random)
+    .slice(0, MOST_REMATCHES)
+    .map((point) => ({ point, score: score(point) }));
+  const peaks = climb({
     space,
-    score: (point) => worth(inputOf(point, unordered, true)) - EDGE_PENALTY * edginess(space, point),
+    score,
     anchors: measured.slice(0, 5).map(({ point }) => point),
     evaluations: Math.min(1000, 200 + 60 * space.free.length),
     random,
   });
+  return [...swaps.sort((a, b) => b.score - a.score).map(({ point }) => point), ...peaks];
 }

@@ -9,6 +9,8 @@ const MOST_GOOD = 25;
 const MOST_BAD = 500;
 const GOOD_SHARE = 0.15;
 const DRAWS = 32;
+/** The share of trials that search one random branch alone. Otherwise the first branch to do well takes them all. */
+const ONE_BRANCH = 0.3;
 /** The bad trials' kernels are this much narrower, so that they mark single spots and do not blur the good region. */
 const BAD_BANDWIDTH = 0.6;
 
@@ -33,7 +35,12 @@ export function sampleTpe(task: Task): Point[] {
   if (first) return first;
 
   const { outcomes, running } = evidence;
-  const all = ranked([...outcomes, ...usefulPrior(evidence)]);
+  let all = ranked([...outcomes, ...usefulPrior(evidence)]);
+  if (space.parameters.some(({ when }) => when) && random.uniform() < ONE_BRANCH) {
+    const probe = space.snap(space.draw(random));
+    all = all.filter(({ point }) => point.every((position, i) => Number.isNaN(position) === Number.isNaN(probe[i])));
+    if (all.filter(succeeded).length < 3) return [probe];
+  }
   const good = all.slice(0, clamp(Math.ceil(GOOD_SHARE * all.length), 2, MOST_GOOD)).filter(succeeded);
   // Failed trials rank last, and running ones count as bad too, so both push the next trial away.
   const bad = [...thinned(all.slice(good.length), MOST_BAD).map(({ point }) => point), ...running.slice(-MOST_BAD)];
