@@ -38,16 +38,33 @@ export class ApiClient {
     return body;
   }
 
-  /** Resolves once the watch is open. It then reports each change, until `signal` or the API server ends it. */
+  /**
+   * Reports each object as ADDED and resolves, then reports every change until `signal`. A watch that may have missed
+   * one ends in an unhandled rejection: a test that counts on silence must not pass because its watch was dead.
+   */
   async watch<T>(path: string, signal: AbortSignal, onChange: (type: string, object: T) => void): Promise<void> {
-    const response = await this.#open(`${path}?watch=true`, signal);
-    if (response.statusCode !== 200) throw new Error(`Watching ${path} gave ${await text(response)}`);
-    createInterface({ input: response })
-      .on('error', () => {})
-      .on('line', (line) => {
+    const list = await this.read(path);
+    if (list === undefined) throw new Error(`GET ${path} gave 404`);
+    const { items, metadata } = JSON.parse(list);
+    for (const item of items) onChange('ADDED', item);
+    let version: string = metadata.resourceVersion;
+
+    const follow = async (): Promise<void> => {
+      const query = `watch=true&allowWatchBookmarks=true&resourceVersion=${version}`;
+      const response = await this.#open(`${path}?${query}`, signal);
+      if (response.statusCode !== 200) throw new Error(await text(response));
+      for await (const line of createInterface({ input: response })) {
         const { type, object } = JSON.parse(line);
-        if (type !== 'ERROR') onChange(type, object);
-      });
+        if (type === 'ERROR') throw new Error(object.message);
+        version = object.metadata.resourceVersion;
+        if (type !== 'BOOKMARK') onChange(type, object);
+      }
+      // The API server ends a watch that is old or that reads too slowly.
+      if (!signal.aborted) return follow();
+    };
+    follow().catch((cause) => {
+      if (!signal.aborted) throw new Error(`The watch on ${path} broke`, { cause });
+    });
   }
 
   #open(path: string, signal: AbortSignal): Promise<IncomingMessage> {

@@ -89,7 +89,7 @@ export class Scenario {
     return (await this.cluster.api<{ items: T[] }>(path)).items;
   }
 
-  /** Reports every change until the scenario closes or the API server restarts. */
+  /** Reports every change until the scenario closes. A restart of the API server breaks it, which fails the run. */
   watch<T>(plural: string, onChange: (type: string, object: T) => void): Promise<void> {
     return this.cluster.client.watch(this.#path(plural), this.#closed.signal, onChange);
   }
