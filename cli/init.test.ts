@@ -52,7 +52,7 @@ it.each([
   ['objective.mjs', { node: './objective.mjs' }, { metric: 'reward', mode: 'max' }, [{ name: 'momentum' }]],
   [
     'options.mjs',
-    { command: ['node', './options.mjs', '--weight-decay={{weight-decay}}'] },
+    { command: ['node', './options.mjs', '--weight-decay={{weight-decay}}', '--out={{trial.dir}}'] },
     { metric: 'mse', mode: 'min' },
     [{ name: 'weight-decay', ...log(0.0001, 0.01) }],
   ],
@@ -91,6 +91,13 @@ it('makes no range for a key that it knows nothing of, and owns up to a guessed 
   const { spec, stderr } = await init('a.py', source);
   expect([spec.parameters, spec.config]).toEqual([[], { project: 'CHANGE-ME' }]);
   expect(stderr).toContain('minimising q is a guess');
+});
+
+it('gives each trial its own output folder, and shows where storage goes', async () => {
+  const source = 'p.add_argument("--output-dir", default="out")\np.add_argument("--out", default="model.pt")';
+  const { spec, folder } = await init('a.py', source);
+  expect(spec.trainable.command).toEqual(['python3', './a.py', '--output-dir={{trial.dir}}']);
+  expect(readFileSync(join(folder, 'experiment.yaml'), 'utf8')).toContain('\n  # storage: {claimName: my-claim}\n');
 });
 
 it('never writes over a file', async () => {

@@ -8,7 +8,11 @@ import { draftExperiment, nameFor } from './scaffold/draft.ts';
 
 const COMMENTS: Record<string, string> = {
   parameters: "First guesses, from the script's names and defaults.",
-  template: "Only a cluster uses this. Name an image that has the script's libraries.",
+  template: [
+    'On a cluster, results, logs and models outlive their pods only on a volume:',
+    'storage: {claimName: my-claim}',
+    "Only a cluster uses the template. Name an image that has the script's libraries.",
+  ].join('\n '),
 };
 
 export function register(program: Command): void {

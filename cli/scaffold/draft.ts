@@ -3,7 +3,7 @@ import { API_VERSION } from '../../operator/api/names.ts';
 import type { Json } from '../../operator/api/parameter.ts';
 import type { SpecInput } from '../../operator/api/spec.ts';
 import { guessObjective } from './objective.ts';
-import { guessFixedValue, guessParameter } from './ranges.ts';
+import { guessFixedValue, guessParameter, isOutputFolder } from './ranges.ts';
 import { type Input, recognise, type Script, withoutComments } from './script.ts';
 
 export interface Draft {
@@ -23,8 +23,9 @@ export function draftExperiment(path: string, source: string, name: string): Dra
   const notes: string[] = [];
   const parameters = script.inputs.flatMap((input) => guessParameter(input) ?? []);
   const isTuned = (input: Input): boolean => parameters.some((parameter) => parameter.name === input.name);
+  const writesToTrial = (input: Input): boolean => script.form === 'command' && isOutputFolder(input);
   const config: Record<string, Json> = {};
-  for (const input of script.inputs.filter((input) => input.required && !isTuned(input))) {
+  for (const input of script.inputs.filter((input) => input.required && !isTuned(input) && !writesToTrial(input))) {
     const value = input.choices?.[0] ?? guessFixedValue(input) ?? UNKNOWN;
     setPath(config, input.name.split('/'), value);
     if (value === UNKNOWN) notes.push(`the script needs a value for ${input.name}: replace ${UNKNOWN} in spec.config`);
@@ -37,7 +38,7 @@ export function draftExperiment(path: string, source: string, name: string): Dra
   if (objective?.isSure === false) notes.push(`check spec.objectives: minimising ${objective.metric} is a guess`);
   if (parameters.length === 0) notes.push('nothing to tune was recognised: add spec.parameters');
 
-  const passed = script.inputs.filter((input) => input.required || isTuned(input));
+  const passed = script.inputs.filter((input) => input.required || isTuned(input) || writesToTrial(input));
   const spec: SpecInput = {
     trainable: trainableOf(path, source, script, passed),
     objectives: objective && [{ metric: objective.metric, mode: objective.mode }],
@@ -66,7 +67,10 @@ function trainableOf(path: string, source: string, script: Script, passed: Input
   const program = { python: ['python3'], node: ['node'], other: shebang ?? (path.endsWith('.sh') ? ['sh'] : []) }[
     language
   ];
-  const options = passed.map(({ name, flag }) => `${flag ?? ''}${flag?.startsWith('--') ? '=' : ''}{{${name}}}`);
+  const options = passed.map((input) => {
+    const { name, flag = '' } = input;
+    return `${flag}${flag.startsWith('--') ? '=' : ''}{{${isOutputFolder(input) ? 'trial.dir' : name}}}`;
+  });
   return { command: [...program, path, ...(script.known?.arguments ?? []), ...options] };
 }
 

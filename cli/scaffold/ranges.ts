@@ -63,3 +63,11 @@ export function guessFixedValue(input: Input): string | number | undefined {
   if (key === 'device') return 'cpu';
   return key.endsWith('seed') || input.type === 'int' ? 1 : undefined;
 }
+
+/** Whether an option names the folder that a script writes to, which trials must not share. */
+export function isOutputFolder(input: Input): boolean {
+  const key = keyOf(input);
+  if (/^(out|output|save|model|log|logs|logging|checkpoint|ckpt|results?|run|work)(dir|folder)$/.test(key)) return true;
+  // These may as well name a file, which a default with an extension gives away.
+  return /^(out|output)$/.test(key) && !/\w\.\w+$/.test(String(input.fallback));
+}
