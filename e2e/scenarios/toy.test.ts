@@ -59,7 +59,7 @@ describe.concurrent("PBT's toy problem", () => {
 
   test.for([
     ['Never', (pods) => pods > 2],
-    ['Pod', (pods) => pods <= 2],
+    ['Pod', (pods) => pods === 1 || pods === 2],
   ])('with reuse %s, an exploit replaces what that mode says', async ([reuse, isRight], { s }) => {
     const pods = new Set();
     await s.watch(
