@@ -242,3 +242,21 @@ test('a terminal gets a live table', async () => {
   expect(screen).toContain('\u001b[2K');
   expect(screen).toContain(`Checkpoint: ${home}/tunelet-runs/live/`);
 });
+
+const canMount = spawnSync('unshare', ['--mount', 'true']).status === 0;
+
+test.runIf(canMount)('a full disk is named, and the run goes on once there is room', () => {
+  const experiment = { apiVersion: 'tunelet.dev/v1alpha1', kind: 'Experiment', metadata: { name: 'full' }, spec: base };
+  const filler = `import { writeFileSync } from 'node:fs';
+    export default (config, { sharedDir }) => {
+      if (process.env.FILL) writeFileSync(sharedDir + '/filler', Buffer.alloc(2e6));
+      return { score: config.x };
+    }`;
+  const home = temporaryFolder({ 'train.mjs': filler, 'full.json': JSON.stringify(experiment), 'disk/.keep': '' });
+  const script = `mount -t tmpfs -o size=1m tmpfs disk
+    FILL=1 "$@" 2>first; echo $?; rm disk/run/shared/filler; "$@" -o json >list; echo $?`;
+  const args = ['--mount', 'sh', '-c', script, 'sh', process.execPath, CLI, 'run', 'full.json', '--dir', 'disk/run'];
+  expect(spawnSync('unshare', args, { cwd: home, encoding: 'utf8' }).stdout).toBe('1\n0\n');
+  expect(readFileSync(join(home, 'first'), 'utf8')).toContain(`${home}/disk/run cannot be written (ENOSPC`);
+  expect(JSON.parse(readFileSync(join(home, 'list'), 'utf8')).items[0].status.trials).toMatchObject({ succeeded: 3 });
+});

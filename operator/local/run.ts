@@ -1,7 +1,8 @@
 import { randomInt } from 'node:crypto';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { makeFolders } from '../../trial-runner/runner/volume.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { hasPopulation } from '../api/scheduler.ts';
 import { reuseOf, type Spec } from '../api/spec.ts';
@@ -15,6 +16,7 @@ import { RunRefused } from './run-error.ts';
 import { localTemplate } from './template.ts';
 import type { WorkerOptions } from './workers.ts';
 
+const CANNOT_WRITE = ['ENOSPC', 'EDQUOT', 'EROFS', 'EACCES'];
 const PROGRESS_MS = 1000;
 /** A Unix socket's whole path must fit about a hundred bytes. */
 const LONGEST_TMPDIR = 60;
@@ -42,6 +44,12 @@ export async function runExperiment(experiment: Experiment, options: RunOptions)
   try {
     unlock = await lockFolder(dir, join(scratch, 'lock'));
     return await runIn(dir, scratch, experiment, options);
+  } catch (error) {
+    const { code = '', message } = error as NodeJS.ErrnoException;
+    if (!CANNOT_WRITE.includes(code)) throw error;
+    throw new Error(
+      `${dir} cannot be written (${message}). What it holds is safe: mend that, and run the same command again.`,
+    );
   } finally {
     unlock?.();
     rmSync(scratch, { recursive: true, force: true });
@@ -50,7 +58,7 @@ export async function runExperiment(experiment: Experiment, options: RunOptions)
 
 function makeFolder(dir: string): string {
   try {
-    mkdirSync(dir, { recursive: true });
+    makeFolders(dir);
     return realpathSync(dir);
   } catch (error) {
     throw new RunRefused(`${dir} cannot be the run's folder: ${(error as Error).message}`);
