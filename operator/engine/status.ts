@@ -18,8 +18,10 @@ function phaseOf(state: State): ExperimentStatus['phase'] {
 
 function stallOf(state: State): Cause | undefined {
   if (state.ending?.final) return undefined;
-  const [obstacle] = state.obstacles.values();
-  return obstacle ?? [...state.workers.values()].find((worker) => worker.cause && !worker.stopping)?.cause;
+  // What holds back every pod comes first, then what holds back one now, then what went wrong before.
+  const obstacles = [...state.obstacles.values()];
+  const worker = [...state.workers.values()].find(({ cause, stopping }) => cause && !stopping);
+  return obstacles.find(({ blocks }) => blocks) ?? worker?.cause ?? obstacles[0];
 }
 
 function countsOf(state: State): Counts {

@@ -7,7 +7,7 @@ import { announce, warn } from './notes.ts';
 import { conclude } from './outcomes.ts';
 import { absorb, noteImage } from './progress.ts';
 import type { Hold, State, Worker } from './state.ts';
-import { AT_ONCE, SOON, setPhase, touch } from './transitions.ts';
+import { AT_ONCE, nextAttempt, SOON, setPhase, touch } from './transitions.ts';
 import { forgetTrial } from './writes.ts';
 
 /** A sidecar that claims more attempts than this is not believed. */
@@ -101,7 +101,9 @@ export function endWorker(state: State, worker: Worker, reports: Report[], cause
   }
   for (const hold of activeHolds(worker)) {
     const record = ownerOf(state, hold);
-    if (record) conclude(state, record, { kind: crash && !worker.stopping ? 'Crashed' : 'Disrupted', ...cause });
+    // A worker that the engine itself has stopped, as after an edit of the template, is no setback for its trials.
+    if (record && worker.stopping) nextAttempt(state, record);
+    else if (record) conclude(state, record, { kind: crash ? 'Crashed' : 'Disrupted', ...cause });
     release(state, hold);
   }
   if (state.chore?.worker === worker) choreLost(state, crash && !worker.stopping ? cause : undefined);
