@@ -13,7 +13,7 @@ const NO_REASONS = [
   ...['Completed', 'Disrupted', 'Crashed', 'Broken'],
   ...['Complete', 'Stalled', 'True', 'False', 'Normal', 'Warning', 'Experiment', 'Trial'],
   ...['Never', 'Pod', 'Process', 'Pause', 'AfterLoad'],
-  ...['RunRefused', 'TimeoutError'],
+  ...['RunRefused', 'TimeoutError', 'Volume'],
 ];
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
