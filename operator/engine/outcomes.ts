@@ -6,6 +6,8 @@ import { nextAttempt, setPhase } from './transitions.ts';
 
 const FIRST_BACKOFF_MS = 250;
 const LONGEST_BACKOFF_MS = 30_000;
+const FIRST_VOLUME_WAIT_MS = 15_000;
+const LONGEST_VOLUME_WAIT_MS = 1_800_000;
 /** After this many attempts in a row without a step, the experiment is shown as stalled. */
 const SETBACKS_TO_STALL = 3;
 const BRISK_SECONDS = 1;
@@ -35,6 +37,10 @@ export function conclude(state: State, record: TrialRecord, { kind, reason, mess
       retry(state, record, reason, message);
       return;
     case 'Crashed':
+      if (reason === 'VolumeFull' || reason === 'VolumeReadOnly') {
+        awaitVolume(state, record, reason, message);
+        return;
+      }
       record.status.failures = (record.status.failures ?? 0) + 1;
       if (record.status.failures > state.spec.budget.retries) fail(state, record, reason, message);
       else retry(state, record, reason, message);
@@ -73,6 +79,16 @@ function retry(state: State, record: TrialRecord, reason: string, message: strin
   const text = `${record.name} starts again: ${message ?? reason}`;
   announce(state, 'Warning', reason, text);
   if (record.setbacks >= SETBACKS_TO_STALL) state.obstacles.set(record.name, { reason, message: text, blocks: false });
+}
+
+/** The trial is not to blame, and a person has to act. Each try may train for a while in vain, so they grow rare. */
+function awaitVolume(state: State, record: TrialRecord, reason: string, message: string | undefined): void {
+  nextAttempt(state, record, reason, message);
+  record.volumeWaitMs = Math.min(LONGEST_VOLUME_WAIT_MS, 2 * (record.volumeWaitMs ?? FIRST_VOLUME_WAIT_MS / 2));
+  record.notBefore = state.now + record.volumeWaitMs;
+  const text = `${record.name} tries again in ${record.volumeWaitMs / 1000} s: ${message ?? reason}`;
+  announce(state, 'Warning', reason, text);
+  state.obstacles.set(record.name, { reason, message: text, blocks: false });
 }
 
 function fail(state: State, record: TrialRecord, reason: string, message: string | undefined): void {

@@ -36,6 +36,8 @@ export interface TrialRecord {
   /** Attempts in a row that ended badly without a step, and the time before which the next may not start. */
   setbacks: number;
   notBefore: number;
+  /** How long it last waited for a full or read-only volume. */
+  volumeWaitMs?: number;
 }
 
 export interface Halt {

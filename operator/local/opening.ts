@@ -58,14 +58,14 @@ function resume(dir: string, stored: Run, { metadata: { name }, spec }: Experime
       spec,
       status: status && { ...status, elapsedAt: undefined },
     },
-    trials: done ? stored.trials : stored.trials.map((trial) => tryAgain(trial, status?.phase === 'Failed')),
+    trials: status?.phase === 'Failed' ? stored.trials.map(tryAgain) : stored.trials,
   };
 }
 
-/** Whoever runs a failed experiment again has usually mended its code. A full disk may have kept it from failing. */
-function tryAgain(trial: Trial, all: boolean): Trial {
+/** Whoever runs a failed experiment again has usually mended its code. */
+function tryAgain(trial: Trial): Trial {
   const { spec, status } = trial;
-  if (status?.phase !== 'Failed' || !(all || status.reason?.startsWith('Volume'))) return trial;
+  if (status?.phase !== 'Failed') return trial;
   return { ...trial, spec: { ...spec, attempt: spec.attempt + 1 }, status: { ...status, failures: undefined } };
 }
 
