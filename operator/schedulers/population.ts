@@ -89,7 +89,10 @@ export function population(options: Options, setting: Setting, explore: Explore)
       const marks = other.status.marks ?? [];
       const mark = marks.findLast((candidate) => candidate.iteration <= iteration);
       if (mark?.value === undefined) return [];
-      const offer = isOffer(other, mark) ? mark : marks.findLast((candidate) => isOffer(other, candidate));
+      // A child that began where a stop rule ended its donor would train past that rule.
+      const end = hasEnded(other.status.phase) ? other.status.iteration : Infinity;
+      const usable = (candidate: Mark): boolean => candidate.iteration < end && isOffer(other, candidate);
+      const offer = usable(mark) ? mark : marks.findLast(usable);
       return [{ member: other, score: sign * mark.value, offer }];
     });
     return select(member, iteration, standings, field);
