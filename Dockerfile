@@ -13,6 +13,7 @@ LABEL org.opencontainers.image.licenses=Apache-2.0
 ENV NODE_ENV=production
 # Without it Node would parse each bundle twice, first as CommonJS.
 RUN mkdir /app && echo '{"type": "module"}' >/app/package.json
+COPY dist/THIRD-PARTY-LICENSES.txt /app/
 # A number, so that kubelet can check runAsNonRoot.
 USER 65532:65532
 

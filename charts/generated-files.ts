@@ -1,5 +1,5 @@
 import type { DashboardBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
-import { z } from 'zod';
+import * as z from 'zod';
 import { experimentDashboard } from './dashboards/experiment.ts';
 import { experimentsDashboard } from './dashboards/experiments.ts';
 import { operatorDashboard } from './dashboards/operator.ts';

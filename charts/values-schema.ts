@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // Strict throughout, so that Helm refuses a misspelt value where it would otherwise pass over it.
 

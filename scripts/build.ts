@@ -5,6 +5,7 @@ import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:f
 import { dirname, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { type BuildOptions, build } from 'esbuild';
+import { noticesFor } from './notices.ts';
 import { ROOT, TOOLS } from './paths.ts';
 
 type Files = Map<string, Buffer | Uint8Array>;
@@ -33,15 +34,29 @@ const FOR_NODE: BuildOptions = {
 };
 const FOR_BROWSER: BuildOptions = { platform: 'browser', format: 'iife', target: 'es2022', minify: true };
 
+// V8 keeps a script's source in memory, at two bytes a character once a single comment in it is not ASCII.
+const LEAN: BuildOptions = { minifyWhitespace: true, lineLimit: 160 };
+const PARTICULARS: Record<string, BuildOptions> = {
+  'operator.js': { ...LEAN, alias: { undici: './scripts/without-undici.ts' } },
+  'sidecar.js': LEAN,
+  // The host runs on whichever Node the user's image has.
+  'hosts/node-host.mjs': { target: 'node18' },
+};
+
+const bundled = new Set<string>();
+
 async function bundle(name: string, entry: string, options: BuildOptions): Promise<Files> {
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     ...options,
     absWorkingDir: ROOT,
     entryPoints: [entry],
     bundle: true,
     write: false,
+    metafile: true,
+    legalComments: 'none',
     logLevel: 'warning',
   });
+  for (const { inputs } of Object.values(metafile.outputs)) for (const input of Object.keys(inputs)) bundled.add(input);
   const code = outputFiles.map((file) => file.text).join('');
   const shebang = name === 'cli.js' && !code.startsWith('#!') ? '#!/usr/bin/env node\n' : '';
   return new Map([[name, Buffer.from(shebang + code)]]);
@@ -96,15 +111,13 @@ await mkdir(TOOLS, { recursive: true });
 const scratch = await mkdtemp(join(TOOLS, 'build-'));
 try {
   const parts = await Promise.allSettled([
-    ...Object.entries(NODE_BUNDLES).map(([name, entry]) =>
-      // The host runs on whichever Node the user's image has.
-      bundle(name, entry, name.startsWith('hosts/') ? { ...FOR_NODE, target: 'node18' } : FOR_NODE),
-    ),
+    ...Object.entries(NODE_BUNDLES).map(([name, entry]) => bundle(name, entry, { ...FOR_NODE, ...PARTICULARS[name] })),
     bundle('report.js', 'cli/report/browser/main.ts', FOR_BROWSER),
     pythonHost(),
     declarations(scratch),
   ]);
   const files: Files = new Map(parts.flatMap((part) => (part.status === 'fulfilled' ? [...part.value] : [])));
+  files.set('THIRD-PARTY-LICENSES.txt', Buffer.from(noticesFor(bundled)));
   for (const [name, contents] of files) await install(name, contents, scratch);
 
   const failures = parts.filter((part) => part.status === 'rejected');

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { json } from '../../operator/api/parameter.ts';
 
 // A `kubeflow.org/v1beta1` Experiment. The objects are strict, so that no field is passed over in silence.

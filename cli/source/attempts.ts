@@ -1,7 +1,7 @@
 import { createReadStream, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** The attempts in a trial's folder that have a file called `name`, oldest first. */
 export function attemptsWith(folder: string, name: string): { attempt: number; path: string }[] {

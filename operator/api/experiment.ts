@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Metadata } from './metadata.ts';
 import { parameterValues } from './parameter.ts';
 import { ALGORITHMS, type Spec } from './spec.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** The keywords that Tunelet's schemas use, with Kubernetes' extensions. */
 export interface SchemaNode {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { OBJECT_NAME, OBJECT_NAME_WORDS } from './names.ts';
 
 /** The name of another object in the Experiment's namespace. */

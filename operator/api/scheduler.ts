@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { LIMITS } from './limits.ts';
 import { objectName } from './object-name.ts';
 import { parameterName } from './parameter.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { duration } from './duration.ts';
 import { LIMITS } from './limits.ts';
 import { objectName } from './object-name.ts';

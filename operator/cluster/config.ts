@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const quantities = z.record(z.string(), z.union([z.string(), z.number()]));
 const resources = z.object({ requests: quantities.optional(), limits: quantities.optional() });

@@ -1,6 +1,6 @@
 import { closeSync, existsSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Experiment, experimentStatusSchema } from '../api/experiment.ts';
 import { API_VERSION, EXPERIMENT_LABEL, trialName } from '../api/names.ts';
 import { specSchema } from '../api/spec.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Spec } from '../api/spec.ts';
 
 const GPU = 'nvidia.com/gpu';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rmdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { Presets, SingleBar } from 'cli-progress';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Context, Metrics } from '../node/trainable.ts';
 import { EventWriter } from '../tensorboard/event-writer.ts';
 import { parseOptions } from './config.ts';

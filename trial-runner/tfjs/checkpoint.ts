@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseOptions, type TrainerConfig } from './config.ts';
 import type { OptimizerState } from './optimizer.ts';
 import { type NamedValues, readSafetensors, writeSafetensors } from './safetensors.ts';

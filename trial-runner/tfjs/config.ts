@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { parse } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DEVICE_CHOICES } from './device.ts';
 import { merge, overlayByKey, overlayByPath, type Tree } from './overlay.ts';
 

@@ -1,5 +1,5 @@
 import { readFile, writeFile } from 'node:fs/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 
 // The format: a little-endian 64-bit length, a JSON header of that length, then the tensors' bytes.
 

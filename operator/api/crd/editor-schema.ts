@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type SchemaNode, toSchemaNode } from '../json-schema.ts';
 import { LIMITS } from '../limits.ts';
 import { API_VERSION } from '../names.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { VOLUME_PATH } from '../../../trial-runner/protocol/layout.ts';
 import { type Boot, LAUNCHER_COMMAND, SIDECAR_PORT, tokenDigest } from '../../../trial-runner/protocol/pod.ts';
 import type { Metadata } from '../../api/metadata.ts';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import * as tf from '@tensorflow/tfjs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseOptions } from '../config.ts';
 import { elementCount, readSafetensors, type Values } from '../safetensors.ts';
 import { Registry } from './registry.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseOptions } from '../config.ts';
 import { Registry } from './registry.ts';
 

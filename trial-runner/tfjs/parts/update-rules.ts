@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseOptions } from '../config.ts';
 import { Registry } from './registry.ts';
 
