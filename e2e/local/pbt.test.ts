@@ -106,6 +106,32 @@ test('a member that diverges is replaced', async () => {
   });
 });
 
+test('a population that could not save goes on in full once its code is mended', async () => {
+  const launch = population({ interval: 1 }, { budget: { trials: 3, parallel: 1, iterations: 2 } });
+  const broken = await runLocal({ ...launch, files: { 'train.mjs': stamped.replace('saveCheckpoint', 'save') } });
+  expect([broken.code, broken.experiment.status.reason]).toEqual([1, 'CannotCheckpoint']);
+  const mended = await runLocal({ ...launch, home: broken.home });
+  expect([mended.code, mended.experiment.status.trials.succeeded]).toEqual([0, 3]);
+});
+
+test('under scope best, a member that has fallen from its peak is replaced, and the peak stays the best', async () => {
+  const falling = `export default async ({ rate }, context) => {
+    while (true) await context.report({ score: rate > 0.5 ? 9 - 9 * context.iteration : 1 }, { checkpoint: {} });
+  }`;
+  const { spec } = population(
+    { interval: 2, synchronous: true, resample: 0 },
+    {
+      objectives: [{ metric: 'score', mode: 'max', scope: 'best' }],
+      search: { seed: 1, initial: [{ rate: 0.8 }, { rate: 0.2 }] },
+      budget: { trials: 2, iterations: 3 },
+    },
+  );
+  const { experiment, trials } = await runLocal({ spec, files: { 'train.mjs': falling } });
+  expect(trials.map((trial) => trial.spec.restore?.trial)).toEqual(['test-1', undefined]);
+  expect(experiment.status.best).toMatchObject({ trial: 'test-0', value: 9, parameters: { rate: 0.8 } });
+  expect(experiment.status.best.checkpoint).toMatch(/attempt-0\/checkpoint-1$/);
+});
+
 test('synchronous PBT that is killed and resumed ends as an undisturbed run does, and can be replayed', async () => {
   const launch = population({ interval: 2, synchronous: true, quantile: 0.5 });
   const summary = ({ trials }) =>

@@ -182,6 +182,33 @@ test('a trainable that always throws fails soon with its words, and runs again o
   expect([mended.code, ...phases(mended.trials)]).toEqual([0, ...Array(8).fill('Succeeded')]);
 });
 
+test('a trial that never reported its objective trains anew once its code is mended', async () => {
+  const once = launch({ parameters: [{ name: 'x', choice: [2] }] });
+  const broken = await runLocal({ ...once, files: { 'train.mjs': counter.replace('score:', 'scroe:') } });
+  expect([broken.code, broken.trials[0].status.reason]).toEqual([1, 'ObjectiveMissing']);
+  const mended = await runLocal({ ...once, home: broken.home });
+  expect([mended.code, mended.experiment.status.best?.value]).toEqual([0, 8]);
+});
+
+test('a checkpoints.from that is no checkpoint is refused, and the folder stays free', async () => {
+  const from = temporaryFolder();
+  const { code, stderr, experiment } = await runLocal(launch({ checkpoints: { from } }));
+  expect([code, experiment]).toEqual([2, undefined]);
+  expect(stderr).toContain(`spec.checkpoints.from: ${from} cannot be loaded`);
+});
+
+test('a trial resumes with as many stop rules as a spec may have, and a goal', async () => {
+  const most = (iterations) => ({
+    objectives: [{ metric: 'score', mode: 'max', goal: 99 }],
+    parameters: [{ name: 'x', choice: [1] }],
+    stop: Array.from({ length: 32 }, (_, index) => ({ metric: `m${index}`, atLeast: 1 })),
+    budget: { iterations },
+  });
+  const { home } = await runLocal(launch(most(1)));
+  const { dir } = await runLocal(launch(most(2), { home }));
+  expect(resultsOf(dir, 0).map(({ iteration }) => iteration)).toEqual([1, 2]);
+});
+
 test('NaN fails its trial without a retry, is never best, and the search goes on', async () => {
   const files = { 'train.mjs': 'export default ({ x }) => ({ score: x === 1 ? NaN : -x })' };
   const { code, experiment, trials } = await runLocal({ spec: base, files });

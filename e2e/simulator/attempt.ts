@@ -150,7 +150,7 @@ export class Attempt {
       values: [value],
       peak,
       curve: [...report.curve, [iteration, point.value]],
-      marks: decides ? [...report.marks, { ...point, value }] : report.marks,
+      marks: decides ? [...report.marks, pace?.latest ? point : { ...point, value }] : report.marks,
     };
     const { every, atPeak } = settings.checkpoints;
     if ((decides && pace?.checkpoint) || (every && iteration % every === 0) || (atPeak && peak === point)) this.#save();

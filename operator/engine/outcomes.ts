@@ -125,6 +125,8 @@ export function hasRoom({ settings }: State, { status }: TrialRecord): boolean {
       return resumable && (status.seconds ?? 0) + 1 < (settings.trialSeconds ?? Infinity);
     case 'DurationReached':
     case 'TooManyFailures':
+    case 'CannotCheckpoint':
+    case 'SearchFailed':
       return true;
     default:
       return false;

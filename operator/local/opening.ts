@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { inspect } from '../../trial-runner/runner/manifest.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { GROUP } from '../api/names.ts';
 import type { Spec } from '../api/spec.ts';
@@ -28,6 +29,7 @@ function begin(dir: string, experiment: Experiment): Run {
       `${dir} holds no ${EXPERIMENT_FILE}, but has a "${taken}" that a run would write over. Choose another folder.`,
     );
   }
+  requireStartingPoint(experiment.spec);
   const metadata = {
     namespace: 'default',
     ...experiment.metadata,
@@ -36,6 +38,14 @@ function begin(dir: string, experiment: Experiment): Run {
     creationTimestamp: new Date().toISOString(),
   };
   return { experiment: { ...experiment, metadata, status: undefined }, trials: [] };
+}
+
+/** The field cannot change once the folder holds the run, so a wrong path is refused before that. */
+function requireStartingPoint({ checkpoints: { from }, prepare }: Spec): void {
+  // `prepare` may be what fetches it.
+  if (from === undefined || prepare) return;
+  const seen = inspect(from);
+  if (seen.state !== 'sound') throw new RunRefused(`spec.checkpoints.from: ${from} cannot be loaded: ${seen.fault}.`);
 }
 
 function resume(dir: string, stored: Run, { metadata: { name }, spec }: Experiment): Run {
@@ -66,7 +76,10 @@ function resume(dir: string, stored: Run, { metadata: { name }, spec }: Experime
 function tryAgain(trial: Trial): Trial {
   const { spec, status } = trial;
   if (status?.phase !== 'Failed') return trial;
-  return { ...trial, spec: { ...spec, attempt: spec.attempt + 1 }, status: { ...status, failures: undefined } };
+  // Training that never gave a value has to be done again, and judged again.
+  const kept =
+    status.reason === 'ObjectiveMissing' ? { phase: status.phase, attempt: status.attempt, iteration: 0 } : status;
+  return { ...trial, spec: { ...spec, attempt: spec.attempt + 1 }, status: { ...kept, failures: undefined } };
 }
 
 /** Locally, another experiment is the folder of that name beside this run's. */

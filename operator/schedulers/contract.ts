@@ -38,6 +38,8 @@ export interface Pace {
   from?: number;
   checkpoint: boolean;
   barrier: boolean;
+  /** Judge by the latest value, even under `scope: best`. */
+  latest?: boolean;
 }
 
 export interface Scheduler {

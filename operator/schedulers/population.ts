@@ -116,7 +116,8 @@ export function population(options: Options, setting: Setting, explore: Explore)
   }
 
   return {
-    pace: () => ({ every: interval, from: first, checkpoint: true, barrier: synchronous }),
+    // A child gets its donor's weights as they are now, so a peak that has since been lost must not rank them.
+    pace: () => ({ every: interval, from: first, checkpoint: true, barrier: synchronous, latest: true }),
     judge(member, mark, field) {
       if (!mark) return replaceDiverged(member, field);
       if (synchronous) return atBarrier(member, mark.iteration, field) ?? PROCEED;

@@ -69,6 +69,8 @@ const pace = z.object({
   checkpoint: z.boolean(),
   /** Wait for the verdict however long it takes. Otherwise wait briefly, and only while the operator is connected. */
   barrier: z.boolean(),
+  /** A mark holds the latest value of the first objective, even under `scope: best`. */
+  latest: z.boolean().optional(),
 });
 export type Pace = z.output<typeof pace>;
 

@@ -117,7 +117,7 @@ async function adopt(search: Search): Promise<Found | undefined> {
 function fromOwn({ settings, assignment }: Search, { attempt, dir, manifest }: Found): Origin {
   const { progress, schedule, config } = manifest;
   // A mark follows its checkpoint, so the manifest lacks it.
-  if (isDecisionPoint(assignment.pace, progress.iteration)) addMark(progress, attempt);
+  if (isDecisionPoint(assignment.pace, progress.iteration)) addMark(progress, attempt, assignment.pace);
   const checkpoints = [pointOf(progress, attempt)];
   // The engine may never have heard of the peak's checkpoint, and would then prune it.
   const { peak } = progress;
@@ -159,9 +159,18 @@ function unheardCompletion(search: Search, attempts: number[]): Report | undefin
   return undefined;
 }
 
+/** Whether it led to the trial's end with no objective. Going on from it would end the same way, mended code or not. */
+function isDeadEnd(search: Search, { attempt, manifest }: Found): boolean {
+  if (manifest.progress.curve.seen > 0 || search.settings.objectives.length === 0) return false;
+  const reasonOf = (later: number): string | undefined =>
+    readFinalReport(search.settings.root, search.assignment.trial, later)?.report.outcome.reason;
+  return earlierAttempts(search).some((later) => later >= attempt && reasonOf(later) === 'ObjectiveMissing');
+}
+
 export async function findOrigin(search: Search): Promise<Origin> {
   const { settings, assignment } = search;
-  const own = await adopt(search);
+  const newest = await adopt(search);
+  const own = newest && isDeadEnd(search, newest) ? undefined : newest;
   const attempts = earlierAttempts(search).filter((attempt) => attempt >= (own?.attempt ?? 0));
   const completed = unheardCompletion(search, attempts);
   if (completed) return { progress: newProgress(settings), schedule: [], checkpoints: [], completed };

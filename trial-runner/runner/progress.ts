@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { REPORT_BOUNDS, type Report, reportSchema } from '../protocol/notices.ts';
-import type { Settings } from '../protocol/orders.ts';
+import type { Pace, Settings } from '../protocol/orders.ts';
 import { type Metrics, numberOf } from './flatten.ts';
 
 const { iteration, values, peak, curve, marks, canSave, canExport } = reportSchema.shape;
@@ -16,8 +16,8 @@ export const progressSchema = z.object({
   /** `points` holds every `stride`th of the `seen` values of the first objective. */
   curve: z.object({ points: curve, latest: curve.element.optional(), stride: z.int().min(1), seen: z.int().min(0) }),
   marks,
-  /** For each stop rule, the latest values that a plateau is judged by. */
-  windows: z.array(z.array(z.number()).max(1000)).max(32),
+  /** For each stop rule, the latest values that a plateau is judged by. A goal is one rule more than a spec may list. */
+  windows: z.array(z.array(z.number()).max(1000)).max(33),
   /** Why the latest result ended the trial. No budget changes that. */
   finish: z.object({ reason: z.enum(['StopRule', 'Done', 'Returned']), message: z.string().max(1024) }).optional(),
   canSave,
@@ -102,9 +102,11 @@ export function pointOf(progress: Progress, attempt: number): Report['marks'][nu
   return { attempt, iteration: progress.iteration, ...(value !== undefined && { value }) };
 }
 
-export function addMark(progress: Progress, attempt: number): void {
+export function addMark(progress: Progress, attempt: number, pace?: Pace): void {
   if (progress.marks.at(-1)?.iteration === progress.iteration) return;
-  progress.marks = [...progress.marks, pointOf(progress, attempt)].slice(-REPORT_BOUNDS.marks);
+  const mark = pointOf(progress, attempt);
+  if (pace?.latest && mark.value !== undefined) mark.value = progress.curve.latest?.[1];
+  progress.marks = [...progress.marks, mark].slice(-REPORT_BOUNDS.marks);
 }
 
 type Summary = Pick<Report, 'iteration' | 'metrics' | 'values' | 'peak' | 'curve' | 'marks' | 'canSave' | 'canExport'>;

@@ -62,7 +62,7 @@ export async function readRescue(
     if (line.iteration >= marker.iteration) break;
     if (line.iteration !== progress.iteration + 1) continue;
     advance(progress, settings, attempt, { ...line, metrics: flatten(line.metrics) });
-    if (isDecisionPoint(assignment.pace, progress.iteration)) addMark(progress, attempt);
+    if (isDecisionPoint(assignment.pace, progress.iteration)) addMark(progress, attempt, assignment.pace);
   }
   if (!last || progress.iteration !== marker.iteration - 1) return undefined;
   const result = { metrics: flatten(last.metrics), seconds: last.seconds, done: last.done };

@@ -201,7 +201,7 @@ export class Training {
   #mark(attempt: number): boolean {
     const { progress } = this.#origin;
     if (!isDecisionPoint(this.#slot.assignment.pace, progress.iteration)) return false;
-    addMark(progress, attempt);
+    addMark(progress, attempt, this.#slot.assignment.pace);
     this.#asked = progress.iteration;
     return true;
   }

@@ -11,6 +11,8 @@ export const checkStorage: Rule = (spec, findings, place) => {
   if (climbs(subPath)) findings.refuse('storage.subPath', 'must not contain ".."');
   if (climbs(checkpoints.from ?? '')) {
     findings.refuse('checkpoints.from', 'must not contain ".."; give the path as a status shows it');
+  } else if (checkpoints.from?.startsWith('/') === false) {
+    findings.refuse('checkpoints.from', 'must be absolute; give the path as a status shows it');
   }
 
   if (place === 'local' || storage) return;
