@@ -1,6 +1,7 @@
 import type { Assignment } from '../protocol/orders.ts';
 import { type Metrics, numberOf } from './flatten.ts';
 import { Ending } from './outcomes.ts';
+import { COUNTERS } from './stop-rules.ts';
 import type { Worker } from './worker.ts';
 
 const MAX_NAMES = 40;
@@ -15,12 +16,17 @@ export class Advice {
   readonly #assignment: Assignment;
   readonly #unchecked: Map<string, number>;
   readonly #names = new Set<string>();
+  /** The metrics that stop rules wait for and that no result has held. */
+  readonly #awaited: Set<string>;
   #results = 0;
 
   constructor(worker: Worker, assignment: Assignment) {
     this.#worker = worker;
     this.#assignment = assignment;
     this.#unchecked = new Map(Object.entries(assignment.parameters).filter(([, value]) => typeof value === 'number'));
+    const { stop, objectives } = worker.settings;
+    const named = stop.map(({ metric }) => metric);
+    this.#awaited = new Set(named.filter((metric) => metric !== objectives[0]?.metric && !COUNTERS.includes(metric)));
   }
 
   observe(metrics: Metrics, hasObjective: boolean): void {
@@ -35,6 +41,8 @@ export class Advice {
         'its old settings: apply the config after loading, or set trainable.reconfigure to AfterLoad.';
       this.#worker.warn({ trial, reason: 'ParameterMismatch', message }, parameter);
     }
+    this.#results++;
+    this.#watchStopRules(metrics);
     if (hasObjective) return;
     for (const metric in metrics) {
       if (this.#names.size >= MAX_NAMES) break;
@@ -42,9 +50,20 @@ export class Advice {
         numberOf(metrics[metric]) === undefined ? `${metric.slice(0, 64)} (no number)` : metric.slice(0, 64),
       );
     }
-    if (++this.#results !== RESULTS_BEFORE_WARNING) return;
+    if (this.#results !== RESULTS_BEFORE_WARNING) return;
     const message = `After ${RESULTS_BEFORE_WARNING} results of ${name}: ${this.objectiveMissing().message}`;
     this.#worker.warn({ trial, reason: 'ObjectiveMissing', message }, 'objective');
+  }
+
+  /** A misspelt rule may be all that was to end the trial. */
+  #watchStopRules(metrics: Metrics): void {
+    for (const metric of this.#awaited) {
+      if (numberOf(metrics[metric]) !== undefined) this.#awaited.delete(metric);
+      else if (this.#results === RESULTS_BEFORE_WARNING) {
+        const message = `A stop rule waits for "${metric}", which ${RESULTS_BEFORE_WARNING} results in a row did not hold.`;
+        this.#worker.warn({ trial: this.#assignment.trial, reason: 'StopMetricMissing', message });
+      }
+    }
   }
 
   objectiveMissing(): Ending {

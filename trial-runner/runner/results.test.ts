@@ -182,3 +182,10 @@ describe('failures', () => {
     expect(outcome).toMatchObject({ kind: 'Crashed', reason: 'OutOfMemory', message: expect.stringContaining('2Gi') });
   });
 });
+
+it('warns of a stop rule whose metric is never reported', async () => {
+  const stop = ['lose', 'sum', 'time_total_s'].map((metric) => ({ metric, atLeast: 1e9 }));
+  const r = rig({ stop, iterations: 25 });
+  await r.run();
+  expect(r.warnings()).toMatchObject([{ reason: 'StopMetricMissing', message: expect.stringContaining('"lose"') }]);
+});

@@ -5,6 +5,8 @@ import { absorb, type Progress, type Result } from './progress.ts';
 type Rule = Settings['stop'][number];
 
 /** Ray's counters work in a rule whatever the trainable's language. */
+export const COUNTERS = ['training_iteration', 'time_total_s', 'time_this_iter_s'];
+
 function valueFor(name: string, result: Result, progress: Progress): number | undefined {
   if (name in result.metrics) return numberOf(result.metrics[name]);
   if (name === 'training_iteration') return progress.iteration;
