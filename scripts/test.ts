@@ -2,6 +2,7 @@
 import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Argument, Command } from 'commander';
+import type { Cluster } from '../e2e/cluster/cluster.ts';
 import { image } from '../e2e/cluster/images.ts';
 import { acquireCluster, NoCluster } from '../e2e/cluster/life-cycle.ts';
 import { deploy } from '../e2e/cluster/release.ts';
@@ -45,7 +46,9 @@ async function vitest(project: string, flags: string[], env?: Record<string, str
   await rm(file, { force: true });
   const reporters = ['--reporter=default', '--reporter=json', `--outputFile.json=${file}`];
   const argv = [process.execPath, 'node_modules/vitest/vitest.mjs', 'run', `--project=${project}`];
-  const code = await execute(project, [...argv, ...reporters, ...flags], env);
+  // The cluster's path is the longest, so the other tests yield the processor to it.
+  const priority = project === 'unit' || project === 'local' ? ['nice', '-n', '5'] : [];
+  const code = await execute(project, [...priority, ...argv, ...reporters, ...flags], env);
   tally.addVitest(project, code, await readFile(file, 'utf8').then(JSON.parse, () => undefined));
 }
 
@@ -70,18 +73,25 @@ async function onThisMachine(installed: Promise<unknown>): Promise<void> {
   for (const project of ['unit', 'local']) if (parts.includes(project)) await vitest(project, ['--maxWorkers=2']);
 }
 
+/** Built here, a first build does not count against the time limit of the scenario that needs it. */
+async function buildImages(cluster: Cluster): Promise<void> {
+  for (const name of ['python', 'bare', 'fashion-mnist'] as const) {
+    interrupt.signal.throwIfAborted();
+    say(`Building the ${name} image`);
+    await image(cluster, name);
+  }
+}
+
 async function onCluster(installed: Promise<unknown>): Promise<void> {
   const { cluster, release } = await acquireCluster();
   try {
     await deploy(cluster);
-    // Built here, a first build does not count against the time limit of the scenario that needs it.
-    for (const name of ['python', 'bare', 'fashion-mnist'] as const) {
-      interrupt.signal.throwIfAborted();
-      say(`Building the ${name} image`);
-      await image(cluster, name);
-    }
+    const deployed = { TUNELET_DEPLOY: 'false' };
+    // The disruptive scenarios mostly wait, and need none of the slow images.
+    const [built] = await Promise.allSettled([buildImages(cluster), vitest('disruptive', [], deployed)]);
+    if (built.status === 'rejected') throw built.reason;
     await installed;
-    await vitest('cluster', [], { TUNELET_DEPLOY: 'false' });
+    await vitest('cluster', ['--maxWorkers=3'], deployed);
   } finally {
     await release();
   }

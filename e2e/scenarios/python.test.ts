@@ -22,7 +22,7 @@ test.each([0, 4242])('the PyTorch example runs PBT in an image with no Node, as 
   if (user === 0) {
     await s.kubectl('label', 'namespace', s.namespace, 'pod-security.kubernetes.io/enforce=baseline', '--overwrite');
   }
-  const template = s.template({ image: await image(s.cluster, 'python'), gpus: 1 });
+  const template = s.template({ image: await image(s.cluster, 'python') });
   Object.assign(template.spec.containers[0], {
     securityContext: { ...template.spec.containers[0].securityContext, runAsUser: user, runAsNonRoot: user !== 0 },
   });
