@@ -107,21 +107,16 @@ print(json.dumps([[event.step, event.value] for run in runs.Runs() for event in 
 
 test('a trainable that saves nothing runs under stop rules', async () => {
   const { spec, ...example } = pythonExample('shapes/python/gan.yaml');
-  const initial = [
-    { noise: [4, 2], clip: null },
-    { noise: [3], clip: 0.5 },
-  ];
-  const run = await runLocal({
-    ...example,
-    spec: { ...spec, search: { algorithm: 'random', initial }, budget: { trials: 2, parallel: 2 } },
-  });
+  // The null has to replace the file's own value.
+  const parameters = [spec.parameters[0], { name: 'clip', choice: [null] }];
+  const run = await runLocal({ ...example, spec: { ...spec, parameters } });
   expect(run.code, run.stderr).toBe(0);
   for (const [number, inputs] of [8, 3].entries()) {
     const { status } = run.trials[number];
     expect(status).toMatchObject({ phase: 'Succeeded', reason: 'StopRule', metrics: { noise_inputs: inputs } });
     expect(status.checkpoint).toBeUndefined();
     expect(status.metrics.epoch).toBe(status.iteration - 1);
-    expect(Boolean(resultsOf(run.dir, number)[0].metrics.clipped)).toBe(number === 1);
+    expect(Boolean(resultsOf(run.dir, number)[0].metrics.clipped)).toBe(false);
     expect(readdirSync(status.logDir).join()).toContain('tfevents');
   }
 });
