@@ -159,3 +159,16 @@ test('synchronous PBT that is killed and resumed ends as an undisturbed run does
   const saved = join(replayed.experiment.status.best.checkpoint, 'state.json');
   expect(existsSync(saved) && JSON.parse(readFileSync(saved, 'utf8')).writer).toBe('again-0');
 });
+
+test('no child trains past the stop rule that ended its donor', async () => {
+  const more = {
+    search: { seed: 1, initial: [{ rate: 0.1 }, { rate: 0.5 }] },
+    stop: [{ metric: 'score', atLeast: 1 }],
+    budget: { trials: 2, iterations: 3 },
+  };
+  const { trials } = await runLocal(population({ interval: 2, synchronous: true }, more));
+  expect(trials.map(({ status }) => [status.reason, status.exploitCount])).toEqual([
+    ['IterationsReached', undefined],
+    ['StopRule', undefined],
+  ]);
+});

@@ -46,7 +46,8 @@ export function population(options: Options, setting: Setting, explore: Explore)
 
   const isOffer = (member: Member, mark: Mark | undefined): mark is Mark =>
     mark?.value !== undefined &&
-    mark.iteration < last &&
+    // A child that began where its donor ended would train past the budget, or past the stop rule.
+    mark.iteration < (member.status.phase === 'Succeeded' ? member.status.iteration : last) &&
     isSinceExploit(member.spec, mark) &&
     (member.status.checkpoints ?? []).some(
       (kept) => kept.attempt === mark.attempt && kept.iteration === mark.iteration,
@@ -89,10 +90,7 @@ export function population(options: Options, setting: Setting, explore: Explore)
       const marks = other.status.marks ?? [];
       const mark = marks.findLast((candidate) => candidate.iteration <= iteration);
       if (mark?.value === undefined) return [];
-      // A child that began where a stop rule ended its donor would train past that rule.
-      const end = hasEnded(other.status.phase) ? other.status.iteration : Infinity;
-      const usable = (candidate: Mark): boolean => candidate.iteration < end && isOffer(other, candidate);
-      const offer = usable(mark) ? mark : marks.findLast(usable);
+      const offer = isOffer(other, mark) ? mark : marks.findLast((candidate) => isOffer(other, candidate));
       return [{ member: other, score: sign * mark.value, offer }];
     });
     return select(member, iteration, standings, field);
