@@ -10,6 +10,15 @@ import { FILE_MODE, makeFolders, type VolumeKind } from './volume.ts';
 
 const MAX_TAGS = 256;
 
+let stamp = { time: 0, text: '' };
+
+/** Formatting a date costs as much as the rest of a result's line, and fast steps share their millisecond. */
+function isoNow(): string {
+  const time = Date.now();
+  if (time !== stamp.time) stamp = { time, text: new Date(time).toISOString() };
+  return stamp.text;
+}
+
 /** What one attempt writes as it goes. Each file is opened once and written in order, which needs no append. */
 export class AttemptFiles {
   readonly output: OutputLog;
@@ -41,7 +50,7 @@ export class AttemptFiles {
 
   /** `trailing`: these metrics came after the result of that iteration. */
   append(iteration: number, { metrics, seconds, done }: Result, trailing?: true): void {
-    const line = JSON.stringify({ iteration, time: new Date().toISOString(), seconds, metrics, done, trailing });
+    const line = JSON.stringify({ iteration, time: isoNow(), seconds, metrics, done, trailing });
     this.#results ??= openSync(join(this.#dir, RESULTS_FILE), 'wx', FILE_MODE);
     writeFileSync(this.#results, `${line}\n`);
     this.#unsynced = true;

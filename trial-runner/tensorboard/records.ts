@@ -24,8 +24,11 @@ function varintSize(value: number): number {
 /** The size of a field that holds `size` bytes. */
 const fieldSize = (size: number): number => 1 + varintSize(size) + size;
 
+const REMEMBERED_TAGS = 256;
+
 /** Encodes events straight into one buffer, since this runs once for every result. */
 export class RecordBuffer {
+  readonly #tags = new Map<string, Buffer>();
   #bytes = Buffer.allocUnsafe(512);
   #end = 0;
 
@@ -46,13 +49,15 @@ export class RecordBuffer {
   }
 
   scalars(values: Iterable<[string, number]>, step: number): void {
-    const sized = Array.from(values, ([tag, value]) => ({ tag, value, tagSize: Buffer.byteLength(tag) }));
-    const size = sized.reduce((sum, { tagSize }) => sum + fieldSize(fieldSize(tagSize) + 5), 0);
+    const encoded: { tag: Buffer; value: number }[] = [];
+    for (const [tag, value] of values) encoded.push({ tag: this.#encoded(tag), value });
+    const size = encoded.reduce((sum, { tag }) => sum + fieldSize(fieldSize(tag.length) + 5), 0);
     this.#event(step, EVENT.summary, size, () => {
-      for (const { tag, value, tagSize } of sized) {
-        this.#key(SUMMARY_VALUE, fieldSize(tagSize) + 5);
-        this.#key(VALUE.tag, tagSize);
-        this.#text(tag);
+      for (const { tag, value } of encoded) {
+        this.#key(SUMMARY_VALUE, fieldSize(tag.length) + 5);
+        this.#key(VALUE.tag, tag.length);
+        this.#bytes.set(tag, this.#end);
+        this.#end += tag.length;
         this.#bytes[this.#end++] = VALUE.simpleValue;
         this.#end = this.#bytes.writeFloatLE(value, this.#end);
       }
@@ -99,6 +104,13 @@ export class RecordBuffer {
     let rest = value;
     for (; rest >= 128; rest = Math.floor(rest / 128)) this.#bytes[this.#end++] = (rest % 128) | 128;
     this.#bytes[this.#end++] = rest;
+  }
+
+  /** The same few tags come with every step. */
+  #encoded(tag: string): Buffer {
+    const bytes = this.#tags.get(tag) ?? Buffer.from(tag);
+    if (this.#tags.size < REMEMBERED_TAGS) this.#tags.set(tag, bytes);
+    return bytes;
   }
 
   #text(text: string): void {

@@ -46,8 +46,8 @@ export const MEASUREMENTS = {
   },
 
   'local, Process': local((size) => oneStep(size(2000), 'Process')),
-  'Ray, reuse_actors': ray((size) => oneStep(size(120), 'Process')),
-  'cluster, Process': inCluster((size) => oneStep(size(800), 'Process')),
+  'Ray, reuse_actors': ray((size) => oneStep(size(300), 'Process')),
+  'cluster, Process': inCluster((size) => oneStep(size(2000), 'Process')),
 
   'local, Pod': local((size) => oneStep(size(100), 'Pod')),
   'Ray, default': ray((size) => oneStep(size(6), 'Pod')),
