@@ -7,6 +7,7 @@ import * as z from 'zod';
 
 export const HOST_ENV = { socket: 'TUNELET_SOCKET', id: 'TUNELET_HOST_ID' } as const;
 export const HOST_PROTOCOL_VERSION = 1;
+export const MAX_AHEAD = 63;
 export const MAX_RESULT_BYTES = 1024 * 1024;
 /**
  * Written last into `rescueDir` when a host saves because its socket has closed: `{"iteration": N, "result": REPLY}`,
@@ -41,7 +42,9 @@ export interface Start {
 /**
  * - `start` gets `ok`. A second `start` reuses the process: a function is called anew, and a class gets `resetConfig`
  *   and answers `declined` (then cleans up and exits) unless that returns true.
- * - `step` gets `result`, or `finished` when a function has returned nothing more.
+ * - `step` gets `result`, or `finished` when a function has returned nothing more. A class whose steps are shorter than
+ *   a round trip may take up to `ahead` further steps unasked, announcing each with `more`, but none after a result
+ *   that is done, wants a save or holds a non-finite number. The next `step` then only collects that result.
  * - `save` gets `saved`. The folder exists. The host makes what it wrote readable and deletable by any user.
  * - `export` gets `ok`. The folder exists.
  * - `end` gets `ok`. The trial is over: a function is unwound from its report, and output is flushed.
@@ -49,7 +52,7 @@ export interface Start {
  */
 export type HostRequest =
   | Start
-  | { type: 'step' }
+  | { type: 'step'; ahead?: number }
   | { type: 'save'; dir: string }
   | { type: 'export'; dir: string }
   | { type: 'end' }
@@ -77,6 +80,8 @@ export const hostReplySchema = z.discriminatedUnion('type', [
     done: z.boolean().optional(),
     /** A function or a command offers a checkpoint with this result, or a class set `should_checkpoint`. */
     wantsSave: z.boolean().optional(),
+    /** The next step has already begun. */
+    more: z.boolean().optional(),
   }),
   /** `metrics`: what a command printed after its last iteration. They count as no further one. */
   z.object({ type: z.literal('finished'), metrics: z.record(z.string(), z.unknown()).optional() }),

@@ -12,6 +12,7 @@ import type { Origin } from './origin.ts';
 import { Ending } from './outcomes.ts';
 import { absorb, addMark, type Result } from './progress.ts';
 import { configOf, type Loaded, type Session, startRequest } from './session.ts';
+import { stepsAhead } from './steps-ahead.ts';
 import { advance, divergence } from './stop-rules.ts';
 import type { Worker } from './worker.ts';
 
@@ -153,7 +154,17 @@ export class Training {
 
   async #step(checkpointer: Checkpointer, loaded: Loaded): Promise<void> {
     const { session, files, worker, assignment } = this.#slot;
-    const reply = await session.call({ type: 'step' }, 'result', 'finished');
+    const ahead =
+      loaded.kind === 'class' && !this.#sources
+        ? stepsAhead(worker.settings, assignment, this.#origin.progress.iteration)
+        : 0;
+    let reply = await session.call({ type: 'step', ahead }, 'result', 'finished');
+    for (let left = ahead; reply.type === 'result' && reply.more && left > 0; left--) {
+      // The model is already past this result, so nothing may be saved or ended here.
+      this.#slot.stepped(reply.seconds);
+      this.#record({ metrics: flatten(reply.metrics), seconds: reply.seconds }, loaded);
+      reply = await session.call({ type: 'step' }, 'result', 'finished');
+    }
     const metrics = flatten(reply.metrics ?? {});
     if (reply.type === 'result') {
       await this.#sources?.addTo(metrics, this.#slot.seconds());
@@ -169,14 +180,20 @@ export class Training {
     this.#examine(metrics);
   }
 
-  async #take(result: Result, wantsSave: boolean, checkpointer: Checkpointer, loaded: Loaded): Promise<void> {
-    const { files, worker, assignment, control } = this.#slot;
+  #record(result: Result, loaded: Loaded): void {
+    const { files, worker, assignment } = this.#slot;
     const { progress } = this.#origin;
     files.append(progress.iteration + 1, result);
     advance(progress, worker.settings, assignment.attempt, result);
     if (progress.finish?.reason === 'Done' && loaded.kind !== 'class' && !result.metrics.done)
       progress.finish = RETURNED;
     this.#examine(result.metrics);
+  }
+
+  async #take(result: Result, wantsSave: boolean, checkpointer: Checkpointer, loaded: Loaded): Promise<void> {
+    const { assignment, control } = this.#slot;
+    const { progress } = this.#origin;
+    this.#record(result, loaded);
     if (control.abandoned) return;
 
     const needed = assignment.pace?.checkpoint === true && isDecisionPoint(assignment.pace, progress.iteration);

@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+from time import perf_counter
 
 from . import checkpoints, errors, results
 from .channel import Channel, ignore_termination
@@ -21,6 +22,8 @@ PROTOCOL_VERSION = 1
 RESCUE_FILE = ".tunelet-rescue.json"
 # A thread that the trainable left running must not keep the process, and so the GPU, for ever.
 EXIT_SECONDS = 30
+# No step is begun unasked later than this after the request, so a halt is never held up for longer.
+BURST_SECONDS = 0.002
 
 
 class Session:
@@ -39,7 +42,7 @@ class Session:
         while True:
             request, self._held = self._held or self._receive(), None
             if request["type"] == "step":
-                reply = driver.step()
+                reply = self._steps(driver, request.get("ahead", 0))
             elif request["type"] == "exit":
                 return
             else:
@@ -48,6 +51,19 @@ class Session:
                 self._send(reply)
                 if reply["type"] == "declined":
                     return
+
+    def _steps(self, driver: ClassDriver | FunctionDriver, ahead: int) -> Message | None:
+        """Step on while the runner allows it and steps are short, and return the last reply, not yet sent."""
+        deadline = perf_counter() + BURST_SECONDS
+        reply = driver.step()
+        while ahead > 0 and reply is not None and perf_counter() < deadline and _is_routine(reply):
+            line = results.encode({**reply, "more": True})
+            if b'"$float"' in line:
+                break
+            self._send_result(line)
+            ahead -= 1
+            reply = driver.step()
+        return reply
 
     def _driver_for(self, target: str) -> ClassDriver | FunctionDriver:
         trainable = load(target)
@@ -100,11 +116,14 @@ class Session:
 
     def _send(self, reply: Message) -> None:
         if reply["type"] == "result":
-            self._unsaved = results.encode(reply)
-            self._iteration += 1
-            self._channel.send_line(self._unsaved)
+            self._send_result(results.encode(reply))
         else:
             self._channel.send(reply)
+
+    def _send_result(self, line: bytes) -> None:
+        self._unsaved = line
+        self._iteration += 1
+        self._channel.send_line(line)
 
     def _receive(self) -> Message:
         request = self._channel.receive()
@@ -120,6 +139,10 @@ class Session:
             with open(os.path.join(folder, RESCUE_FILE), "wb") as file:
                 file.write(b'{"iteration":%d,"result":%s}' % (self._iteration, result))
             checkpoints.open_up(folder)
+
+
+def _is_routine(result: Message) -> bool:
+    return result["metrics"].get("done") is False and "done" not in result and "wantsSave" not in result
 
 
 def main(target: str) -> int:

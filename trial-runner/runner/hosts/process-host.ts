@@ -4,6 +4,7 @@ import {
   type HostReply,
   type HostRequest,
   hostReplySchema,
+  MAX_AHEAD,
   MAX_RESULT_BYTES,
 } from '../../protocol/host.ts';
 import type { Child, Host, HostAnswer, Spawner, SpawnRequest } from '../contract.ts';
@@ -14,6 +15,8 @@ import { Output } from './output.ts';
 const MAX_REPLY_BYTES = MAX_RESULT_BYTES + 64 * 1024;
 /** A host's last words may be read after its exit is known. A stray child that holds the socket is not waited for. */
 const SOCKET_DRAIN_MS = 1000;
+
+const announcesMore = (answer: HostAnswer): boolean => answer.type === 'result' && answer.more === true;
 
 function parseReply(line: string | undefined): HostReply {
   if (line === undefined) return { type: 'failed', stage: 'result', message: 'a result is over the limit of 1 MiB' };
@@ -52,6 +55,9 @@ export class ProcessHost implements Host {
   #waiter: ((answer: HostAnswer) => void) | undefined;
   /** A failure that came while nothing was asked. */
   #unasked: HostAnswer | undefined;
+  /** Answers to steps that the host took unasked, and whether the latest result that was collected announced one. */
+  readonly #early: HostReply[] = [];
+  #announced = false;
   #over = false;
   #used = false;
 
@@ -77,11 +83,17 @@ export class ProcessHost implements Host {
 
   receive(reply: HostReply): void {
     if (this.#waiter) this.#answer(reply);
+    else if (this.#announced && this.#early.length <= MAX_AHEAD) this.#early.push(reply);
     else if (reply.type === 'failed') this.#unasked ??= reply;
   }
 
   async call(request: HostRequest): Promise<HostAnswer> {
     await this.ready;
+    while (this.#announced) {
+      const answer = await this.#collect();
+      // Any other request means that the trial is over, and its last results are not wanted.
+      if (request.type === 'step' || (answer.type !== 'result' && request.type !== 'exit')) return answer;
+    }
     if (request.type === 'exit') {
       this.#send(request);
       return this.exited;
@@ -97,6 +109,16 @@ export class ProcessHost implements Host {
     });
     // The output that was flushed before this answer comes by another pipe, and belongs to the trial that ends.
     if (request.type === 'end' || answer.type === 'failed') await new Promise(setImmediate);
+    return answer;
+  }
+
+  async #collect(): Promise<HostAnswer> {
+    const early = this.#early.shift();
+    if (early) this.#announced = announcesMore(early);
+    else if (this.#over) this.#announced = false;
+    const answer =
+      early ?? (await (this.#over ? this.exited : new Promise<HostAnswer>((resolve) => (this.#waiter = resolve))));
+    if (answer.type === 'failed') await new Promise(setImmediate);
     return answer;
   }
 
@@ -117,6 +139,7 @@ export class ProcessHost implements Host {
   #answer(answer: HostAnswer): void {
     const waiter = this.#waiter;
     this.#waiter = undefined;
+    if (waiter) this.#announced = announcesMore(answer);
     waiter?.(answer);
   }
 
