@@ -92,10 +92,18 @@ export const MEASUREMENTS = {
         const names = Array.from({ length: size(50) }, (_, index) => `bench-${index}`);
         const before = await cluster.operatorWrites(s);
         await cluster.submit(s, names, workload);
-        let pause = 0;
-        for (const name of names)
-          pause = Math.max(pause, longestPause((await cluster.collect(s, name, workload)).steps));
-        return { pause, writes: ((await cluster.operatorWrites(s)) - before) / (names.length * workload.trials) };
+        let [first, pause] = [0, 0];
+        for (const name of names) {
+          const { steps } = await cluster.collect(s, name, workload);
+          // A pod's first trial needs no operator. Its second has to wait until the kubelet has shown the pod's address.
+          first = Math.max(first, longestPause(steps.slice(0, 2)));
+          pause = Math.max(pause, longestPause(steps.slice(1)));
+        }
+        return {
+          first,
+          pause,
+          writes: ((await cluster.operatorWrites(s)) - before) / (names.length * workload.trials),
+        };
       }),
   },
 } satisfies Record<string, Measurement>;

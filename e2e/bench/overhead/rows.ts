@@ -32,7 +32,12 @@ export const ROWS: Row[] = [
   row('never', 'One-step trials/s, Never', ['one GPU', 'trials'], { ratio: 1 }, [['one GPU', 'jobs']]),
   row('trials-rate', '10,000 trials: last tenth over first', ['many trials', 'kept'], { atLeast: 0.8 }),
   row('trials-memory', "10,000 trials: operator's peak MiB", ['many trials', 'memory'], { atMost: 300 }),
-  row('experiments-pause', '50 experiments: longest pause in one, s', ['many experiments', 'pause'], { atMost: 10 }),
+  row('experiments-first', '50 experiments: longest wait for a second trial, s', ['many experiments', 'first'], {
+    atMost: 10,
+  }),
+  row('experiments-pause', '50 experiments: longest later pause in one, s', ['many experiments', 'pause'], {
+    atMost: 10,
+  }),
   row('experiments-writes', '50 experiments: API writes a trial', ['many experiments', 'writes'], { atMost: 4 }),
   row('memory-operator', 'Operator at rest, MiB', ['at rest', 'operator'], { atMost: 110 }),
   row('memory-sidecar', 'Sidecar at rest, MiB', ['at rest', 'sidecar'], { atMost: 80 }),
