@@ -52,19 +52,16 @@ describe.concurrent('the life cycle of an experiment', () => {
     for (const trial of trials) expectUnbroken(s, experiment, trial);
   });
 
-  test.for(['Never', 'Process'])(
-    '%s: running out of memory is named, and a higher limit mends it',
-    async (reuse, { s }) => {
-      const limit = (memory) => s.template({ container: { resources: { limits: { memory } } } });
-      const spec = { config: { megabytes: 200 }, workers: { reuse }, template: limit('96Mi') };
-      await submit(s, 'run', { ...spec, trials: 2, budget: { trials: 1, retries: 0 } });
-      const { status } = await s.waitFor('run', 'Failed');
-      expect(status.message).toContain('96Mi');
-      expect((await s.get('trials', 'run-0')).status).toMatchObject({ phase: 'Failed', reason: 'OutOfMemory' });
-      await edit(s, 'run', { template: limit('512Mi'), budget: { trials: 2 } });
-      expect((await s.waitFor('run', 'Complete')).status.trials).toMatchObject({ failed: 1, succeeded: 1 });
-    },
-  );
+  test.for(MODES)('%s: running out of memory is named, and a higher limit mends it', async (reuse, { s }) => {
+    const limit = (memory) => s.template({ container: { resources: { limits: { memory } } } });
+    const spec = { config: { megabytes: 200 }, workers: { reuse }, template: limit('96Mi') };
+    await submit(s, 'run', { ...spec, trials: 2, budget: { trials: 1, retries: 0 } });
+    const { status } = await s.waitFor('run', 'Failed');
+    expect(status.message).toContain('96Mi');
+    expect((await s.get('trials', 'run-0')).status).toMatchObject({ phase: 'Failed', reason: 'OutOfMemory' });
+    await edit(s, 'run', { template: limit('512Mi'), budget: { trials: 2 } });
+    expect((await s.waitFor('run', 'Complete')).status.trials).toMatchObject({ failed: 1, succeeded: 1 });
+  });
 
   test.for(MODES)('%s: a trainable that always throws fails with its words', async (reuse, { s }) => {
     const budget = { retries: 1, maxFailedTrials: 0 };
@@ -79,7 +76,7 @@ describe.concurrent('the life cycle of an experiment', () => {
     await noPods(s, 'run');
   });
 
-  test.for(['Never', 'Process'])('%s: reaching the goal ends every pod', async (reuse, { s }) => {
+  test.for(MODES)('%s: reaching the goal ends every pod', async (reuse, { s }) => {
     const objectives = [{ metric: 'total', mode: 'max', goal: 10 }];
     await submit(s, 'run', { trials: 2, config: gated, objectives, workers: { reuse }, budget: { parallel: 2 } });
     const { status } = await s.waitFor('run', 'Complete');
@@ -87,7 +84,7 @@ describe.concurrent('the life cycle of an experiment', () => {
     await noPods(s, 'run');
   });
 
-  test('a preempted pod resumes with no retry used, and its wait is named', async ({ s }) => {
+  test.for(MODES)('%s: a preempted pod resumes with no retry used, and its wait is named', async (reuse, { s }) => {
     // A resource of its own, so that only this test's pods compete for it.
     const resource = `example.com/${s.namespace}`;
     const [node] = (await s.cluster.api('/api/v1/nodes')).items;
@@ -99,7 +96,12 @@ describe.concurrent('the life cycle of an experiment', () => {
     };
     const container = { resources: { limits: { [resource]: 1 } } };
     await advertise('1');
-    await submit(s, 'run', { config: gated, template: s.template({ container }), budget: { retries: 0 } });
+    await submit(s, 'run', {
+      config: gated,
+      template: s.template({ container }),
+      workers: { reuse },
+      budget: { retries: 0 },
+    });
     await training(s, 'run');
     await s.apply({
       apiVersion: 'scheduling.k8s.io/v1',
@@ -137,10 +139,10 @@ describe.concurrent('the life cycle of an experiment', () => {
     expect(await reasons(s, 'run')).toEqual(expect.arrayContaining(['SidecarExited', 'ContainerExited']));
   });
 
-  test('a foreign sidecar that never exits does not keep the GPU', async ({ s }) => {
+  test.for(MODES)('%s: a foreign sidecar that never exits does not keep the GPU', async (reuse, { s }) => {
     const { image } = s.template().spec.containers[0];
     const pod = { terminationGracePeriodSeconds: 5, containers: [{ name: 'proxy', image, command: ['sleep', '600'] }] };
-    await submit(s, 'run', { template: s.template({ gpus: 1, pod }) });
+    await submit(s, 'run', { template: s.template({ gpus: 1, pod }), workers: { reuse } });
     expect((await s.waitFor('run', 'Complete')).status.trials.succeeded).toBe(1);
     await noPods(s, 'run');
   });

@@ -1,5 +1,16 @@
 import { describe, expect } from 'vitest';
-import { COUNTER, counterSpec, edit, expectUnbroken, finish, stalled, submit, test, training } from './fixtures/kit.ts';
+import {
+  COUNTER,
+  counterSpec,
+  edit,
+  expectUnbroken,
+  finish,
+  MODES,
+  stalled,
+  submit,
+  test,
+  training,
+} from './fixtures/kit.ts';
 
 const object = (kind, name, rest = {}) => ({ apiVersion: 'v1', kind, metadata: { name }, ...rest });
 
@@ -10,7 +21,7 @@ async function expectMended(s) {
 }
 
 describe.concurrent('an experiment that cannot advance says why, and goes on once that is mended', () => {
-  test.for(['Never', 'Process'])('%s: each fault of a template in turn', async (reuse, { s }) => {
+  test.for(MODES)('%s: each fault of a template in turn', async (reuse, { s }) => {
     const faults = [
       ['InsufficientCapacity', /64 of nvidia.com\/gpu.*autoscaler/, s.template({ gpus: 64 })],
       ['InvalidSpec', /dnsPolicy/, s.template({ pod: { dnsPolicy: 'Guess' } })],

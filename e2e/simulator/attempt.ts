@@ -109,7 +109,7 @@ export class Attempt {
     this.#waiting = false;
     if (this.#halt?.mode === 'drop') this.#end({ kind: 'Stopped', reason: this.#halt.reason });
     else if (iteration >= (this.#around.settings().iterations ?? 1))
-      this.#end({ kind: 'Completed', reason: 'IterationsReached' }, true);
+      this.#end({ kind: 'Completed', reason: 'IterationsReached' }, this.#around.settings().checkpoints.atEnd);
     else if (this.#halt) {
       const kind = ({ pause: 'Paused', stop: 'Stopped', drain: 'Disrupted' } as const)[this.#halt.mode];
       this.#end({ kind, reason: this.#halt.reason }, true);

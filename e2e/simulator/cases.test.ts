@@ -132,5 +132,5 @@ test('no object grows with the number of trials', () => {
     );
     return Math.max(...[world.experiment, ...world.trials.values()].map((object) => JSON.stringify(object).length));
   };
-  expect(largest(1500)).toBeLessThan(largest(15) * 1.05);
+  expect(largest(15_000)).toBeLessThan(largest(15) * 1.05);
 });

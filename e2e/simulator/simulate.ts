@@ -57,7 +57,8 @@ class Simulation {
       for (let left = 1 + random.int(10); left > 0; left--) timeline.after(random.int(STORM_MS), pick(faults, random));
     }
     this.#elect();
-    for (let steps = 0; timeline.step(); steps++) insist(steps < MOST_STEPS, () => 'the experiment never ends');
+    for (let steps = 0; timeline.step(); steps++)
+      insist(steps < MOST_STEPS + 50 * this.world.trials.size, () => 'the experiment never ends');
     checkEnd(this.world);
   }
 
