@@ -218,6 +218,8 @@ export class Training {
   #mark(attempt: number): boolean {
     const { progress } = this.#origin;
     if (!isDecisionPoint(this.#slot.assignment.pace, progress.iteration)) return false;
+    // Its mark could reach the engine before its outcome, and the others' verdicts would then depend on that race.
+    if (progress.finish && this.#slot.assignment.pace?.barrier) return false;
     addMark(progress, attempt, this.#slot.assignment.pace);
     this.#asked = progress.iteration;
     return true;
