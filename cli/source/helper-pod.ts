@@ -20,6 +20,8 @@ const HOLD_SECONDS = 6 * 3600;
 /** Requests and limits both, since a namespace with a quota refuses a pod without them. */
 const RESOURCES = { requests: { cpu: '50m', memory: '96Mi' }, limits: { cpu: '1', memory: '256Mi' } };
 const START_MS = 300_000;
+/** An exec can report success although the end of its output was lost. */
+const TRIES = 5;
 const POLL_MS = 250;
 
 export interface Cluster {
@@ -64,6 +66,17 @@ export class HelperPod {
 
   /** Unpacks `pack ARGUMENTS` into a folder. Returns false when the path is not on the volume. */
   async fetch(packArguments: string[], into: string): Promise<boolean> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#fetchOnce(packArguments, into);
+      } catch (error) {
+        if ((error as { tarCode?: string }).tarCode !== 'TAR_BAD_ARCHIVE') throw error;
+        if (tries === TRIES) throw new Error(`the transfer was cut short ${TRIES} times: ${(error as Error).message}`);
+      }
+    }
+  }
+
+  async #fetchOnce(packArguments: string[], into: string): Promise<boolean> {
     this.#ready ??= this.#start();
     await this.#ready;
     const { Exec } = await import('../kube-library.ts');
@@ -82,7 +95,9 @@ export class HelperPod {
     socket.on('message', () => stdout.writableNeedDrain && socket.pause());
     stdout.on('drain', () => socket.resume());
     socket.on('close', () => [stdout, stderr].map((stream) => stream.end()));
-    const unpacking = extract({ input: stdout, cwd: into, strict: true, preserveOwner: false, filter: isPlain });
+    let entries = 0;
+    const filter = (path: string, entry: object): boolean => ++entries > 0 && isPlain(path, entry);
+    const unpacking = extract({ input: stdout, cwd: into, strict: true, preserveOwner: false, filter });
     const failure = await unpacking.catch((error: Error & { tarCode?: string }) => error);
     if (failure && !stdout.writableEnded) {
       socket.terminate();
@@ -91,7 +106,7 @@ export class HelperPod {
     const complaint = (await text(stderr)).trim();
     if (status?.status === 'Success') {
       // An archive with no entry is an answer too.
-      if (failure && failure.tarCode !== 'TAR_BAD_ARCHIVE') throw failure;
+      if (failure && (entries > 0 || failure.tarCode !== 'TAR_BAD_ARCHIVE')) throw failure;
       return true;
     }
     if (complaint.endsWith('is not on the volume')) return false;
