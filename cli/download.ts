@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { existsSync, mkdirSync, renameSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { Run } from '../operator/local/folder.ts';
 import { InputError } from './files/input-error.ts';
+import { scratchFolder } from './files/scratch-folder.ts';
 import type { KubeOptions } from './kube-options.ts';
 import { experimentCommand, pickTrial, rootOf, withSource } from './source/open.ts';
 
@@ -50,7 +51,10 @@ function download(target: string, options: Options): Promise<void> {
     const to = resolve(options.to ?? label);
     if (existsSync(to)) throw new InputError(`${to} exists already; name another folder with --to`);
     mkdirSync(dirname(to), { recursive: true });
-    await source.copy(path, to);
+    // Beside its destination, so that a download appears whole or not at all.
+    const staging = scratchFolder(join(dirname(to), '.tunelet-download-'));
+    await source.copy(path, staging.path);
+    renameSync(join(staging.path, basename(path)), to);
     console.log(to);
   });
 }

@@ -1,6 +1,5 @@
-import { mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import type { Trial } from '../../operator/api/trial.ts';
@@ -8,6 +7,7 @@ import { pathOf } from '../../operator/cluster/kube/paths.ts';
 import { asOwner, belongsTo, childSelector } from '../../operator/cluster/ownership.ts';
 import type { Run } from '../../operator/local/folder.ts';
 import { InputError } from '../files/input-error.ts';
+import { type ScratchFolder, scratchFolder } from '../files/scratch-folder.ts';
 import type { Source } from './contract.ts';
 import { type Cluster, HelperPod } from './helper-pod.ts';
 import { mirror } from './mirror.ts';
@@ -18,7 +18,7 @@ export class ClusterSource implements Source {
   readonly #cluster: Cluster;
   readonly #name: string;
   readonly #closing = new AbortController();
-  readonly #scratch: string[] = [];
+  #scratch?: ScratchFolder;
   #helper?: HelperPod;
 
   constructor(cluster: Cluster, name: string) {
@@ -68,16 +68,14 @@ export class ClusterSource implements Source {
     };
   }
 
-  async copy(path: string, to: string): Promise<void> {
-    // Beside its destination, so that a download appears whole or not at all.
-    const into = this.#folder(join(dirname(to), '.tunelet-download-'));
+  async copy(path: string, into: string): Promise<void> {
     if (!(await this.#fetch([path], into))) throw new Error(`${path} is not on the volume any more`);
-    renameSync(join(into, basename(path)), to);
   }
 
   async attemptFiles(path: string, name: string): Promise<string> {
-    this.#clear();
-    const into = this.#folder(join(tmpdir(), 'tunelet-'));
+    this.#scratch?.remove();
+    this.#scratch = scratchFolder(join(tmpdir(), 'tunelet-'));
+    const into = this.#scratch.path;
     await this.#fetch([path, name], into);
     return join(into, basename(path));
   }
@@ -99,19 +97,9 @@ export class ClusterSource implements Source {
 
   async close(): Promise<void> {
     this.#closing.abort();
-    this.#clear();
+    this.#scratch?.remove();
     await this.#helper?.delete();
     this.#cluster.client.close();
-  }
-
-  #clear(): void {
-    for (const folder of this.#scratch.splice(0)) rmSync(folder, { recursive: true, force: true });
-  }
-
-  #folder(prefix: string): string {
-    const folder = mkdtempSync(prefix);
-    this.#scratch.push(folder);
-    return folder;
   }
 
   async #fetch(packArguments: string[], into: string): Promise<boolean> {

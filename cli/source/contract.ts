@@ -7,8 +7,8 @@ export interface Source {
   read(): Promise<Run>;
   /** Keeps a view of the run up to date, and returns the way to read it. */
   follow(): Promise<() => Run>;
-  /** Copies a file or folder of the experiment to `to`, which does not exist yet. */
-  copy(path: string, to: string): Promise<void>;
+  /** Copies a file or folder of the experiment, under its own name, into an empty folder. */
+  copy(path: string, into: string): Promise<void>;
   /** A mirror of `path` on this machine, with at least the attempts' files called `name`, until the next call. */
   attemptFiles(path: string, name: string): Promise<string>;
   close(): Promise<void>;

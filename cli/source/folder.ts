@@ -1,5 +1,6 @@
-import { cpSync, existsSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, statSync } from 'node:fs';
+import { cp } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import { EXPERIMENT_FILE, JOURNAL_FILE, type Run, readRun } from '../../operator/local/folder.ts';
 import { InputError } from '../files/input-error.ts';
@@ -33,9 +34,9 @@ export class FolderSource implements Source {
     };
   }
 
-  async copy(path: string, to: string): Promise<void> {
+  async copy(path: string, into: string): Promise<void> {
     if (!existsSync(path)) throw new Error(`${path} is not there any more`);
-    cpSync(path, to, { recursive: true, verbatimSymlinks: true });
+    await cp(path, join(into, basename(path)), { recursive: true, verbatimSymlinks: true });
   }
 
   async attemptFiles(path: string): Promise<string> {

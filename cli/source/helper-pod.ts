@@ -1,9 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { PassThrough } from 'node:stream';
-import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeConfig, V1Status } from '@kubernetes/client-node';
-import { extract } from 'tar';
+import type { KubeConfig } from '@kubernetes/client-node';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import { childName, GROUP } from '../../operator/api/names.ts';
 import type { KubeClient } from '../../operator/cluster/kube/client.ts';
@@ -14,14 +11,13 @@ import { SIDECAR } from '../../operator/cluster/pods/template.ts';
 import { waitingCause } from '../../operator/cluster/pods/waiting.ts';
 import { workerPod } from '../../operator/cluster/pods/worker-pod.ts';
 import { SIDECAR_COMMAND } from '../../trial-runner/protocol/pod.ts';
+import { type ExecSocket, type ExecStreams, receive } from './transfer.ts';
 
 /** The pod ends by itself after this long, in case this process is killed before it can delete it. */
 const HOLD_SECONDS = 6 * 3600;
 /** Requests and limits both, since a namespace with a quota refuses a pod without them. */
 const RESOURCES = { requests: { cpu: '50m', memory: '96Mi' }, limits: { cpu: '1', memory: '256Mi' } };
 const START_MS = 300_000;
-/** An exec can report success although the end of its output was lost. */
-const TRIES = 5;
 const POLL_MS = 250;
 
 export interface Cluster {
@@ -66,56 +62,25 @@ export class HelperPod {
 
   /** Unpacks `pack ARGUMENTS` into a folder. Returns false when the path is not on the volume. */
   async fetch(packArguments: string[], into: string): Promise<boolean> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await this.#fetchOnce(packArguments, into);
-      } catch (error) {
-        if ((error as { tarCode?: string }).tarCode !== 'TAR_BAD_ARCHIVE') throw error;
-        if (tries === TRIES) throw new Error(`the transfer was cut short ${TRIES} times: ${(error as Error).message}`);
-      }
-    }
-  }
-
-  async #fetchOnce(packArguments: string[], into: string): Promise<boolean> {
     this.#ready ??= this.#start();
     await this.#ready;
-    const { Exec } = await import('../kube-library.ts');
-    const { config, namespace } = this.#cluster;
-    const [stdout, stderr] = [new PassThrough(), new PassThrough()];
-    const command = [...SIDECAR_COMMAND, 'pack', ...packArguments];
-    let status: V1Status | undefined;
-    const socket = await new Exec(config)
-      .exec(namespace, this.#pod.metadata.name, SIDECAR, command, stdout, stderr, null, false, (answer) => {
-        status = answer;
-      })
-      .catch((error: { message?: string }) => {
-        throw new Error(`cannot exec in the helper pod, which needs "create" on pods/exec: ${error.message}`);
-      });
-    // The library ignores back-pressure, and a checkpoint may be larger than memory.
-    socket.on('message', () => stdout.writableNeedDrain && socket.pause());
-    stdout.on('drain', () => socket.resume());
-    socket.on('close', () => [stdout, stderr].map((stream) => stream.end()));
-    let entries = 0;
-    const filter = (path: string, entry: object): boolean => ++entries > 0 && isPlain(path, entry);
-    const unpacking = extract({ input: stdout, cwd: into, strict: true, preserveOwner: false, filter });
-    const failure = await unpacking.catch((error: Error & { tarCode?: string }) => error);
-    if (failure && !stdout.writableEnded) {
-      socket.terminate();
-      throw failure;
-    }
-    const complaint = (await text(stderr)).trim();
-    if (status?.status === 'Success') {
-      // An archive with no entry is an answer too.
-      if (failure && (entries > 0 || failure.tarCode !== 'TAR_BAD_ARCHIVE')) throw failure;
-      return true;
-    }
-    if (complaint.endsWith('is not on the volume')) return false;
-    throw new Error(`cannot read the volume: ${complaint || status?.message || 'the connection was lost'}`);
+    return receive((streams) => this.#exec([...SIDECAR_COMMAND, 'pack', ...packArguments], streams), into);
   }
 
   async delete(): Promise<void> {
     process.off('SIGINT', this.#interrupted).off('SIGTERM', this.#interrupted);
     if (this.#ready) await this.#cluster.client.delete(this.#path, { gracePeriodSeconds: 1 }).catch(() => {});
+  }
+
+  async #exec(command: string[], { stdin, stdout, stderr, onStatus }: ExecStreams): Promise<ExecSocket> {
+    const { Exec } = await import('../kube-library.ts');
+    const { config, namespace } = this.#cluster;
+    return new Exec(config)
+      .exec(namespace, this.#pod.metadata.name, SIDECAR, command, stdout, stderr, stdin, false, onStatus)
+      .catch(({ message = '' }: { message?: string }) => {
+        const cause = message.endsWith(' 403') ? 'that needs "get" and "create" on pods/exec' : message;
+        throw new Error(`cannot exec in the helper pod: ${cause}`);
+      });
   }
 
   async #start(): Promise<void> {
@@ -134,13 +99,4 @@ export class HelperPod {
     }
     throw new Error(`the helper pod did not start${told ? `: ${told}` : ''}`);
   }
-}
-
-/** A link that a trainable made would point at this machine's files once it is unpacked here. */
-function isPlain(path: string, entry: object): boolean {
-  const isLink = 'type' in entry && entry.type === 'SymbolicLink';
-  const target = 'linkpath' in entry ? String(entry.linkpath) : '';
-  if (!isLink || !/^\/|(^|\/)\.\.(\/|$)/.test(target)) return true;
-  console.error(`warning: left out ${JSON.stringify(path)}, a link that may lead out of its folder`);
-  return false;
 }

@@ -1,4 +1,6 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
+import { hash } from 'node:crypto';
+import { once } from 'node:events';
 import {
   appendFileSync,
   mkdirSync,
@@ -12,9 +14,11 @@ import {
 import { dirname, join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { gzipSync } from 'node:zlib';
 import { Header } from 'tar';
 import { describe, expect, it } from 'vitest';
+import { findReceipt } from '../protocol/receipt.ts';
 import { scratch } from '../runner/fixtures/rig.ts';
 import { unpackCode } from './handover.ts';
 import { pack } from './pack.ts';
@@ -78,6 +82,17 @@ describe('pack', () => {
     const output = new PassThrough().on('data', (chunk) => chunks.push(chunk) && appendFileSync(path, 'more'));
     await pack(volume, path, output);
     expect(execFileSync('tar', ['-xO'], { input: Buffer.concat(chunks), maxBuffer: 2 ** 23 }).length).toBe(3_000_000);
+  });
+
+  it('ends with a receipt, and stays until its reader has it', async () => {
+    const child = spawn(process.execPath, [join(import.meta.dirname, 'main.ts'), 'pack', 'absent', 'output.log']);
+    const [archive, exit] = [buffer(child.stdout), once(child, 'exit')];
+    const [receipt] = await once(child.stderr, 'data');
+    // More than a pipe holds, so this fails unless the process is still there to read it.
+    await pipeline([Buffer.alloc(8_000_000)], child.stdin);
+    expect(await exit).toEqual([0, null]);
+    const bytes = await archive;
+    expect(findReceipt(String(receipt))).toEqual({ bytes: bytes.length, sha256: hash('sha256', bytes) });
   });
 
   it.each([

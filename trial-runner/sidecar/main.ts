@@ -1,11 +1,14 @@
+import { finished } from 'node:stream/promises';
 import { VOLUME_PATH } from '../protocol/layout.ts';
+import { receiptLine } from '../protocol/receipt.ts';
 import { errorText } from '../runner/outcomes.ts';
 import { readConfig } from './config.ts';
 import { serve } from './serve.ts';
 
 const USAGE = `Usage:
   sidecar.js                 run a pod's trials, as its environment says
-  sidecar.js pack PATH       write a tar of a file or folder under ${VOLUME_PATH} to standard output
+  sidecar.js pack PATH       write a tar of a file or folder under ${VOLUME_PATH} to standard output,
+                             and exit when standard input ends
   sidecar.js pack PATH NAME  the same, with only the attempts' files of that name
   sidecar.js hold SECONDS    do nothing for that long, so that pack can be run in the pod`;
 
@@ -14,7 +17,8 @@ async function main([command, argument, ...rest]: string[]): Promise<number> {
     await serve(readConfig(process.env, import.meta.dirname));
   } else if (command === 'pack' && argument !== undefined && rest.length <= 1) {
     const { pack } = await import('./pack.ts');
-    await pack(VOLUME_PATH, argument, process.stdout, rest[0]);
+    process.stderr.write(receiptLine(await pack(VOLUME_PATH, argument, process.stdout, rest[0])));
+    await finished(process.stdin.resume());
   } else if (command === 'hold' && /^\d{1,6}$/.test(argument ?? '') && rest.length === 0) {
     await new Promise((done) => {
       process.once('SIGTERM', done);

@@ -4,6 +4,7 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { create, WriteEntry } from 'tar';
+import { type Receipt, Tally } from '../protocol/receipt.ts';
 import { isAbsent, liesOn, openPlainFile } from '../runner/volume.ts';
 
 const CHUNK_BYTES = 256 * 1024;
@@ -56,7 +57,7 @@ async function* entriesOf(source: string, path: string, only: string | undefined
  * Writes a tar whose paths begin with the last name of `path`. A symbolic link inside is stored as a link. With `only`,
  * it holds just the files of that name that lie directly in attempts' folders.
  */
-export async function pack(volume: string, path: string, output: Writable, only?: string): Promise<void> {
+export async function pack(volume: string, path: string, output: Writable, only?: string): Promise<Receipt> {
   const target = resolve(volume, path);
   const inside = relative(volume, target);
   if (inside === '' || inside.split('/')[0] === '..') throw new Error(`${path} does not lie under ${volume}`);
@@ -66,5 +67,13 @@ export async function pack(volume: string, path: string, output: Writable, only?
     throw new Error(`${path} is a symbolic link, or lies behind one`);
   }
   if (stats && !stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is neither a file nor a folder`);
-  await pipeline(create({ jobs: 1 }, [entriesOf(target, basename(target), only)]), output, { end: false });
+  const tally = new Tally();
+  async function* counted(): AsyncGenerator<Uint8Array> {
+    for await (const chunk of create({ jobs: 1 }, [entriesOf(target, basename(target), only)])) {
+      tally.add(chunk);
+      yield chunk;
+    }
+  }
+  await pipeline(counted, output, { end: false });
+  return tally.receipt();
 }

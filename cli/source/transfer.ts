@@ -1,0 +1,155 @@
+import { mkdirSync, rmSync } from 'node:fs';
+import { PassThrough, type Readable, Writable } from 'node:stream';
+import type { V1Status } from '@kubernetes/client-node';
+import { extract } from 'tar';
+import { findReceipt, Tally } from '../../trial-runner/protocol/receipt.ts';
+
+const TRIES = 3;
+const SILENCE_MS = 120_000;
+const BLOCK = 512;
+/** Two blocks of zeros end a tar. */
+const END_MARK = Buffer.alloc(2 * BLOCK);
+
+export interface ExecStreams {
+  stdin: Readable;
+  stdout: Writable;
+  stderr: Writable;
+  onStatus(status: V1Status): void;
+}
+
+export interface ExecSocket {
+  pause(): void;
+  resume(): void;
+  terminate(): void;
+  once(event: 'close', listener: () => void): unknown;
+}
+
+/** Starts the sidecar's `pack`. */
+export type StartPack = (streams: ExecStreams) => Promise<ExecSocket>;
+
+/** Another try may go better. */
+class Interrupted extends Error {}
+
+/** Unpacks all that `pack` sends into an empty folder, or throws. Returns false when the path is not on the volume. */
+export async function receive(start: StartPack, into: string): Promise<boolean> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await receiveOnce(start, into);
+    } catch (error) {
+      if (!(error instanceof Interrupted)) throw error;
+      if (tries === TRIES) throw new Error(`the transfer failed ${TRIES} times; the last ${error.message}`);
+      console.error(`the transfer ${error.message}; trying again`);
+      rmSync(into, { recursive: true, force: true });
+      mkdirSync(into);
+    }
+  }
+}
+
+async function receiveOnce(start: StartPack, into: string): Promise<boolean> {
+  const exchange = new Exchange();
+  await exchange.open(start);
+  let entries = 0;
+  const filter = (path: string, entry: object): boolean => ++entries > 0 && isPlain(path, entry);
+  const unpacking = extract({ input: exchange.archive, cwd: into, strict: true, preserveOwner: false, filter });
+  const failure = await unpacking.catch((error: Error & { tarCode?: string }) => error);
+  // A system error, such as a full disk, is this machine's.
+  if (failure && 'errno' in failure) {
+    exchange.abort();
+    throw failure;
+  }
+  await exchange.finish();
+
+  const { complaint, status, tally } = exchange;
+  const sent = findReceipt(complaint);
+  if (!sent && status && status.status !== 'Success') {
+    if (complaint.trim().endsWith('is not on the volume')) return false;
+    throw new Error(`cannot read the volume: ${complaint.trim() || status.message}`);
+  }
+  // The sidecar of an older operator sends no receipt.
+  const whole = sent
+    ? tally.bytes >= sent.bytes
+    : status !== undefined && exchange.hasEndMark && !(failure && entries > 0);
+  if (!whole) throw new Interrupted(`was cut short after ${tally.bytes} bytes`);
+  if (sent && sent.sha256 !== tally.receipt().sha256) throw new Interrupted('arrived with a wrong checksum');
+  // An archive with no entry is an answer too.
+  if (failure && tally.bytes > END_MARK.length) throw failure;
+  return true;
+}
+
+/** One run of `pack`: passes its archive on at the reader's pace, and lets it exit once all has arrived. */
+class Exchange {
+  readonly archive = new PassThrough();
+  readonly tally = new Tally();
+  readonly #stdin = new PassThrough();
+  readonly #closed = Promise.withResolvers<void>();
+  complaint = '';
+  status?: V1Status;
+  #socket?: ExecSocket;
+  #silence?: NodeJS.Timeout;
+  #tail = Buffer.alloc(0);
+
+  get hasEndMark(): boolean {
+    return this.tally.bytes % BLOCK === 0 && this.#tail.equals(END_MARK);
+  }
+
+  async open(start: StartPack): Promise<void> {
+    const socket = await start({
+      stdin: this.#stdin,
+      stdout: this.#sink((chunk) => this.#take(chunk)),
+      stderr: this.#sink((chunk) => {
+        this.complaint += chunk;
+      }),
+      onStatus: (status) => {
+        this.status = status;
+      },
+    });
+    this.#socket = socket;
+    this.#silence = setTimeout(() => socket.terminate(), SILENCE_MS);
+    this.archive.on('drain', () => socket.resume());
+    socket.once('close', () => {
+      clearTimeout(this.#silence);
+      this.archive.end();
+      this.#closed.resolve();
+    });
+  }
+
+  /** Once the archive's reader has stopped: counts what is still to come. */
+  finish(): Promise<void> {
+    this.archive.destroy();
+    this.#socket?.resume();
+    return this.#closed.promise;
+  }
+
+  abort(): void {
+    this.#socket?.terminate();
+  }
+
+  #take(chunk: Buffer): void {
+    this.tally.add(chunk);
+    this.#tail = Buffer.concat([this.#tail, chunk.subarray(-END_MARK.length)]).subarray(-END_MARK.length);
+    if (this.archive.writable) this.archive.write(chunk);
+    // The library ignores back-pressure, and a checkpoint may be larger than memory.
+    if (this.archive.writableNeedDrain) this.#socket?.pause();
+  }
+
+  #sink(take: (chunk: Buffer) => void): Writable {
+    return new Writable({
+      write: (chunk, _, done) => {
+        take(chunk);
+        this.#silence?.refresh();
+        const sent = findReceipt(this.complaint);
+        if (sent && this.tally.bytes >= sent.bytes) this.#stdin.end();
+        done();
+      },
+    });
+  }
+}
+
+/** A link that a trainable made would point at this machine's files once it is unpacked here. */
+function isPlain(path: string, entry: object): boolean {
+  const isLink = 'type' in entry && entry.type === 'SymbolicLink';
+  const target = 'linkpath' in entry ? String(entry.linkpath) : '';
+  if (!isLink || !/^\/|(^|\/)\.\.(\/|$)/.test(target)) return true;
+  console.error(`warning: left out ${JSON.stringify(path)}, a link that may lead out of its folder`);
+  return false;
+}
