@@ -1,6 +1,7 @@
 import type { Assignment } from '../protocol/orders.ts';
 import { type Metrics, numberOf } from './flatten.ts';
 import { Ending } from './outcomes.ts';
+import type { Progress } from './progress.ts';
 import { COUNTERS } from './stop-rules.ts';
 import type { Worker } from './worker.ts';
 
@@ -18,15 +19,18 @@ export class Advice {
   readonly #names = new Set<string>();
   /** The metrics that stop rules wait for and that no result has held. */
   readonly #awaited: Set<string>;
+  /** The objectives after the first that no result has held. */
+  readonly #further: Set<string>;
   #results = 0;
 
-  constructor(worker: Worker, assignment: Assignment) {
+  constructor(worker: Worker, assignment: Assignment, values: Progress['values']) {
     this.#worker = worker;
     this.#assignment = assignment;
     this.#unchecked = new Map(Object.entries(assignment.parameters).filter(([, value]) => typeof value === 'number'));
     const { stop, objectives } = worker.settings;
     const named = stop.map(({ metric }) => metric);
     this.#awaited = new Set(named.filter((metric) => metric !== objectives[0]?.metric && !COUNTERS.includes(metric)));
+    this.#further = new Set(objectives.flatMap(({ metric }, i) => (i > 0 && values[i] === null ? [metric] : [])));
   }
 
   observe(metrics: Metrics, hasObjective: boolean): void {
@@ -43,6 +47,8 @@ export class Advice {
     }
     this.#results++;
     this.#watchStopRules(metrics);
+    for (const metric of this.#further) if (numberOf(metrics[metric]) !== undefined) this.#further.delete(metric);
+    if (this.#results === RESULTS_BEFORE_WARNING) this.warnOfFurtherObjectives();
     if (hasObjective) return;
     for (const metric in metrics) {
       if (this.#names.size >= MAX_NAMES) break;
@@ -53,6 +59,15 @@ export class Advice {
     if (this.#results !== RESULTS_BEFORE_WARNING) return;
     const message = `After ${RESULTS_BEFORE_WARNING} results of ${name}: ${this.objectiveMissing().message}`;
     this.#worker.warn({ trial, reason: 'ObjectiveMissing', message }, 'objective');
+  }
+
+  /** The first objective alone gives a trial its value, so the lack of another fails nothing. */
+  warnOfFurtherObjectives(): void {
+    const { trial, name } = this.#assignment;
+    for (const metric of this.#results > 0 ? this.#further : []) {
+      const message = `${name} has not reported the objective "${metric}", so the search and the Pareto front leave it out.`;
+      this.#worker.warn({ trial, reason: 'ObjectiveMissing', message }, `objective ${metric}`);
+    }
   }
 
   /** A misspelt rule may be all that was to end the trial. */

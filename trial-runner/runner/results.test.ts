@@ -108,6 +108,14 @@ describe('results', () => {
     });
   });
 
+  it.each([2, 30])('warns once of a further objective that %i results never held', async (iterations) => {
+    const objectives = ['loss', 'size', 'latency'].map((metric) => ({ metric, mode: 'min', scope: 'last' }));
+    const r = rig({ ...reused, objectives, iterations });
+    const results = [{ loss: 1, size: 2 }, ...Array(iterations).fill({ loss: 1, Latency: 3 })];
+    expect((await r.run({ parameters: { results } })).outcome.kind).toBe('Completed');
+    expect(r.warnings()).toMatchObject([{ reason: 'ObjectiveMissing', message: expect.stringContaining('"latency"') }]);
+  });
+
   it('warns once of a metric that is named like a parameter and differs', async () => {
     const r = rig({ ...reused, iterations: 2 });
     const results = Array(2).fill({ loss: 1, lr: 0.5, momentum: Math.fround(0.9) });

@@ -50,7 +50,7 @@ export class Training {
     this.#slot = slot;
     this.#origin = origin;
     this.source = origin.source?.dir;
-    this.#advice = new Advice(slot.worker, slot.assignment);
+    this.#advice = new Advice(slot.worker, slot.assignment, origin.progress.values);
     const { scrape, prometheus } = slot.worker.settings.metrics ?? {};
     if (scrape || prometheus?.length) this.#sources = new MetricSources(slot.worker, slot.assignment);
   }
@@ -127,7 +127,10 @@ export class Training {
 
   #checked(outcome: Outcome): Outcome {
     const complete = outcome.kind === 'Completed' && this.#origin.progress.iteration + Number(this.underway) > 0;
-    return complete && !this.#hasObjective ? this.#advice.objectiveMissing().outcome : outcome;
+    if (!complete) return outcome;
+    if (!this.#hasObjective) return this.#advice.objectiveMissing().outcome;
+    this.#advice.warnOfFurtherObjectives();
+    return outcome;
   }
 
   get #hasObjective(): boolean {
