@@ -87,6 +87,15 @@ describe('a submission', () => {
     expect(prepare({ options: { code: undefined } }).metadata.name).toBe('mine');
   });
 
+  it('keeps its name when reports, downloads and local runs appear beside its code', () => {
+    const { name } = prepare({}).metadata;
+    const nameWith = (...paths) => prepare({ files: { 'train.js': '1', ...empty(...paths) } }).metadata.name;
+    const outputs = [`${name}-report.html`, `${name}-3-logs/a`, `${name}-12-checkpoint/a`, `${name}-model/a`];
+    const local = ['mine-report.html', 'mine-0-logs/a', 'runs/a/experiment.json', 'runs/a/trials.jsonl', 'runs/a/b'];
+    expect(nameWith(...outputs, ...local)).toBe(name);
+    for (const own of ['mine-model/a', 'other-report.html', 'a/experiment.json']) expect(nameWith(own)).not.toBe(name);
+  });
+
   it("names the trainable's file from the snapshot's folder", () => {
     const given = {
       file: 'tuning/a.yaml',

@@ -54,7 +54,7 @@ export function prepareSubmission(file: string, options: Options): Submission {
   const envelope = { apiVersion: API_VERSION, kind: 'Experiment' };
   if (options.code === undefined) return { experiment: { ...envelope, metadata, spec: experiment.spec } };
 
-  const { archive, digest, paths, notes } = takeSnapshot(options.code, file);
+  const { archive, digest, paths, notes } = takeSnapshot(options.code, { file, name });
   const entryPoint = entryPointIn({ folder: options.code, paths }, experiment.spec.trainable, file);
   printWarnings(notes);
   console.error(

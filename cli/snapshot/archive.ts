@@ -24,10 +24,10 @@ const BLOCK = 512;
 /** Not 0, since Python cannot zip a file from before 1980. */
 const FIXED_TIME = new Date('2000-01-01T00:00:00Z');
 
-/** `except` is the experiment file, so that a changed budget is no change of the code. */
-export function takeSnapshot(folder: string, except?: string): Snapshot {
-  const { sources: all, notes } = listSources(folder);
-  const leftOut = except === undefined ? undefined : pathIn(folder, except);
+/** The experiment's file is left out, so that a changed budget is no change of the code. */
+export function takeSnapshot(folder: string, experiment?: { file: string; name: string }): Snapshot {
+  const { sources: all, notes } = listSources(folder, experiment?.name);
+  const leftOut = experiment && pathIn(folder, experiment.file);
   const sources = all.filter(({ path }) => path !== leftOut);
   if (sources.length === 0) throw new InputError(`${folder} holds no file that is not ignored`);
   const bytes = totalBytes(sources);

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, realpathSync, type Stats, statSy
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { InputError } from '../files/input-error.ts';
+import { isOutput } from './outputs.ts';
 
 export interface Source {
   /** From the folder, with forward slashes. */
@@ -28,7 +29,7 @@ export function pathIn(folder: string, file: string): string | undefined {
 }
 
 /** The files under a folder that git would not ignore, in a fixed order. `notes` names others that are left out. */
-export function listSources(folder: string): { sources: Source[]; notes: string[] } {
+export function listSources(folder: string, experiment?: string): { sources: Source[]; notes: string[] } {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw new InputError(`${folder}: no such folder`);
   const root = realpathSync(folder);
   const sources: Source[] = [];
@@ -40,6 +41,7 @@ export function listSources(folder: string): { sources: Source[]; notes: string[
     for (const entry of entries) {
       const full = join(directory, entry.name);
       if (NEVER_SOURCE.includes(entry.name) || isIgnored(full, entry.isDirectory(), ignoreFiles)) continue;
+      if (isOutput(full, entry.isDirectory(), experiment)) continue;
       const path = pathFrom(root, full);
       const stats = entry.isSymbolicLink() ? linkedFile(full, root) : statSync(full);
       if (!stats) notes.push(`${path} is left out: it is a link, but not to a file in ${folder}`);
