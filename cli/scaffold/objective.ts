@@ -5,13 +5,15 @@ export interface GuessedObjective {
   mode: 'min' | 'max';
   /** Whether the name says that it is a score, and which way is better. */
   isSure: boolean;
-  /** For a command that prints `name: value`, which is not read without one. */
+  /** For a command that prints its scores as `name: value`, which is not read without one. */
   pattern?: string;
 }
 
 const LOWER_IS_BETTER = /loss|err|mse|mae|perplexity|ppl|cost/i;
 const HIGHER_IS_BETTER = /acc|auc|f1|score|reward|precision|recall|bleu|r2/i;
 const HELD_OUT = /val|test|dev/i;
+/** With the words for a diverged value, which would otherwise pass for no result. */
+const NUMBER = String.raw`[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|nan|NaN|inf|Infinity)`;
 
 /** The likeliest objective among the names that a script returns or prints. */
 export function guessObjective(text: string, script: Script): GuessedObjective | undefined {
@@ -23,14 +25,19 @@ export function guessObjective(text: string, script: Script): GuessedObjective |
     .filter(({ metric }) => !/^(epoch|step|iter(ation)?|done|checkpoint)$/i.test(metric))
     .sort((a, b) => rank(b) - rank(a));
   if (!best) return undefined;
+  const names = new Set(found.flatMap((it) => (it.hasColon && (it === best || rank(it) >= 2) ? [it.metric] : [])));
   return {
-    ...best,
+    metric: best.metric,
+    pattern: names.size > 0 ? `(?<name>${[...names].join('|')}):\\s*(?<value>${NUMBER})` : undefined,
     mode: LOWER_IS_BETTER.test(best.metric) || !HIGHER_IS_BETTER.test(best.metric) ? 'min' : 'max',
     isSure: rank(best) >= 2,
   };
 }
 
-type Found = Pick<GuessedObjective, 'metric' | 'pattern'>;
+interface Found {
+  metric: string;
+  hasColon?: boolean;
+}
 
 function keysIn(members: string): Found[] {
   const keys = members.matchAll(/(?:^|,)\s*(?:["']([^"'\n]+)["']\s*:|([A-Za-z_]\w*)\s*(?=[:,=]|$))/g);
@@ -53,9 +60,6 @@ function printedNames(text: string): Found[] {
     ...keysIn(line.match(/\(\s*\{([^{}]*)/)?.[1] ?? ''),
     ...[
       ...line.matchAll(/(?<!\\)((?:\b(?:val\w*|test|train\w*|dev) )?[A-Za-z][\w/-]*): *(?:\$|\{|%|["'`]\s*[,+])/gi),
-    ].map(([, metric = '']) => ({
-      metric,
-      pattern: String.raw`(?<name>${metric}):\s*(?<value>[-+]?[\d.]+(?:[eE][-+]?\d+)?)`,
-    })),
+    ].map(([, metric = '']) => ({ metric, hasColon: true })),
   ]);
 }

@@ -23,3 +23,18 @@ it.each(['options.py', 'stepper.py', 'reporter.py', 'options.mjs', 'stepper.mjs'
     expect(trials[0].status.value).not.toBe(trials[1].status.value);
   },
 );
+
+it('reads each score that a script prints with a colon, and a diverged one too', async () => {
+  const script = `import argparse
+parser = argparse.ArgumentParser()
+parser.add_argument("--optimizer", choices=["sgd", "adam"], default="sgd")
+args = parser.parse_args()
+for loss in [1, 0.5 if args.optimizer == "sgd" else float("nan")]:
+    print(f"Epoch: {1} - loss: {3} - val_loss: {loss}")
+`;
+  const home = temporaryFolder({ 'train.py': script });
+  await tunelet(['init', 'train.py'], { cwd: home });
+  const { trials } = await runLocal({ home, file: join(home, 'experiment.yaml') });
+  expect(trials.map(({ status }) => status.reason)).toEqual(['Returned', 'Diverged']);
+  expect(trials[0].status.metrics).toEqual({ loss: 3, val_loss: 0.5 });
+});
