@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { yamlDocument } from './files/output.ts';
+import { yamlText } from './files/output.ts';
 import type { KubeOptions } from './kube-options.ts';
 import { experimentCommand, withSource } from './source/open.ts';
 import { bestText } from './view/leaderboard.ts';
@@ -22,6 +22,6 @@ function best(target: string, options: KubeOptions & { output?: 'json' | 'yaml' 
       throw new Error(`${metadata.name} has no best trial: ${why}`);
     }
     if (options.output === 'json') console.log(JSON.stringify(status.best, null, 2));
-    else console.log(options.output ? yamlDocument(status.best).toString().trimEnd() : bestText(experiment));
+    else console.log(options.output ? yamlText(status.best).trimEnd() : bestText(experiment));
   });
 }

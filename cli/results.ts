@@ -4,6 +4,7 @@ import { type Command, Option } from 'commander';
 import type { Json } from '../operator/api/parameter.ts';
 import type { Trial } from '../operator/api/trial.ts';
 import { RESULTS_FILE } from '../trial-runner/protocol/layout.ts';
+import { yamlText } from './files/output.ts';
 import type { KubeOptions } from './kube-options.ts';
 import { attemptsWith, stepsIn } from './source/attempts.ts';
 import { experimentCommand, pickTrial, rootOf, withSource } from './source/open.ts';
@@ -23,7 +24,7 @@ interface Options extends KubeOptions {
 /** Can be gone through more than once, so that millions of steps need not be held in memory to find their columns. */
 type Rows = () => Iterable<Row> | AsyncIterable<Row>;
 
-const FORMATS = { table: asTable, json: asJson, csv: asCsv };
+const FORMATS = { table: asTable, json: asJson, yaml: asYaml, csv: asCsv };
 
 export function register(program: Command): void {
   experimentCommand(program, 'results', 'print a row for each trial, best first, or a row for each step')
@@ -59,6 +60,15 @@ async function* asJson(rows: Rows): AsyncGenerator<string> {
     separator = ',';
   }
   yield '\n]\n';
+}
+
+async function* asYaml(rows: Rows): AsyncGenerator<string> {
+  let count = 0;
+  for await (const row of rows()) {
+    count++;
+    yield yamlText([row]);
+  }
+  if (count === 0) yield yamlText([]);
 }
 
 async function* asCsv(rows: Rows): AsyncGenerator<string> {

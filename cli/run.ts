@@ -8,13 +8,14 @@ import { readExperimentFile } from './files/experiment-file.ts';
 import { printWarnings } from './files/output.ts';
 import { printable } from './view/cells.ts';
 import { bestText } from './view/leaderboard.ts';
+import { type ListFormat, listOption, listText } from './view/list.ts';
 import { boardText, type Progress, progressOn } from './view/progress.ts';
 
 export const RUNS_FOLDER = 'tunelet-runs';
 
 interface Flags {
   dir?: string;
-  output?: 'json';
+  output?: ListFormat;
   prometheusUrl?: string;
 }
 
@@ -24,7 +25,7 @@ export function register(program: Command): void {
     .description('run an experiment on this machine; running again with the same folder resumes')
     .argument('<file>', 'a file that holds one Experiment')
     .option('--dir <dir>', `the run's folder (default: ${RUNS_FOLDER}/NAME)`)
-    .addOption(new Option('-o, --output <format>', 'print the Experiment and its Trials as a List').choices(['json']))
+    .addOption(listOption())
     .addOption(
       new Option('--prometheus-url <url>', 'where metrics.prometheus is queried').env('TUNELET_PROMETHEUS_URL'),
     )
@@ -84,14 +85,12 @@ function onInterrupt(progress: Progress): AbortSignal {
 }
 
 function conclude(run: Run, flags: Flags): void {
-  const { experiment, trials } = run;
+  const { experiment } = run;
   const { phase, message } = experiment.status ?? {};
   const last =
     phase === 'Suspended' ? 'Run the same command again to go on.' : phase === 'Failed' ? message : undefined;
   process.stderr.write(`\n${boardText(run, process.stderr)}\n\n${last ? `${printable(last)}\n` : ''}`);
   const best = bestText(experiment);
   if (best) (flags.output ? process.stderr : process.stdout).write(`${best}\n`);
-  if (!flags.output) return;
-  const list = { apiVersion: 'v1', kind: 'List', items: [experiment, ...trials], metadata: { resourceVersion: '' } };
-  process.stdout.write(`${JSON.stringify(list, null, 2)}\n`);
+  if (flags.output) process.stdout.write(listText(run, flags.output));
 }

@@ -7,13 +7,16 @@ import type { KubeOptions } from './kube-options.ts';
 import { FolderSource } from './source/folder.ts';
 import { experimentCommand, withSource } from './source/open.ts';
 import { bestText, headline } from './view/leaderboard.ts';
+import { type ListFormat, listOption, listText } from './view/list.ts';
 import { boardText, type Progress, progressOn } from './view/progress.ts';
 
 const POLL_MS = 250;
 const HEADLINE_MS = 30_000;
 
 export function register(program: Command): void {
-  experimentCommand(program, 'watch', 'show a live leaderboard until the experiment ends').action(watch);
+  experimentCommand(program, 'watch', 'show a live leaderboard until the experiment ends')
+    .addOption(listOption())
+    .action(watch);
 }
 
 /** The trials come through a watch of their own, which may be a moment behind. */
@@ -23,10 +26,11 @@ function isOver({ experiment: { metadata, status }, trials }: Run): boolean {
   return ended && trials.every((trial) => hasEnded(trial.status?.phase ?? 'Pending'));
 }
 
-function watch(target: string, options: KubeOptions): Promise<void> {
+function watch(target: string, options: KubeOptions & { output?: ListFormat }): Promise<void> {
   return withSource(target, options, async (source) => {
     const current = await source.follow();
-    const progress = progressOn(process.stdout);
+    const screen = options.output ? process.stderr : process.stdout;
+    const progress = progressOn(screen);
     const isAbandoned = async (): Promise<boolean> => source instanceof FolderSource && !(await lockHolder(source.dir));
     const narrate = narrator(progress);
     try {
@@ -42,7 +46,8 @@ function watch(target: string, options: KubeOptions): Promise<void> {
     const run = current();
     const { status } = run.experiment;
     const last = isOver(run) ? status?.phase === 'Failed' && status.message : 'Nothing is running in this folder.';
-    progress.say([boardText(run, process.stdout), last, bestText(run.experiment)].filter(Boolean).join('\n\n'));
+    progress.say([boardText(run, screen), last, bestText(run.experiment)].filter(Boolean).join('\n\n'));
+    if (options.output) process.stdout.write(listText(run, options.output));
     process.exitCode = isOver(run) && status?.phase === 'Succeeded' ? 0 : 1;
   });
 }

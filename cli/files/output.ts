@@ -23,6 +23,10 @@ export function yamlDocument(value: unknown): Document {
   return document;
 }
 
+export function yamlText(value: unknown): string {
+  return yamlDocument(value).toString({ lineWidth: 0 });
+}
+
 /** Writes a document to a file that does not exist yet, or to standard output for `-`. */
 export function writeYaml(path: string, document: Document): void {
   const text = document.toString({ lineWidth: 0, flowCollectionPadding: false });

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { runLocal, startLocal, temporaryFolder, tunelet } from './harness.ts';
 
 const trainable = `
@@ -30,7 +31,7 @@ const launch = (iterations) => ({
 });
 
 test("a finished run's results, best trial, logs and files", async () => {
-  const { dir, home, experiment } = await runLocal(launch(2));
+  const { dir, home, experiment, trials } = await runLocal(launch(2));
   const ask = async (command, ...args) => {
     const { code, stdout, stderr } = await tunelet([command, dir, ...args], { cwd: home });
     expect(code, stderr).toBe(0);
@@ -61,6 +62,18 @@ test("a finished run's results, best trial, logs and files", async () => {
   expect(JSON.parse(best)).toEqual(experiment.status.best);
   expect(logs).toBe('step 1 with 1\nstep 2 with 1\n');
   expect(watched).toContain('Best: loss = -4 in test-1');
+  const [listed, listedAsYaml, yaml] = await Promise.all([
+    ask('watch', '-o', 'json'),
+    ask('watch', '-o', 'yaml'),
+    ask('results', '-o', 'yaml'),
+  ]);
+  expect(JSON.parse(listed)).toEqual({
+    apiVersion: 'v1',
+    kind: 'List',
+    items: [experiment, ...trials],
+    metadata: { resourceVersion: '' },
+  });
+  expect([parse(listedAsYaml), parse(yaml)]).toEqual([JSON.parse(listed), JSON.parse(json)]);
   const downloaded = ['test-1-checkpoint/weights', 'test-model/model.txt', 'deep/logs/note.txt'];
   expect(downloaded.map((path) => readFileSync(join(home, path), 'utf8'))).toEqual(['4', 'model 2', 'x is 1']);
 
