@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 /** These change the release or stop the API server, so nothing may run beside them. */
-const DISRUPTIVE = ['e2e/scenarios/{chaos,chart,control-plane}.test.ts'];
+const DISRUPTIVE = ['e2e/scenarios/{chaos,chart,control-plane,formats}.test.ts'];
 
 const onCluster = { globalSetup: ['e2e/cluster/global-setup.ts'], testTimeout: 600_000, hookTimeout: 600_000 };
 
