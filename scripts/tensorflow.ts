@@ -1,14 +1,16 @@
-// Gives @tensorflow/tfjs-node-gpu its native binding. npm does not run that package's own installer, which would
-// make every `npm install` depend on a download from outside the package registries.
-import { existsSync } from 'node:fs';
-import { rm, symlink } from 'node:fs/promises';
+// Installs @tensorflow/tfjs-node-gpu, and gives it its native binding. It is no development dependency, because its
+// installer downloads TensorFlow, and an npm without `allowScripts` would run that for every install from a git URL.
+import { existsSync, realpathSync } from 'node:fs';
+import { mkdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join, relative } from 'node:path';
 import { setUpFashionMnist } from './fashion-mnist.ts';
 import { condaPrograms } from './packages.ts';
-import { ROOT } from './paths.ts';
+import { ROOT, TOOLS } from './paths.ts';
 import { attempt, onPath, reportFailure, run, say } from './process.ts';
 
-const PACKAGE = join(ROOT, 'node_modules/@tensorflow/tfjs-node-gpu');
+const NAME = '@tensorflow/tfjs-node-gpu';
+const HOME = join(TOOLS, 'tensorflow-binding');
+const PACKAGE = join(HOME, 'node_modules', NAME);
 const BINDING_FOLDER = join(PACKAGE, 'lib/napi-v8');
 const BINDING = join(BINDING_FOLDER, 'tfjs_binding.node');
 /** 2.19 needs a newer libstdc++ than Debian 12 has. */
@@ -16,8 +18,9 @@ const LIBRARY = 'libtensorflow=2.18.0';
 
 /** Returns whether native TensorFlow works. Where it cannot be had this says why, and trainers use a slower backend. */
 export async function setUpTensorFlow(): Promise<boolean> {
-  if (await bindingLoads()) return true;
   try {
+    await installPackage();
+    if (await bindingLoads()) return true;
     await (onPath('micromamba') ? buildOnCondaLibrary() : runPackageInstaller());
     await run([process.execPath, '--eval', `require(${JSON.stringify(BINDING)})`]);
     say('Native TensorFlow is ready');
@@ -32,6 +35,34 @@ export async function setUpTensorFlow(): Promise<boolean> {
     say('To get it, install micromamba, g++, make and python3, and run this again');
     return false;
   }
+}
+
+/** Outside node_modules, so that the binding outlives `npm ci`, and linked into it. */
+async function installPackage(): Promise<void> {
+  const shared = join(ROOT, 'node_modules/@tensorflow/tfjs');
+  const version = await versionIn(shared);
+  if ((await versionIn(PACKAGE)) !== version) {
+    say(`Installing ${NAME}`);
+    // The binding has to register with the very TensorFlow.js that the kit loads.
+    const manifest = {
+      dependencies: { [NAME]: version, '@tensorflow/tfjs': `file:${relative(HOME, shared)}` },
+      overrides: { '@tensorflow/tfjs': '$@tensorflow/tfjs' },
+    };
+    await mkdir(HOME, { recursive: true });
+    await writeFile(join(HOME, 'package.json'), JSON.stringify(manifest));
+    await run(['npm', 'install', '--ignore-scripts', '--no-audit', '--no-fund', `--prefix=${HOME}`], { cwd: HOME });
+  }
+  const link = join(ROOT, 'node_modules', NAME);
+  if (existsSync(link) && realpathSync(link) === realpathSync(PACKAGE)) return;
+  await rm(link, { recursive: true, force: true });
+  await symlink(relative(dirname(link), PACKAGE), link);
+}
+
+function versionIn(folder: string): Promise<string | undefined> {
+  return readFile(join(folder, 'package.json'), 'utf8').then(
+    (text) => JSON.parse(text).version,
+    () => undefined,
+  );
 }
 
 async function bindingLoads(): Promise<boolean> {
@@ -52,7 +83,7 @@ async function condaLibrary(): Promise<string> {
 
 async function buildOnCondaLibrary(): Promise<void> {
   const prefix = await condaLibrary();
-  say('Compiling the binding of @tensorflow/tfjs-node-gpu');
+  say(`Compiling the binding of ${NAME}`);
   const deps = join(PACKAGE, 'deps');
   await rm(deps, { recursive: true, force: true });
   await symlink(relative(PACKAGE, prefix), deps);
@@ -72,7 +103,7 @@ function nodeHeaders(): Record<string, string> {
 }
 
 async function runPackageInstaller(): Promise<void> {
-  say('There is no micromamba, so the installer of @tensorflow/tfjs-node-gpu downloads TensorFlow 2.9');
+  say(`There is no micromamba, so the installer of ${NAME} downloads TensorFlow 2.9`);
   const PATH = [join(ROOT, 'node_modules/.bin'), process.env.PATH].join(delimiter);
   const build = process.platform === 'linux' && onPath('nvidia-smi') ? 'gpu' : 'cpu';
   await run([process.execPath, 'scripts/install.js', build, 'download'], {

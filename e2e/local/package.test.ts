@@ -1,4 +1,4 @@
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT } from '../../scripts/paths.ts';
@@ -32,11 +32,35 @@ const PROJECT = {
   }),
 };
 
-test('the packed tarball works outside the checkout, and brings no TensorFlow', async () => {
+async function tarball() {
+  const folder = temporaryFolder();
+  await run(['npm', 'pack', '--ignore-scripts', `--pack-destination=${folder}`], { cwd: ROOT });
+  return join(folder, readdirSync(folder)[0]);
+}
+
+/** A repository of the working tree, with its uncommitted edits. */
+async function gitUrl() {
+  const cwd = temporaryFolder();
+  const git = (...args) => run(['git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], { cwd });
+  await git('init');
+  await git(`--work-tree=${ROOT}`, 'add', '--all');
+  await git('commit', '--no-gpg-sign', '--message=Test');
+  return `git+file://${cwd}`;
+}
+
+test("no development dependency has TensorFlow's downloader, which an older npm would run for a git URL", () => {
+  const { packages } = JSON.parse(readFileSync(join(ROOT, 'package-lock.json'), 'utf8'));
+  const ofTensorFlow = Object.keys(packages).filter((path) => path.includes('@tensorflow/'));
+  expect(ofTensorFlow).toContain('node_modules/@tensorflow/tfjs');
+  expect(ofTensorFlow.filter((path) => packages[path].hasInstallScript)).toEqual([]);
+});
+
+test.each([
+  ['a tarball', tarball],
+  ['a git URL', gitUrl],
+])('installed from %s, it works outside the checkout, and brings no TensorFlow', async (_, source) => {
   const cwd = temporaryFolder(PROJECT);
-  await run(['npm', 'pack', '--ignore-scripts', `--pack-destination=${cwd}`], { cwd: ROOT });
-  const tarball = readdirSync(cwd).find((name) => name.endsWith('.tgz'));
-  await run(['npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', `./${tarball}`], { cwd });
+  await run(['npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', await source()], { cwd });
   expect(readdirSync(join(cwd, 'node_modules')).filter((name) => !name.startsWith('.'))).toEqual(['tunelet', 'zod']);
 
   for (const [program, file, x] of [
