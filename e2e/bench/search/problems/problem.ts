@@ -11,7 +11,7 @@ export interface Problem {
   floor: number;
   /** The standard deviation of the noise that the tuners see. */
   noise?: number;
-  /** Never run while the algorithms' constants were being chosen. */
+  /** First run after the last change to the algorithms. One that has led to a change loses this mark. */
   heldOut?: boolean;
 }
 

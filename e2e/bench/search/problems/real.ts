@@ -1,8 +1,9 @@
 import { seeded } from '../../../../operator/search/random-source.ts';
 import { type Boosting, boosting } from '../models/boosting.ts';
 import { type Example, type Split, split, type Table } from '../models/dataset.ts';
+import { type KernelRidge, kernelRidge } from '../models/kernel-ridge.ts';
 import { Network, type Training } from '../models/network.ts';
-import { float, int, type Problem } from './problem.ts';
+import { float, int, type Problem, when } from './problem.ts';
 
 function networkProblem(name: string, { training, validation }: Split, floor: number): Problem {
   return {
@@ -45,14 +46,32 @@ function boostingProblem(name: string, data: Split, floor: number): Problem {
   };
 }
 
+function kernelProblem(name: string, data: Split, floor: number): Problem {
+  return {
+    name,
+    parameters: [
+      { name: 'kernel', choice: ['radial', 'laplace', 'polynomial'] },
+      float('penalty', 1e-5, 1000, 'log'),
+      float('gamma', 1e-5, 10, 'log'),
+      int('features', 1, (data.training[0] as Example).x.length),
+      when('kernel', ['polynomial'], int('degree', 1, 4)),
+      when('kernel', ['polynomial'], float('offset', 0, 4)),
+    ],
+    loss: (values) => kernelRidge(data, values as unknown as KernelRidge),
+    floor,
+  };
+}
+
 /** Real models on the data sets that scikit-learn ships. A fit takes some milliseconds. */
 export async function realProblems(load: (name: string) => Promise<Table>): Promise<Problem[]> {
   return [
     networkProblem('Network on digits', split(await load('digits'), 400, 400), 0.01),
     boostingProblem('Boosting on diabetes', split(await load('diabetes'), 250, 192), 0.1),
+    boostingProblem('Boosting on breast cancer', split(await load('breast_cancer'), 250, 319), 0.001),
     {
-      ...boostingProblem('Boosting on breast cancer', split(await load('breast_cancer'), 250, 319), 0.001),
+      ...networkProblem('Network on breast cancer', split(await load('breast_cancer'), 250, 319), 0.002),
       heldOut: true,
     },
+    { ...kernelProblem('Kernel ridge on diabetes', split(await load('diabetes'), 120, 200), 0.1), heldOut: true },
   ];
 }

@@ -116,7 +116,35 @@ const noisyCliff: Problem = {
   minimum: 0,
   floor: 0.005,
   noise: 0.01,
+};
+
+/** More is simply better for three parameters and less for one, and the highest rates diverge. */
+const atBounds: Problem = {
+  name: 'Best at the bounds',
+  parameters: [
+    float('rate', 1e-6, 0.01, 'log'),
+    int('rank', 2, 128, 'log'),
+    float('share', 0.05, 1),
+    int('context', 128, 4096, 'log'),
+    float('dropout', 0, 0.4),
+    float('clip', 0.1, 10, 'log'),
+    { name: 'schedule', choice: ['constant', 'linear', 'cosine'] },
+  ],
+  loss(values) {
+    const get = numbers(values);
+    const [rate, rank, clip] = [Math.log10(get('rate')), Math.log2(128 / get('rank')), Math.log10(get('clip'))];
+    if (rate + 0.4 * clip > -2.7) return Number.NaN;
+    return sum([
+      0.15 * Math.log1p((rate + 3.9 - 0.1 * rank) ** 2),
+      0.012 * rank - 0.05 * Math.log(get('share')) + 0.01 * Math.log2(4096 / get('context')),
+      0.15 * get('dropout') + 0.01 * clip ** 2,
+      byName({ constant: 0.03, linear: 0.008, cosine: 0 }, values.schedule),
+    ]);
+  },
+  minimum: 0,
+  floor: 0.003,
+  noise: 0.003,
   heldOut: true,
 };
 
-export const SHAPED: Problem[] = [mixed, conditional, cliff, noisyCliff];
+export const SHAPED: Problem[] = [mixed, conditional, cliff, noisyCliff, atBounds];

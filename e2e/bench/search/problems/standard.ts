@@ -78,6 +78,10 @@ const levy: Formula = (x) => {
 /** Schwefel's problem 1.2: a bowl whose axes are not the parameters'. */
 const schwefel: Formula = (x) => sum(x.map((_, i) => sum(x.slice(0, i + 1)) ** 2));
 
+const rastrigin: Formula = (x) => sum(x.map((v) => 10 + v * v - 10 * Math.cos(2 * Math.PI * v)));
+
+const michalewicz: Formula = (x) => -sum(x.map((v, i) => Math.sin(v) * Math.sin(((i + 1) * v * v) / Math.PI) ** 20));
+
 export const STANDARD: Problem[] = [
   { name: 'Branin 2', ...box(2, 0, 1, branin), minimum: 0.397887, floor: 0.01 },
   { name: 'Hartmann 6', ...box(6, 0, 1, hartmann6), minimum: -3.32237, floor: 0.01 },
@@ -85,6 +89,8 @@ export const STANDARD: Problem[] = [
   { name: 'Ackley 5', ...box(5, -15, 15, shifted(8, ackley)), minimum: 0, floor: 0.1 },
   { name: 'Styblinski-Tang 4', ...box(4, -5, 5, shifted(1, styblinskiTang)), minimum: 0, floor: 0.5 },
   { name: 'Noisy Hartmann 3 in 8', ...box(8, 0, 1, hartmann3), minimum: -3.86278, floor: 0.03, noise: 0.1 },
-  { name: 'Levy 6', ...box(6, -10, 10, shifted(5, levy)), minimum: 0, floor: 0.1, heldOut: true },
-  { name: 'Schwefel 10', ...box(10, -5, 5, shifted(3, schwefel)), minimum: 0, floor: 0.1, heldOut: true },
+  { name: 'Levy 6', ...box(6, -10, 10, shifted(5, levy)), minimum: 0, floor: 0.1 },
+  { name: 'Schwefel 10', ...box(10, -5, 5, shifted(3, schwefel)), minimum: 0, floor: 0.1 },
+  { name: 'Rastrigin 4', ...box(4, -5.12, 5.12, shifted(2.5, rastrigin)), minimum: 0, floor: 0.5, heldOut: true },
+  { name: 'Michalewicz 5', ...box(5, 0, Math.PI, michalewicz), minimum: -4.687658, floor: 0.05, heldOut: true },
 ];
