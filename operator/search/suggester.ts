@@ -10,6 +10,8 @@ export interface SuggesterOptions {
   maxThreads?: number;
   /** How long a thread outlives its last fit. */
   idleMs?: number;
+  /** What a thread runs. */
+  script?: URL;
 }
 
 interface Job {
@@ -28,13 +30,15 @@ interface Thread {
 export class Suggester {
   readonly #maxThreads: number;
   readonly #idleMs: number;
+  readonly #script: URL;
   readonly #threads = new Set<Thread>();
   readonly #waiting: Job[] = [];
   #closed = false;
 
-  constructor({ maxThreads = 4, idleMs = 5000 }: SuggesterOptions = {}) {
+  constructor({ maxThreads = 4, idleMs = 5000, script = THREAD }: SuggesterOptions = {}) {
     this.#maxThreads = maxThreads;
     this.#idleMs = idleMs;
+    this.#script = script;
   }
 
   get threads(): number {
@@ -77,7 +81,7 @@ export class Suggester {
 
   #start(): Thread {
     // A fit makes only short-lived garbage, so a small nursery costs little time and saves tens of MiB.
-    const worker = new Worker(THREAD, { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 8 } });
+    const worker = new Worker(this.#script, { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 8 } });
     const thread: Thread = { worker };
     this.#threads.add(thread);
     worker.on('message', (values: Values | undefined) => {

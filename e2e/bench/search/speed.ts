@@ -1,13 +1,17 @@
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import type { Observation, SuggestRequest } from '../../../operator/search/contract.ts';
 import { median } from '../../../operator/search/numerics/statistics.ts';
 import { seeded } from '../../../operator/search/random-source.ts';
 import { Space } from '../../../operator/search/space/space.ts';
 import { Suggester } from '../../../operator/search/suggester.ts';
+import { ROOT } from '../../../scripts/paths.ts';
+import { run } from '../../../scripts/process.ts';
 import { float } from './problems/problem.ts';
 import { SHAPED } from './problems/shaped.ts';
 import { printTable } from './table.ts';
 
-const REPEATS = 5;
+const REPEATS = 9;
 
 /** Ten mixed parameters. A tenth of the trials have failed and four are running, so every model is at work. */
 function requestAt(algorithm: SuggestRequest['algorithm'], trials: number): SuggestRequest {
@@ -25,30 +29,35 @@ function requestAt(algorithm: SuggestRequest['algorithm'], trials: number): Sugg
   return { algorithm, seed: 0, number: trials, parameters, objectives, initial: [], history, prior: [] };
 }
 
-/** Processor time of the whole process and of the main thread, and the time on the clock, in milliseconds. */
+/** The time on the clock, and processor time of the whole process and of the main thread, in milliseconds. */
 async function time(suggester: Suggester, request: SuggestRequest): Promise<number[]> {
   const [all, main, clock] = [process.cpuUsage(), process.threadCpuUsage(), performance.now()];
   await suggester.suggest(request);
   const used = [process.cpuUsage(all), process.threadCpuUsage(main)].map(({ user, system }) => (user + system) / 1000);
-  return [...used, performance.now() - clock];
+  return [performance.now() - clock, ...used];
+}
+
+/** A thread ends when it has been idle, so with trials of minutes each suggestion starts a new one. */
+async function measure(request: SuggestRequest): Promise<string[]> {
+  const rounds: number[][] = [];
+  for (let i = 0; i < REPEATS; i++) {
+    const suggester = new Suggester({ script: pathToFileURL(join(ROOT, 'dist/search-thread.js')) });
+    rounds.push([...(await time(suggester, request)), ...(await time(suggester, request))]);
+    await suggester.close();
+  }
+  return (rounds[0] as number[]).map((_, column) => median(rounds.map((row) => row[column] as number)).toFixed(0));
 }
 
 export async function benchSpeed(): Promise<void> {
+  await run([process.execPath, join(ROOT, 'scripts/build.ts')]);
   const rows: string[][] = [];
   for (const algorithm of ['gp', 'tpe', 'cmaes'] as const) {
     for (const trials of [200, 10_000]) {
-      const [suggester, request] = [new Suggester(), requestAt(algorithm, trials)];
-      const [first = 0] = await time(suggester, request);
-      const later: number[][] = [];
-      for (let i = 0; i < REPEATS; i++) later.push(await time(suggester, request));
-      await suggester.close();
-      const medians = [0, 1, 2].map((column) => median(later.map((times) => times[column] as number)));
-      rows.push([algorithm, `${trials}`, ...[...medians, first].map((ms) => ms.toFixed(0))]);
+      rows.push([algorithm, `${trials}`, ...(await measure(requestAt(algorithm, trials)))]);
     }
   }
-  printTable(
-    'Milliseconds for one suggestion with 10 parameters',
-    ['Algorithm', 'Trials', 'Processor', 'Of that, on the event loop', 'Clock', 'Processor, with a new thread'],
-    rows,
+  const columns = ['New thread', 'Second'].flatMap((which) =>
+    ['clock', 'processor', 'event loop'].map((what) => `${which}: ${what}`),
   );
+  printTable('Milliseconds for one suggestion with 10 parameters', ['Algorithm', 'Trials', ...columns], rows);
 }
