@@ -10,10 +10,14 @@ export interface Kernel {
   /** The variances of the Matérn term and of each one-dimensional term. */
   joint: number;
   single: number;
+  /** The variance of a further term for each ordered dimension, with a short length scale. Mostly 0. */
+  ripple: number;
 }
 
 /** The variance of the constant term, which stands for an unknown mean of standardised values. */
 export const OFFSET = 1;
+/** A length scale of 4% of the range: about the finest that tens of trials can show. */
+const RIPPLE_WEIGHT = 600;
 
 export function squaredGap(a: number, b: number, unordered: number): number {
   const gap = a - b;
@@ -36,7 +40,16 @@ export function singleRoot(squaredDistance: number): number {
   return 1 / (1 + squaredDistance / 2);
 }
 
-export function covariance({ unordered, weights, joint, single }: Kernel, a: Float64Array, b: Float64Array): number {
+export function ripples(a: Float64Array, b: Float64Array, unordered: Uint8Array): number {
+  let total = 0;
+  for (let j = 0; j < a.length; j++) {
+    if (!unordered[j]) total += singleRoot(RIPPLE_WEIGHT * ((a[j] as number) - (b[j] as number)) ** 2) ** 2;
+  }
+  return total;
+}
+
+export function covariance(kernel: Kernel, a: Float64Array, b: Float64Array): number {
+  const { unordered, weights, joint, single, ripple } = kernel;
   let distance = 0;
   let singles = 0;
   for (let j = 0; j < weights.length; j++) {
@@ -45,5 +58,5 @@ export function covariance({ unordered, weights, joint, single }: Kernel, a: Flo
     distance += part;
     singles += root * root;
   }
-  return OFFSET + joint * matern(distance) + single * singles;
+  return OFFSET + joint * matern(distance) + single * singles + (ripple > 0 ? ripple * ripples(a, b, unordered) : 0);
 }

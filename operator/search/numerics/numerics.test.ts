@@ -38,26 +38,45 @@ test.each([2, 0, -0.99, -1.01, -6, -40])('log expected improvement at z = %d equ
   );
 });
 
-test("the likelihood's gradient matches its differences, and its value the posterior's evidence", () => {
-  const points = sobol(15, 3).map(([a, b, c]) => Float64Array.of(a, b, Math.round(c)));
-  const warp = logWarp(points.map(([a, b, c]) => Math.exp(3 * a * b) + c));
-  const unordered = Uint8Array.of(0, 0, 1);
-  const likelihood = misfit(points, unordered, warp);
-  const logs = Float64Array.of(0.5, 1, -1, -0.3, -1.2, -3, 0.2);
-  const { value, gradient } = likelihood(logs);
-  logs.forEach((log, i) => {
-    expect(gradient[i]).toBeCloseTo((likelihood(logs.with(i, log + 1e-6)).value - value) / 1e-6, 3);
-  });
-  const kernel = { unordered, weights: logs.slice(0, 3).map(Math.exp), joint: Math.exp(-0.3), single: Math.exp(-1.2) };
-  const { targets, logSlope } = warp(0.2);
-  const measurements = points.map((x, i) => ({ x, y: targets[i], noise: Math.exp(-3) + 1e-6 }));
-  expect(-new Posterior((a, b) => covariance(kernel, a, b), measurements).evidence - logSlope).toBeCloseTo(value, 6);
-});
+test.each([0, 0.1])(
+  "the likelihood's gradient matches its differences, and its value the evidence, with ripple %d",
+  (ripple) => {
+    const points = sobol(15, 3).map(([a, b, c]) => Float64Array.of(a, b, Math.round(c)));
+    const warp = logWarp(points.map(([a, b, c]) => Math.exp(3 * a * b) + c));
+    const unordered = Uint8Array.of(0, 0, 1);
+    const likelihood = misfit(points, unordered, warp);
+    const logs = Float64Array.of(0.5, 1, -1, -0.3, -1.2, -3, 0.2, ...(ripple ? [Math.log(ripple)] : []));
+    const { value, gradient } = likelihood(logs);
+    logs.forEach((log, i) => {
+      expect(gradient[i]).toBeCloseTo((likelihood(logs.with(i, log + 1e-6)).value - value) / 1e-6, 3);
+    });
+    const kernel = {
+      unordered,
+      weights: logs.slice(0, 3).map(Math.exp),
+      joint: Math.exp(-0.3),
+      single: Math.exp(-1.2),
+      ripple,
+    };
+    const { targets, logSlope } = warp(0.2);
+    const measurements = points.map((x, i) => ({ x, y: targets[i], noise: Math.exp(-3) + 1e-6 }));
+    expect(-new Posterior((a, b) => covariance(kernel, a, b), measurements).evidence - logSlope).toBeCloseTo(value, 6);
+  },
+);
 
 test('a dimension that does not matter gets a long length scale', () => {
   const points = sobol(32, 2);
   const { weights } = fitKernel(points, new Uint8Array(2), logWarp(points.map(([x]) => Math.sin(7 * x)))).kernel;
   expect(weights[0] / weights[1]).toBeGreaterThan(50);
+});
+
+test('noise is not taken for ripples', () => {
+  const rippleOf = (seed) => {
+    const random = seeded(seed);
+    const points = Array.from({ length: 60 }, () => Float64Array.from({ length: 3 }, random.uniform));
+    const losses = points.map(([a, b, c]) => (a - 0.3) ** 2 + b * b + c + 0.1 * random.normal());
+    return fitKernel(points, new Uint8Array(3), logWarp(losses), { mayRipple: true }).kernel.ripple;
+  };
+  expect([...Array(20).keys()].filter(rippleOf)).toEqual([]);
 });
 
 test('one measurement gives the textbook posterior', () => {

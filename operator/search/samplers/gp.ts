@@ -49,7 +49,9 @@ function inputOf(point: Point, unordered: Uint8Array, own: boolean): Float64Arra
 
 function improvement(measured: Row[], running: Float64Array[], unordered: Uint8Array, daring: number): Score {
   const fitted = thinned(measured, MOST_FITTED);
-  const { kernel, noise, logOffset } = fitKernel(inputs(fitted), unordered, logWarp(losses(fitted)));
+  const { kernel, noise, logOffset } = fitKernel(inputs(fitted), unordered, logWarp(losses(fitted)), {
+    mayRipple: true,
+  });
   const { targets } = logWarp(losses(measured))(logOffset);
   const between: Covariance = (a, b) => covariance(kernel, a, b);
   const measurements = measured.map(({ x }, i) => ({ x, y: targets[i] as number, noise }));

@@ -144,7 +144,31 @@ const atBounds: Problem = {
   minimum: 0,
   floor: 0.003,
   noise: 0.003,
+};
+
+const optimizers: Problem = {
+  name: 'Noisy conditional cliff',
+  parameters: [
+    { name: 'optimizer', choice: ['sgd', 'adam'] },
+    float('rate', 1e-5, 1, 'log'),
+    float('decay', 1e-6, 0.1, 'log'),
+    float('mixup', 0, 1),
+    when('optimizer', ['sgd'], float('momentum', 0, 0.98)),
+    when('optimizer', ['adam'], float('epsilon', 1e-9, 1e-3, 'log')),
+  ],
+  loss(values) {
+    const get = numbers(values);
+    const isAdam = values.optimizer === 'adam';
+    const step = Math.log10(isAdam ? 300 * get('rate') : get('rate') / (1 - get('momentum')));
+    if (step > 0.4) return Number.NaN;
+    const own = isAdam ? 0.04 + 0.003 * (Math.log10(get('epsilon')) + 7) ** 2 : 0.1 * (get('momentum') - 0.9) ** 2;
+    const decay = Math.log10(get('decay')) + step + 3.3;
+    return Math.tanh(own + 0.08 * (step + 0.2) ** 2 + 0.02 * decay ** 2 + 0.15 * (get('mixup') - 0.3) ** 2);
+  },
+  minimum: 0,
+  floor: 0.003,
+  noise: 0.005,
   heldOut: true,
 };
 
-export const SHAPED: Problem[] = [mixed, conditional, cliff, noisyCliff, atBounds];
+export const SHAPED: Problem[] = [mixed, conditional, cliff, noisyCliff, atBounds, optimizers];

@@ -82,6 +82,12 @@ const rastrigin: Formula = (x) => sum(x.map((v) => 10 + v * v - 10 * Math.cos(2 
 
 const michalewicz: Formula = (x) => -sum(x.map((v, i) => Math.sin(v) * Math.sin(((i + 1) * v * v) / Math.PI) ** 20));
 
+const griewank: Formula = (x) =>
+  1 + sum(x.map((v) => (v * v) / 4000)) - x.reduce((product, v, i) => product * Math.cos(v / Math.sqrt(i + 1)), 1);
+
+const dixonPrice: Formula = (x) =>
+  sum(x.map((v, i) => (i === 0 ? (v - 1) ** 2 : (i + 1) * (2 * v * v - Number(x[i - 1])) ** 2)));
+
 export const STANDARD: Problem[] = [
   { name: 'Branin 2', ...box(2, 0, 1, branin), minimum: 0.397887, floor: 0.01 },
   { name: 'Hartmann 6', ...box(6, 0, 1, hartmann6), minimum: -3.32237, floor: 0.01 },
@@ -91,6 +97,8 @@ export const STANDARD: Problem[] = [
   { name: 'Noisy Hartmann 3 in 8', ...box(8, 0, 1, hartmann3), minimum: -3.86278, floor: 0.03, noise: 0.1 },
   { name: 'Levy 6', ...box(6, -10, 10, shifted(5, levy)), minimum: 0, floor: 0.1 },
   { name: 'Schwefel 10', ...box(10, -5, 5, shifted(3, schwefel)), minimum: 0, floor: 0.1 },
-  { name: 'Rastrigin 4', ...box(4, -5.12, 5.12, shifted(2.5, rastrigin)), minimum: 0, floor: 0.5, heldOut: true },
-  { name: 'Michalewicz 5', ...box(5, 0, Math.PI, michalewicz), minimum: -4.687658, floor: 0.05, heldOut: true },
+  { name: 'Rastrigin 4', ...box(4, -5.12, 5.12, shifted(2.5, rastrigin)), minimum: 0, floor: 0.5 },
+  { name: 'Michalewicz 5', ...box(5, 0, Math.PI, michalewicz), minimum: -4.687658, floor: 0.05 },
+  { name: 'Griewank 5', ...box(5, -600, 600, shifted(300, griewank)), minimum: 0, floor: 0.1, heldOut: true },
+  { name: 'Dixon-Price 5', ...box(5, -10, 10, shifted(4, dixonPrice)), minimum: 0, floor: 0.1, heldOut: true },
 ];
