@@ -13,7 +13,7 @@ const LOWER_IS_BETTER = /loss|err|mse|mae|perplexity|ppl|cost/i;
 const HIGHER_IS_BETTER = /acc|auc|f1|score|reward|precision|recall|bleu|r2/i;
 const HELD_OUT = /val|test|dev/i;
 /** With the words for a diverged value, which would otherwise pass for no result. */
-const NUMBER = String.raw`[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|nan|NaN|inf|Infinity)`;
+const NUMBER = String.raw`[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|(?:nan|NaN|inf|Infinity)\b)`;
 
 /** The likeliest objective among the names that a script returns or prints. */
 export function guessObjective(text: string, script: Script): GuessedObjective | undefined {
