@@ -48,10 +48,14 @@ export async function receive(start: StartPack, into: string): Promise<boolean> 
 async function receiveOnce(start: StartPack, into: string): Promise<boolean> {
   const exchange = new Exchange();
   await exchange.open(start);
-  let entries = 0;
-  const filter = (path: string, entry: object): boolean => ++entries > 0 && isPlain(path, entry);
-  const unpacking = extract({ input: exchange.archive, cwd: into, strict: true, preserveOwner: false, filter });
-  const failure = await unpacking.catch((error: Error & { tarCode?: string }) => error);
+  const unpacking = extract({
+    input: exchange.archive,
+    cwd: into,
+    strict: true,
+    preserveOwner: false,
+    filter: isPlain,
+  });
+  const failure = await unpacking.catch((error: Error) => error);
   // A system error, such as a full disk, is this machine's.
   if (failure && 'errno' in failure) {
     exchange.abort();
@@ -65,14 +69,13 @@ async function receiveOnce(start: StartPack, into: string): Promise<boolean> {
     if (complaint.trim().endsWith('is not on the volume')) return false;
     throw new Error(`cannot read the volume: ${complaint.trim() || status.message}`);
   }
+  // An archive with no entry is an answer too, though tar refuses it.
+  const fault = tally.bytes > END_MARK.length ? failure : undefined;
   // The sidecar of an older operator sends no receipt.
-  const whole = sent
-    ? tally.bytes >= sent.bytes
-    : status !== undefined && exchange.hasEndMark && !(failure && entries > 0);
+  const whole = sent ? tally.bytes >= sent.bytes : status !== undefined && exchange.hasEndMark && !fault;
   if (!whole) throw new Interrupted(`was cut short after ${tally.bytes} bytes`);
   if (sent && sent.sha256 !== tally.receipt().sha256) throw new Interrupted('arrived with a wrong checksum');
-  // An archive with no entry is an answer too.
-  if (failure && tally.bytes > END_MARK.length) throw failure;
+  if (fault) throw fault;
   return true;
 }
 
