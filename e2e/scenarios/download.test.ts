@@ -5,10 +5,9 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { ROOT } from '../../scripts/paths.ts';
 import { poorLink } from '../cluster/link.ts';
 import { Scenario } from '../cluster/scenario.ts';
-import { temporaryFolder } from '../local/harness.ts';
+import { CLI, temporaryFolder } from '../local/harness.ts';
 
 const trainable = `
 import { randomBytes } from 'node:crypto';
@@ -84,7 +83,7 @@ test('Ctrl-C leaves no part of a download, and no pod', async () => {
     '--kubeconfig',
     await over({ bytesPerSecond: 1e6, cut }),
   ];
-  const child = spawn(process.execPath, [join(ROOT, 'dist/cli.js'), 'download', 'big', ...flags], { stdio: 'ignore' });
+  const child = spawn(process.execPath, [CLI, 'download', 'big', ...flags], { stdio: 'ignore' });
   expect((await once(child, 'exit'))[0]).toBe(130);
   expect(readdirSync(home)).toEqual([]);
   await s.until('the helper pods to go', async () => (await s.list('pods')).length === 0);

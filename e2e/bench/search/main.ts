@@ -1,4 +1,7 @@
+import { join } from 'node:path';
 import { Argument, Command, InvalidArgumentError } from 'commander';
+import { ROOT } from '../../../scripts/paths.ts';
+import { run } from '../../../scripts/process.ts';
 import { benchSchedulers } from './fashion/schedulers.ts';
 import { benchQuality, type Seeds } from './quality.ts';
 import { benchSpeed } from './speed.ts';
@@ -18,6 +21,8 @@ await new Command('bench:search')
   .option('--scheduler-seeds <count>', 'on Fashion-MNIST', count, 5)
   .action(async (parts: string[], options: Seeds & { schedulerSeeds: number }) => {
     if (parts.includes('quality')) await benchQuality(options);
+    // The other parts measure the built package.
+    if (parts.some((part) => part !== 'quality')) await run([process.execPath, join(ROOT, 'scripts/build.ts')]);
     if (parts.includes('schedulers')) await benchSchedulers(options.schedulerSeeds);
     if (parts.includes('speed')) await benchSpeed();
   })

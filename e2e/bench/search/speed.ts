@@ -6,7 +6,6 @@ import { seeded } from '../../../operator/search/random-source.ts';
 import { Space } from '../../../operator/search/space/space.ts';
 import { Suggester } from '../../../operator/search/suggester.ts';
 import { ROOT } from '../../../scripts/paths.ts';
-import { run } from '../../../scripts/process.ts';
 import { float } from './problems/problem.ts';
 import { SHAPED } from './problems/shaped.ts';
 import { printTable } from './table.ts';
@@ -49,7 +48,6 @@ async function measure(request: SuggestRequest): Promise<string[]> {
 }
 
 export async function benchSpeed(): Promise<void> {
-  await run([process.execPath, join(ROOT, 'scripts/build.ts')]);
   const rows: string[][] = [];
   for (const algorithm of ['gp', 'tpe', 'cmaes'] as const) {
     for (const trials of [200, 10_000]) {

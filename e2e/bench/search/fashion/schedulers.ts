@@ -86,7 +86,6 @@ async function measure(home: string, seed: number): Promise<number[]> {
 
 export async function benchSchedulers(seeds: number): Promise<void> {
   const folder = await setUpFashionMnist();
-  await promisify(execFile)(process.execPath, [join(ROOT, 'scripts/build.ts')]);
   const home = mkdtempSync(join(tmpdir(), 'tunelet-bench-'));
   try {
     writeImages(join(home, 'images'), source(folder, 'train'), source(folder, 't10k'));
