@@ -44,14 +44,14 @@ function fitOf(logs: Float64Array, unordered: Uint8Array): Fit {
 export function misfit(points: Float64Array[], unordered: Uint8Array, warp: Warp): (logs: Float64Array) => Slope {
   const [n, d] = [points.length, unordered.length];
   const pairs = (n * (n + 1)) / 2;
-  const gaps = new Float64Array(pairs * d);
+  const [gaps, fine] = [new Float64Array(pairs * d), new Float64Array(pairs)];
   let filled = 0;
   points.forEach((a, i) => {
     for (const b of points.slice(0, i + 1)) {
+      fine[filled / d] = ripples(a, b, unordered);
       for (let k = 0; k < d; k++) gaps[filled++] = squaredGap(a[k] as number, b[k] as number, unordered[k] as number);
     }
   });
-  const fine = new Float64Array(points.flatMap((a, i) => points.slice(0, i + 1).map((b) => ripples(a, b, unordered))));
   const [matrix, scratch] = [new Float64Array(n * n), new Float64Array(n * n)];
   const [distances, joints, roots] = [new Float64Array(pairs), new Float64Array(pairs), new Float64Array(pairs * d)];
 
