@@ -369,7 +369,7 @@ spec:
                   type: object
                   properties:
                     pbt:
-                      description: "Population based training: poor members go on from the checkpoints of good ones, with changed parameters."
+                      description: "Population based training: poor members continue from the checkpoints of good ones, with changed parameters."
                       type: object
                       properties:
                         interval:
@@ -478,7 +478,7 @@ spec:
                       properties:
                         minIterations:
                           default: 1
-                          description: No trial is judged before this iteration.
+                          description: No trial is stopped or paused before this iteration.
                           type: integer
                           minimum: 1
                           maximum: 1000000000
@@ -501,7 +501,7 @@ spec:
                       properties:
                         minIterations:
                           default: 1
-                          description: No trial is judged before this iteration.
+                          description: No trial is stopped or paused before this iteration.
                           type: integer
                           minimum: 1
                           maximum: 1000000000
@@ -517,7 +517,7 @@ spec:
                       properties:
                         minIterations:
                           default: 1
-                          description: No trial is judged before this iteration.
+                          description: No trial is stopped or paused before this iteration.
                           type: integer
                           minimum: 1
                           maximum: 1000000000

@@ -1,5 +1,6 @@
+import { countedValue } from '../../operator/api/objective.ts';
 import { schedulerKind } from '../../operator/api/scheduler.ts';
-import { countedValue, type Trial } from '../../operator/api/trial.ts';
+import type { Trial } from '../../operator/api/trial.ts';
 import type { Run } from '../../operator/local/folder.ts';
 import { durationText } from '../view/cells.ts';
 import { rankTrials } from '../view/ranking.ts';

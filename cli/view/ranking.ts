@@ -1,5 +1,6 @@
 import type { Experiment } from '../../operator/api/experiment.ts';
-import { countedValue, type Trial } from '../../operator/api/trial.ts';
+import { countedValue } from '../../operator/api/objective.ts';
+import type { Trial } from '../../operator/api/trial.ts';
 
 /** Best first. Trials with no value that counts come last, in order of number. */
 export function rankTrials({ spec }: Experiment, trials: Trial[]): Trial[] {

@@ -3,7 +3,7 @@ import { API_VERSION } from '../../operator/api/names.ts';
 import type { Trial } from '../../operator/api/trial.ts';
 import type { Command, Input, Snapshot } from '../../operator/engine/contract.ts';
 import { Engine } from '../../operator/engine/engine.ts';
-import { suggest } from '../../operator/search/index.ts';
+import { Search } from '../../operator/search/search.ts';
 import type { Order } from '../../trial-runner/protocol/orders.ts';
 import { Pod } from './pod.ts';
 import { checkPods, checkWrite } from './promises.ts';
@@ -33,6 +33,7 @@ export class Leader {
   readonly #world: World;
   readonly #weather: Weather;
   readonly #engine: Engine;
+  readonly #search = new Search();
   readonly #streams = new Map<string, Stream>();
   /** Pod creations in flight, which a deletion has to wait for. */
   readonly #creating = new Set<string>();
@@ -50,11 +51,9 @@ export class Leader {
     }));
     this.#known = new Set(world.trials.keys());
     const freshSeed = world.random.int(2 ** 31);
-    const trials = [...world.trials.values()];
-    this.#engine = new Engine(
-      { experiment: world.experiment, trials, workers, root: ROOT, durable: true, freshSeed, sources },
-      world.timeline.now,
-    );
+    this.#engine = new Engine({ experiment: world.experiment, root: ROOT, durable: true, freshSeed, sources });
+    for (const trial of world.trials.values()) this.#engine.loadTrial(trial);
+    this.#engine.start(workers, world.timeline.now);
     for (const pod of world.pods.values()) this.observe(pod);
     this.#decide();
   }
@@ -185,11 +184,11 @@ export class Leader {
           () => this.#tell({ type: 'statusSaved' }),
         );
         return;
-      case 'suggest':
-        this.#later(this.#delay(), () =>
-          this.#tell({ type: 'suggested', trial: command.request.number, values: suggest(command.request) }),
-        );
+      case 'suggest': {
+        const values = this.#search.answer(command.request);
+        this.#later(this.#delay(), () => this.#tell({ type: 'suggested', id: command.id, values }));
         return;
+      }
       case 'startWorker':
         this.#creating.add(command.worker);
         this.#write(
@@ -217,7 +216,7 @@ export class Leader {
       case 'send':
         this.#send(command.worker, command.order);
         return;
-      case 'announce':
+      case 'event':
     }
   }
 }

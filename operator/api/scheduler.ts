@@ -4,7 +4,7 @@ import { objectName } from './object-name.ts';
 import { parameterName } from './parameter.ts';
 
 const iterations = z.int().min(1).max(1e9);
-const minIterations = iterations.default(1).describe('No trial is judged before this iteration.');
+const minIterations = iterations.default(1).describe('No trial is stopped or paused before this iteration.');
 const reductionFactor = z.int().min(2).max(100).describe('One trial in this many passes each rung.');
 
 const population = {
@@ -59,37 +59,126 @@ const median = z.strictObject({
   minTrials: z.int().min(1).max(LIMITS.trials).default(3).describe('The fewest trials to take a median of.'),
 });
 
-export const schedulerSchema = z.strictObject({
-  pbt: pbt
-    .optional()
-    .describe(
-      'Population based training: poor members go on from the checkpoints of good ones, with changed parameters.',
-    ),
-  pb2: z
-    .strictObject(population)
-    .optional()
-    .describe('Population based bandits: as `pbt`, but a Gaussian process picks the new parameters.'),
-  replay: replay.optional().describe('Trains one model from the start, on the schedule that a population found.'),
-  asha: asha.optional().describe('Asynchronous successive halving. It needs `budget.iterations`.'),
-  hyperband: z
-    .strictObject({ minIterations, reductionFactor: reductionFactor.default(3) })
-    .optional()
-    .describe('Brackets of synchronous successive halving. It needs `budget.iterations`.'),
-  median: median.optional().describe('Stops a trial that is worse than the median of the others.'),
-});
+const hyperband = z.strictObject({ minIterations, reductionFactor: reductionFactor.default(3) });
+
+/** What the rest of Tunelet may know of a scheduler. Nothing outside this file asks which scheduler it has. */
+export interface SchedulerTraits {
+  /** It compares trials by the first objective. */
+  ranksTrials: boolean;
+  /** `budget.trials` members all start at once and copy each other, and one that diverges waits for a donor. */
+  population: boolean;
+  /** It pauses or replaces trials, so the trainable has to save. */
+  needsCheckpoints: boolean;
+  /** `budget.iterations` is its last rung. */
+  needsIterations: boolean;
+  /** How many trials run at once when `budget.parallel` is unset. */
+  defaultParallel: 'one' | 'all';
+  /** Which waiting trial gets a free slot. The oldest goes first so that a promotion beats a new trial. */
+  queueOrder: 'oldest' | 'fewestIterations';
+  /** The earliest iteration at which it acts, and the field that sets it, if one alone does. */
+  firstDecision?: { iteration: number; field?: string };
+  /** The parameters that an exploit changes, when they are not the default. */
+  mutate?: string[];
+  /** It runs one trial on the schedule that this experiment found, in place of a search. */
+  replays?: { experiment: string; trial?: string };
+}
+
+const NO_SCHEDULER: SchedulerTraits = {
+  ranksTrials: false,
+  population: false,
+  needsCheckpoints: false,
+  needsIterations: false,
+  defaultParallel: 'one',
+  queueOrder: 'oldest',
+};
+
+function populationTraits(options: z.output<z.ZodObject<typeof population>>): Partial<SchedulerTraits> {
+  return {
+    ranksTrials: true,
+    population: true,
+    needsCheckpoints: true,
+    defaultParallel: 'all',
+    queueOrder: 'fewestIterations',
+    firstDecision: { iteration: Math.max(options.interval, options.burnIn) },
+    mutate: options.mutate,
+  };
+}
+
+function earlyStoppingTraits(options: { minIterations: number }): Partial<SchedulerTraits> {
+  return { ranksTrials: true, firstDecision: { iteration: options.minIterations, field: 'minIterations' } };
+}
+
+interface Declaration<Fields extends z.ZodType> {
+  fields: z.ZodOptional<Fields>;
+  traits(options: z.output<Fields>): Partial<SchedulerTraits>;
+  /** The least that a user has to write. The CRD's rules and the shared test suite start from it. */
+  example: z.input<Fields>;
+}
+
+function declare<Fields extends z.ZodType>(
+  description: string,
+  fields: Fields,
+  example: z.input<Fields>,
+  traits: Declaration<Fields>['traits'],
+): Declaration<Fields> {
+  return { fields: fields.optional().describe(description), example, traits };
+}
+
+const DECLARATIONS = {
+  pbt: declare(
+    'Population based training: poor members continue from the checkpoints of good ones, with changed parameters.',
+    pbt,
+    { interval: 2 },
+    populationTraits,
+  ),
+  pb2: declare(
+    'Population based bandits: as `pbt`, but a Gaussian process picks the new parameters.',
+    z.strictObject(population),
+    { interval: 2 },
+    populationTraits,
+  ),
+  replay: declare(
+    'Trains one model from the start, on the schedule that a population found.',
+    replay,
+    { experiment: 'earlier' },
+    (options) => ({ needsCheckpoints: true, replays: options }),
+  ),
+  asha: declare('Asynchronous successive halving. It needs `budget.iterations`.', asha, {}, (options) => ({
+    ...earlyStoppingTraits(options),
+    needsIterations: true,
+    needsCheckpoints: options.mode === 'Pause',
+  })),
+  hyperband: declare(
+    'Brackets of synchronous successive halving. It needs `budget.iterations`.',
+    hyperband,
+    {},
+    (options) => ({ ...earlyStoppingTraits(options), needsIterations: true, needsCheckpoints: true }),
+  ),
+  median: declare('Stops a trial that is worse than the median of the others.', median, {}, earlyStoppingTraits),
+};
+
+export type SchedulerKind = keyof typeof DECLARATIONS;
+export const SCHEDULER_KINDS = Object.keys(DECLARATIONS) as SchedulerKind[];
+
+export const schedulerSchema = z.strictObject(
+  Object.fromEntries(SCHEDULER_KINDS.map((kind) => [kind, DECLARATIONS[kind].fields])) as {
+    [Kind in SchedulerKind]: (typeof DECLARATIONS)[Kind]['fields'];
+  },
+);
 export type SchedulerSpec = z.output<typeof schedulerSchema>;
-export type SchedulerKind = keyof SchedulerSpec;
 
 export function schedulerKind(scheduler: SchedulerSpec | undefined): SchedulerKind | undefined {
-  return (Object.keys(schedulerSchema.shape) as SchedulerKind[]).find((kind) => scheduler?.[kind] !== undefined);
+  return SCHEDULER_KINDS.find((kind) => scheduler?.[kind] !== undefined);
 }
 
-/** Whether the scheduler trains a fixed population, whose members copy each other. */
-export function hasPopulation(scheduler: SchedulerSpec | undefined): boolean {
-  return scheduler?.pbt !== undefined || scheduler?.pb2 !== undefined;
-}
-
-export function needsCheckpoints(scheduler: SchedulerSpec | undefined): boolean {
+export function traitsOf(scheduler: SchedulerSpec | undefined): SchedulerTraits {
   const kind = schedulerKind(scheduler);
-  return hasPopulation(scheduler) || kind === 'replay' || kind === 'hyperband' || scheduler?.asha?.mode === 'Pause';
+  if (!kind) return NO_SCHEDULER;
+  const declaration: Declaration<z.ZodType> = DECLARATIONS[kind];
+  return { ...NO_SCHEDULER, ...declaration.traits(scheduler?.[kind]) };
+}
+
+/** A `spec.scheduler` of that kind, with its defaults filled in. */
+export function exampleScheduler(kind: SchedulerKind): SchedulerSpec {
+  return schedulerSchema.parse({ [kind]: DECLARATIONS[kind].example });
 }

@@ -3,7 +3,7 @@ import { duration } from './duration.ts';
 import { LIMITS } from './limits.ts';
 import { objectName } from './object-name.ts';
 import { json, parameterSchema, parameterValues } from './parameter.ts';
-import { schedulerSchema } from './scheduler.ts';
+import { schedulerSchema, traitsOf } from './scheduler.ts';
 
 const text = z.string().min(1).max(4096);
 const metric = z.string().min(1).max(256);
@@ -228,4 +228,9 @@ export type Reuse = NonNullable<Spec['workers']['reuse']>;
 
 export function reuseOf(spec: Spec): Reuse {
   return spec.workers.reuse ?? (spec.workers.trialsPerPod > 1 ? 'Pod' : 'Never');
+}
+
+/** The most trials that run at once. */
+export function parallelOf({ budget, scheduler }: Pick<Spec, 'budget' | 'scheduler'>): number {
+  return budget.parallel ?? (traitsOf(scheduler).defaultParallel === 'all' ? (budget.trials ?? 1) : 1);
 }

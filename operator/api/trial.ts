@@ -98,8 +98,3 @@ export function isDiverged(status: TrialStatus): boolean {
 export function isSinceExploit(spec: TrialSpec, made: { attempt: number }): boolean {
   return made.attempt >= (spec.restore?.sinceAttempt ?? 0);
 }
-
-/** The value that may make a trial the best. A failed trial's last value does not, but a peak that it had reached does. */
-export function countedValue(status: TrialStatus | undefined): number | undefined {
-  return status?.phase === 'Failed' && !status.peak ? undefined : status?.value;
-}

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Engine } from '../engine/engine.ts';
+import { Suggester } from '../search/suggester.ts';
 import { Controller } from './controller.ts';
 import { lifetime, quiet, scripted } from './fixtures/loopback.ts';
 import { config, specWith } from './fixtures/pods.ts';
@@ -28,7 +29,7 @@ async function controlling(statuses) {
   const metrics = new Metrics({ waiting: 0 });
   const term = { epoch: 1, signal: lifetime().signal, holds: () => true };
   const rest = { config: { sidecar: config }, key: Buffer.alloc(32), log: quiet, nodes: { read: async () => [] } };
-  const controller = new Controller({ ...rest, api, term, events, metrics });
+  const controller = new Controller({ ...rest, api, term, events, metrics, suggester: new Suggester() });
   onTestFinished(() => controller.close());
   await controller.relist(undefined);
   return { controller, experiments, written, events, metrics };

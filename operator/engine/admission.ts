@@ -1,4 +1,4 @@
-import { hasPopulation } from '../api/scheduler.ts';
+import { traitsOf } from '../api/scheduler.ts';
 import { learns } from '../search/index.ts';
 import { allActiveHolds, ownerOf } from './holds.ts';
 import { place } from './placement.ts';
@@ -15,7 +15,7 @@ const MAX_BACKLOG = 32;
 
 /** Gives free slots to waiting trials, and makes new trials for those that are left. */
 export function admit(state: State): void {
-  const population = hasPopulation(state.spec.scheduler);
+  const population = traitsOf(state.spec.scheduler).population;
   const free = parallelOf(state) - allActiveHolds(state).length;
   // In a population those furthest behind go first. Otherwise older trials do, so that a promotion beats a new trial.
   const queue = [...state.open]

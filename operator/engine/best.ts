@@ -1,7 +1,7 @@
 import { modelDir } from '../../trial-runner/protocol/layout.ts';
 import type { Best, ExperimentStatus } from '../api/experiment.ts';
 import { STATUS_BOUNDS } from '../api/limits.ts';
-import { countedValue } from '../api/trial.ts';
+import { countedValue } from '../api/objective.ts';
 import { signOf } from '../schedulers/ranking.ts';
 import { paretoFront } from '../search/pareto.ts';
 import { records, type State, type TrialRecord } from './state.ts';

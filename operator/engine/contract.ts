@@ -5,9 +5,10 @@ import type { Experiment, ExperimentStatus } from '../api/experiment.ts';
 import type { Values } from '../api/parameter.ts';
 import type { Spec } from '../api/spec.ts';
 import type { Trial, TrialSpec, TrialStatus } from '../api/trial.ts';
-import type { SuggestRequest } from '../search/contract.ts';
+import type { SearchRequest } from '../search/contract.ts';
 
-// A driver makes an Engine from a Snapshot, feeds it Inputs with `handle(input, now)`, and carries out what
+// A driver makes an Engine from a Snapshot, gives it each stored Trial with `loadTrial`, in any order, and calls
+// `start` with the existing workers. Then it feeds it Inputs with `handle(input, now)`, and carries out what
 // `decide(now)` returns. It calls `decide` after each batch of inputs, and at `wakeAt`. Times are epoch milliseconds.
 
 export interface Cause {
@@ -30,12 +31,17 @@ export interface WorkerPlan {
   attempts: { trial: number; attempt: number }[];
 }
 
+/** A worker that was there before this engine. */
+export interface ExistingWorker {
+  name: string;
+  plan: WorkerPlan;
+  /** Its sidecar has run, so it may have attempts that only its `hello` reveals. */
+  started: boolean;
+}
+
 export interface Snapshot {
   /** Valid, with a `uid`. */
   experiment: Experiment;
-  trials: Trial[];
-  /** `started`: its sidecar has run, so it may hold work that only its `hello` can tell of. */
-  workers: { name: string; plan: WorkerPlan; started: boolean }[];
   /** The experiment's folder as trials see it, and whether it outlives a worker. */
   root: string;
   durable: boolean;
@@ -56,7 +62,7 @@ export type Input =
   | { type: 'trialSaved'; trial: number }
   | { type: 'statusSaved' }
   /** `values` is absent, with no `error`, when the search has nothing more to offer. */
-  | { type: 'suggested'; trial: number; values?: Values; error?: string }
+  | { type: 'suggested'; id: number; values?: Values; error?: string }
   /** Orders reach a worker between its `hello` and `disconnected`. Those in flight at a disconnection may be lost. */
   | { type: 'notice'; worker: string; notice: Notice }
   | { type: 'disconnected'; worker: string }
@@ -70,7 +76,7 @@ export type Input =
   /** It no longer exists, or is past its deletion deadline. Without an earlier `workerEnded`, this is a disruption. */
   | { type: 'workerGone'; worker: string }
   /** A cause that the driver sees and the engine cannot, shown as `Stalled`. `blocks` holds back new workers. */
-  | { type: 'obstacle'; key: string; cause?: Cause; blocks?: boolean }
+  | { type: 'stall'; key: string; cause?: Cause; blocks?: boolean }
   | { type: 'warning'; cause: Cause };
 
 export type Command =
@@ -78,12 +84,12 @@ export type Command =
   | { type: 'saveTrial'; trial: number; name: string; spec: TrialSpec; status?: TrialStatus }
   /** One at a time. */
   | { type: 'saveStatus'; status: ExperimentStatus }
-  /** Run `suggest`, off the event loop when `request.history` or `request.prior` is not empty. */
-  | { type: 'suggest'; request: SuggestRequest }
+  /** Pass it to this engine's own `Search`, and answer with `suggested`. */
+  | { type: 'suggest'; id: number; request: SearchRequest }
   /** Keep trying until it exists, or until `stopWorker`. */
   | { type: 'startWorker'; worker: string; plan: WorkerPlan; boot: Boot; trialName?: string }
   /** Delete it, and answer with `workerGone`. */
   | { type: 'stopWorker'; worker: string }
   | { type: 'send'; worker: string; order: Order }
   /** A Kubernetes Event on the Experiment, or a line of progress. */
-  | { type: 'announce'; level: 'Normal' | 'Warning'; cause: Cause };
+  | { type: 'event'; level: 'Normal' | 'Warning'; cause: Cause };

@@ -8,13 +8,14 @@ import { Engine } from './engine.ts';
 function drive(more = {}) {
   const spec = specSchema.parse({ trainable: { node: 't.js' }, budget: { retries: 0 }, ...more });
   const experiment = { metadata: { name: 'e', uid: 'u', generation: 1 }, spec };
-  const snapshot = { experiment, trials: [], workers: [], root: '/r', durable: true, freshSeed: 1, sources: [] };
-  const engine = new Engine(snapshot, 0);
+  const snapshot = { experiment, root: '/r', durable: true, freshSeed: 1, sources: [] };
+  const engine = new Engine(snapshot);
+  engine.start([], 0);
   const seen = { now: 0, workers: [], status: undefined, trial: undefined };
   const answers = {
     saveStatus: ({ status }) => Object.assign(seen, { status }) && { type: 'statusSaved' },
     saveTrial: ({ status }) => Object.assign(seen, { trial: status }) && { type: 'trialSaved', trial: 0 },
-    suggest: () => ({ type: 'suggested', trial: 0, values: {} }),
+    suggest: ({ id }) => ({ type: 'suggested', id, values: {} }),
     startWorker: ({ worker }) => void seen.workers.push(worker),
     stopWorker: ({ worker }) => ({ type: 'workerGone', worker }),
   };

@@ -1,6 +1,7 @@
+import type { Trial } from '../api/trial.ts';
 import { admit, shed } from './admission.ts';
 import { prepare, pruneInPassing } from './chores.ts';
-import type { Command, Input, Snapshot } from './contract.ts';
+import type { Command, ExistingWorker, Input, Snapshot } from './contract.ts';
 import { considerEnding, reconsider, stopClock, windDown } from './ending.ts';
 import { isSettled } from './holds.ts';
 import { load } from './load.ts';
@@ -23,10 +24,20 @@ const WORKER_GONE = { reason: 'WorkerLost', message: 'Its worker went away.' };
  * out what should happen from that alone, so the order in which news arrives does not matter.
  */
 export class Engine {
-  readonly #state: State;
+  readonly #snapshot: Snapshot;
+  readonly #stored: Trial[] = [];
+  #state!: State;
 
-  constructor(snapshot: Snapshot, now: number) {
-    this.#state = load(snapshot, now);
+  constructor(snapshot: Snapshot) {
+    this.#snapshot = snapshot;
+  }
+
+  loadTrial(trial: Trial): void {
+    this.#stored.push(trial);
+  }
+
+  start(workers: ExistingWorker[], now: number): void {
+    this.#state = load(this.#snapshot, this.#stored.splice(0), workers, now);
   }
 
   /** When `decide` has to be called even if nothing happens. */
@@ -115,7 +126,7 @@ function takeNews(state: State, input: Exclude<Input, { worker: string }>): void
     case 'suggested':
       suggested(state, input);
       return;
-    case 'obstacle': {
+    case 'stall': {
       const { key, cause, blocks = false } = input;
       if (cause && state.obstacles.get(key)?.reason !== cause.reason)
         announce(state, 'Warning', cause.reason, cause.message);

@@ -1,7 +1,7 @@
 import { trialName } from '../api/names.ts';
 import { hasEnded, type Trial } from '../api/trial.ts';
 import { pickAlgorithm } from '../search/index.ts';
-import type { Snapshot } from './contract.ts';
+import type { ExistingWorker, Snapshot } from './contract.ts';
 import { reconsider } from './ending.ts';
 import { addHold, addWorker, holdKey } from './holds.ts';
 import { countFailure } from './outcomes.ts';
@@ -14,14 +14,14 @@ import { follow, IN_PASSING, newRecord, SOON, touch } from './transitions.ts';
 import { advanceCounter } from './writes.ts';
 
 /** Rebuilds all that a decision needs from what is stored. */
-export function load(snapshot: Snapshot, now: number): State {
+export function load(snapshot: Snapshot, trials: Trial[], workers: ExistingWorker[], now: number): State {
   const state = stateOf(snapshot, now);
   const { status } = snapshot.experiment;
   state.trials = new Array(state.created).fill(null);
-  for (const trial of snapshot.trials) loadTrial(state, trial);
+  for (const trial of trials) loadTrial(state, trial);
   advanceCounter(state);
   recountFailures(state);
-  for (const worker of snapshot.workers) loadWorker(state, worker);
+  for (const worker of workers) loadWorker(state, worker);
   if (status?.search && (status.phase === 'Succeeded' || status.phase === 'Failed')) {
     const cause = { reason: status.reason ?? status.phase, message: status.message ?? '' };
     state.ending = { phase: status.phase, cause, final: true };
@@ -107,7 +107,7 @@ function recountFailures(state: State): void {
   }
 }
 
-function loadWorker(state: State, { name, plan, started }: Snapshot['workers'][number]): void {
+function loadWorker(state: State, { name, plan, started }: ExistingWorker): void {
   const worker = addWorker(state, name, plan, started ? 'unheard' : 'starting');
   const running = [...state.open]
     .filter(({ status }) => status.phase === 'Running' && status.worker === name)

@@ -6,7 +6,7 @@ const MAX_DISTINCT_WARNINGS = 256;
 const WARNING_LENGTH = 1024;
 
 export function announce(state: State, level: 'Normal' | 'Warning', reason: string, message: string): void {
-  state.commands.push({ type: 'announce', level, cause: { reason, message } });
+  state.commands.push({ type: 'event', level, cause: { reason, message } });
 }
 
 /** Keeps the first warning of each reason in the status, and announces each distinct one once. */

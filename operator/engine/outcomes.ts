@@ -1,5 +1,5 @@
 import type { Outcome } from '../../trial-runner/protocol/notices.ts';
-import { hasPopulation, needsCheckpoints } from '../api/scheduler.ts';
+import { traitsOf } from '../api/scheduler.ts';
 import { announce, warn } from './notes.ts';
 import type { State, TrialRecord } from './state.ts';
 import { nextAttempt, setPhase } from './transitions.ts';
@@ -67,7 +67,7 @@ function diverge(state: State, record: TrialRecord, message: string | undefined)
   const { status } = record;
   if (!status.peak) Object.assign(status, { value: undefined, values: undefined });
   if (status.marks) status.judged = Math.max(status.judged ?? 0, status.marks.at(-1)?.iteration ?? 0);
-  setPhase(state, record, hasPopulation(state.spec.scheduler) ? 'Paused' : 'Failed', 'Diverged', message);
+  setPhase(state, record, traitsOf(state.spec.scheduler).population ? 'Paused' : 'Failed', 'Diverged', message);
 }
 
 function retry(state: State, record: TrialRecord, reason: string, message: string | undefined): void {
@@ -103,7 +103,8 @@ export function countFailure(state: State, record: TrialRecord): void {
   failures.last = record;
   if (record.spec.number < failures.forgiven) return;
   failures.run++;
-  if (record.status.reason === 'CannotCheckpoint' && needsCheckpoints(state.spec.scheduler)) failures.fatal = record;
+  if (record.status.reason === 'CannotCheckpoint' && traitsOf(state.spec.scheduler).needsCheckpoints)
+    failures.fatal = record;
 }
 
 function suspectVolume(state: State, record: TrialRecord, detail: string | undefined): void {

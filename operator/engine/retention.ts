@@ -1,7 +1,7 @@
 import { checkpointDir } from '../../trial-runner/protocol/layout.ts';
 import type { Retention } from '../../trial-runner/protocol/orders.ts';
 import { STATUS_BOUNDS } from '../api/limits.ts';
-import { hasPopulation } from '../api/scheduler.ts';
+import { traitsOf } from '../api/scheduler.ts';
 import { type CheckpointId, isSinceExploit, type TrialSpec, type TrialStatus } from '../api/trial.ts';
 import { signOf } from '../schedulers/ranking.ts';
 import { records, type State, type TrialRecord, type Written } from './state.ts';
@@ -62,7 +62,7 @@ function trim(state: State, record: TrialRecord): boolean {
   if (keepBest && state.spec.objectives.length > 0) {
     wanted.push(peak ?? checkpoints.reduceRight((best, kept) => (scoreOf(kept) > scoreOf(best) ? kept : best)));
   }
-  if (hasPopulation(state.spec.scheduler) && !state.ending) wanted.push(...marks.slice(-OFFERED_MARKS));
+  if (traitsOf(state.spec.scheduler).population && !state.ending) wanted.push(...marks.slice(-OFFERED_MARKS));
   const list = checkpoints.filter((kept) => wanted.some((other) => same(kept, other)));
   if (list.length === checkpoints.length) return false;
   record.status.checkpoints = list;

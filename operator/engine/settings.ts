@@ -3,7 +3,7 @@ import { durationSeconds } from '../api/duration.ts';
 import { LIMITS } from '../api/limits.ts';
 import { shortHash } from '../api/names.ts';
 import type { Parameter } from '../api/parameter.ts';
-import { hasPopulation } from '../api/scheduler.ts';
+import { traitsOf } from '../api/scheduler.ts';
 import { reuseOf, type Spec } from '../api/spec.ts';
 import { createScheduler } from '../schedulers/index.ts';
 import { plannedTrials } from '../search/index.ts';
@@ -39,7 +39,7 @@ function withReplayDefaults(spec: Spec, sources: State['sources']): Spec {
 }
 
 export function parallelOf({ spec, planned }: State): number {
-  return spec.budget.parallel ?? (hasPopulation(spec.scheduler) ? planned : 1);
+  return spec.budget.parallel ?? (traitsOf(spec.scheduler).population ? planned : 1);
 }
 
 function isFloat(parameter: Parameter, all: Parameter[]): boolean {

@@ -4,7 +4,7 @@ import type { Trial, TrialSpec, TrialStatus } from '../api/trial.ts';
 import type { Observation } from '../search/contract.ts';
 import { learns } from '../search/index.ts';
 import type { Input, Snapshot } from './contract.ts';
-import { records, type State } from './state.ts';
+import type { State } from './state.ts';
 import { addTrial } from './transitions.ts';
 
 /** One past the number of the last trial that may be made. */
@@ -34,6 +34,7 @@ function ask(state: State, number: number, learning: boolean): void {
   const { spec } = state;
   state.suggesting.add(number);
   const request = {
+    kind: 'newTrial' as const,
     ...state.search,
     number,
     parameters: spec.parameters,
@@ -42,13 +43,17 @@ function ask(state: State, number: number, learning: boolean): void {
     trials: spec.budget.trials,
     iterations: spec.budget.iterations,
     scheduler: schedulerKind(spec.scheduler),
-    history: learning ? records(state).map((record) => observe(record.spec, record.status)) : [],
+    changes: learning
+      ? state.trials.flatMap((r, trial) =>
+          r === undefined ? [] : [{ trial, observation: r && observe(r.spec, r.status) }],
+        )
+      : [],
     prior: learning ? state.prior : [],
   };
-  state.commands.push({ type: 'suggest', request });
+  state.commands.push({ type: 'suggest', id: number, request });
 }
 
-export function suggested(state: State, { trial, values, error }: Extract<Input, { type: 'suggested' }>): void {
+export function suggested(state: State, { id: trial, values, error }: Extract<Input, { type: 'suggested' }>): void {
   if (!state.suggesting.delete(trial) || state.ending || state.trials[trial] !== undefined) return;
   state.rejudge = true;
   if (error !== undefined)

@@ -20,6 +20,7 @@ export class LocalDriver {
   readonly #engine: Engine;
   readonly #workers: LocalWorkers;
   readonly #suggester = new Suggester();
+  readonly #search = this.#suggester.open();
   readonly #inbox: Input[] = [];
   readonly #done = Promise.withResolvers<void>();
   #timer?: NodeJS.Timeout;
@@ -29,7 +30,9 @@ export class LocalDriver {
     this.#snapshot = snapshot;
     this.#folder = folder;
     this.#listener = listener;
-    this.#engine = new Engine(snapshot, Date.now());
+    this.#engine = new Engine(snapshot);
+    for (const trial of folder.run.trials) this.#engine.loadTrial(trial);
+    this.#engine.start([], Date.now());
     this.#workers = new LocalWorkers(workers, (input) => this.tell(input));
   }
 
@@ -90,10 +93,10 @@ export class LocalDriver {
         this.#inbox.push({ type: 'statusSaved' });
         return;
       case 'suggest': {
-        const trial = command.request.number;
-        this.#suggester.suggest(command.request).then(
-          (values) => this.tell({ type: 'suggested', trial, values }),
-          (error: Error) => this.tell({ type: 'suggested', trial, error: error.message }),
+        const { id } = command;
+        this.#search.answer(command.request).then(
+          (values) => this.tell({ type: 'suggested', id, values }),
+          (error: Error) => this.tell({ type: 'suggested', id, error: error.message }),
         );
         return;
       }
@@ -106,7 +109,7 @@ export class LocalDriver {
       case 'send':
         this.#workers.send(command.worker, command.order);
         return;
-      case 'announce':
+      case 'event':
         this.#listener.announce?.(command.level, command.cause);
     }
   }

@@ -4,8 +4,7 @@ import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { makeFolders } from '../../trial-runner/runner/volume.ts';
 import type { Experiment } from '../api/experiment.ts';
-import { hasPopulation } from '../api/scheduler.ts';
-import { reuseOf, type Spec } from '../api/spec.ts';
+import { parallelOf, reuseOf, type Spec } from '../api/spec.ts';
 import type { Cause } from '../engine/contract.ts';
 import { type Listener, LocalDriver } from './driver.ts';
 import { type Run, RunFolder } from './folder.ts';
@@ -72,8 +71,6 @@ async function runIn(dir: string, scratch: string, experiment: Experiment, optio
   const folder = new RunFolder(dir, run);
   const snapshot = {
     experiment: { ...run.experiment, spec },
-    trials: run.trials,
-    workers: [],
     root: dir,
     durable: true,
     progressMs: PROGRESS_MS,
@@ -100,7 +97,7 @@ function fitToMachine(spec: Spec, options: RunOptions): { spec: Spec; workers: O
   const note = (reason: string, message: string): void => options.announce?.('Normal', { reason, message });
   const { env, gpus: asked, unset } = localTemplate(spec);
   const slots = spec.workers.trialsPerPod;
-  const wanted = spec.budget.parallel ?? (hasPopulation(spec.scheduler) ? (spec.budget.trials ?? 1) : 1);
+  const wanted = parallelOf(spec);
   const found = visibleGpus();
   const gpus = new GpuPool(found, asked, Math.ceil(wanted / slots));
   const parallel = Math.min(wanted, gpus.capacity * slots);

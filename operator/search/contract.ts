@@ -1,6 +1,8 @@
 import type { Parameter, Values } from '../api/parameter.ts';
 import type { SchedulerKind } from '../api/scheduler.ts';
 import type { Algorithm, Objective } from '../api/spec.ts';
+import type { Pb2Request } from './pb2.ts';
+import type { RandomState } from './random-source.ts';
 
 /** What a search knows of one trial. Plain data: it crosses to a worker thread. */
 export interface Observation {
@@ -31,3 +33,27 @@ export interface SuggestRequest {
   /** Trials of the experiments in `search.warmStart`, whose spaces may differ. */
   prior: Observation[];
 }
+
+/** A trial that is new or has changed. `null` is one that was deleted. */
+export interface HistoryChange {
+  trial: number;
+  observation: Observation | null;
+}
+
+/** The parameters of a new trial. */
+export interface NewTrialRequest extends Omit<SuggestRequest, 'history' | 'prior'> {
+  kind: 'newTrial';
+  /** Since the previous request to the same `Search`. Empty when the algorithm does not learn. */
+  changes: HistoryChange[];
+  /** Given once, with the first request. */
+  prior?: Observation[];
+}
+
+/** The parameters of a PB2 member after an exploit. */
+export interface ExploreRequest extends Omit<Pb2Request, 'random'> {
+  kind: 'explore';
+  random: RandomState;
+}
+
+/** What the engine asks of its experiment's `Search`. Requests reach it in the order in which they were made. */
+export type SearchRequest = NewTrialRequest | ExploreRequest;

@@ -1,5 +1,5 @@
 import { LIMITS } from '../api/limits.ts';
-import { hasPopulation } from '../api/scheduler.ts';
+import { traitsOf } from '../api/scheduler.ts';
 import type { Algorithm, Spec } from '../api/spec.ts';
 import { gridSearchLength } from './grid-search.ts';
 import { crossedGrid, gridSize } from './space/grid.ts';
@@ -20,7 +20,7 @@ export function pickAlgorithm(spec: Spec): Algorithm {
   const space = new Space(parameters);
   // With nothing to vary, more than one trial can only mean repeats with other seeds.
   if (space.free.length === 0 && (budget.trials ?? 1) > 1) return 'random';
-  const population = hasPopulation(spec.scheduler);
+  const population = traitsOf(spec.scheduler).population;
 
   if (gridSize(parameters) !== undefined) {
     const length = gridSearchLength(parameters, search.initial ?? []);

@@ -8,7 +8,11 @@ export interface Random {
   int(maxExclusive: number): number;
   /** Mean 0, standard deviation 1. */
   normal(): number;
+  /** From which `resumed` continues this stream, as in another thread. */
+  state(): RandomState;
 }
+
+export type RandomState = readonly number[];
 
 /** MurmurHash3's finaliser: each input bit changes about half of the output bits. */
 export function mixBits(word: number): number {
@@ -29,12 +33,17 @@ export function seeded(...keys: (number | string)[]): Random {
     for (let i = 0; i < text.length; i++) hash = mixBits(hash + text.charCodeAt(i));
     return hash;
   });
+  return resumed(state);
+}
+
+export function resumed(state: RandomState): Random {
   const generator = xoroshiro128plusFromState(state);
   const uniform = (): number => uniformFloat64(generator);
   return {
     uniform,
     int: (maxExclusive) => uniformInt(generator, 0, maxExclusive - 1),
     normal: () => Math.sqrt(-2 * Math.log(1 - uniform())) * Math.cos(2 * Math.PI * uniform()),
+    state: () => generator.getState(),
   };
 }
 

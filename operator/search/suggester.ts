@@ -1,7 +1,8 @@
 import { Worker } from 'node:worker_threads';
 import type { Values } from '../api/parameter.ts';
-import type { SuggestRequest } from './contract.ts';
+import type { SearchRequest, SuggestRequest } from './contract.ts';
 import { learns, suggest } from './index.ts';
+import { Search } from './search.ts';
 
 const THREAD = new URL(import.meta.url.endsWith('.ts') ? './thread.ts' : './search-thread.js', import.meta.url);
 
@@ -12,6 +13,13 @@ export interface SuggesterOptions {
   idleMs?: number;
   /** What a thread runs. */
   script?: URL;
+}
+
+/** One experiment's `Search`, wherever it runs. */
+export interface SearchClient {
+  answer(request: SearchRequest): Promise<Values | undefined>;
+  /** Frees its history. */
+  close(): void;
 }
 
 interface Job {
@@ -43,6 +51,16 @@ export class Suggester {
 
   get threads(): number {
     return this.#threads.size;
+  }
+
+  /** One for each Engine. */
+  open(): SearchClient {
+    const search = new Search();
+    return {
+      answer: async (request) =>
+        request.kind === 'explore' ? search.answer(request) : this.suggest(search.withHistory(request)),
+      close() {},
+    };
   }
 
   async suggest(request: SuggestRequest): Promise<Values | undefined> {

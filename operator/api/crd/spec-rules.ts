@@ -2,8 +2,8 @@ import type { SchemaNode } from '../json-schema.ts';
 import { IMMUTABLE, IMMUTABLE_FIELDS, POPULATION_SHRINKS } from '../rules/change.ts';
 import { STOP_KINDS } from '../rules/metrics.ts';
 import { PARAMETER_KINDS } from '../rules/parameters.ts';
-import { SCHEDULER_KINDS } from '../rules/scheduler.ts';
 import { TRAINABLE_KINDS } from '../rules/trainable.ts';
+import { exampleScheduler, SCHEDULER_KINDS, traitsOf } from '../scheduler.ts';
 import { nodeAt } from './structural.ts';
 
 // What the API server refuses at apply. Each rule is also in `validateSpec`, which refuses the rest.
@@ -24,8 +24,10 @@ export const EXACTLY_ONE: Record<string, readonly string[]> = {
 export const oneOfRequired = (members: readonly string[]): SchemaNode[] =>
   members.map((name) => ({ required: [name] }));
 
-const hasScheduler = (...kinds: string[]): string =>
-  `(has(self.scheduler) && (${kinds.map((kind) => `has(self.scheduler.${kind})`).join(' || ')}))`;
+function hasScheduler(trait: 'population' | 'needsIterations'): string {
+  const kinds = SCHEDULER_KINDS.filter((kind) => traitsOf(exampleScheduler(kind))[trait]);
+  return `(has(self.scheduler) && (${kinds.map((kind) => `has(self.scheduler.${kind})`).join(' || ')}))`;
+}
 
 const RANGE: CelRule[] = [
   { rule: 'self.min <= self.max', message: 'min must not exceed max' },
@@ -47,17 +49,17 @@ const RULES: Record<string, CelRule[]> = {
   spec: [
     { rule: 'has(self.template)', message: 'is required on a cluster', fieldPath: '.template' },
     {
-      rule: `!${hasScheduler('pbt', 'pb2')} || has(self.budget.trials)`,
+      rule: `!${hasScheduler('population')} || has(self.budget.trials)`,
       message: 'is required, since it is the population',
       fieldPath: '.budget.trials',
     },
     {
-      rule: `!${hasScheduler('asha', 'hyperband')} || has(self.budget.iterations)`,
+      rule: `!${hasScheduler('needsIterations')} || has(self.budget.iterations)`,
       message: 'is required, since it is the last rung',
       fieldPath: '.budget.iterations',
     },
     {
-      rule: `!${hasScheduler('pbt', 'pb2')} || !has(self.budget.trials) || !has(oldSelf.budget.trials) || self.budget.trials >= oldSelf.budget.trials`,
+      rule: `!${hasScheduler('population')} || !has(self.budget.trials) || !has(oldSelf.budget.trials) || self.budget.trials >= oldSelf.budget.trials`,
       message: POPULATION_SHRINKS,
       fieldPath: '.budget.trials',
     },

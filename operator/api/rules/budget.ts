@@ -1,7 +1,7 @@
 import { durationSeconds } from '../duration.ts';
 import { LIMITS } from '../limits.ts';
-import { hasPopulation } from '../scheduler.ts';
-import type { Spec } from '../spec.ts';
+import { traitsOf } from '../scheduler.ts';
+import { parallelOf, type Spec } from '../spec.ts';
 import { spaceSize } from './domain.ts';
 import type { Findings, Rule } from './findings.ts';
 
@@ -26,7 +26,7 @@ export const checkBudget: Rule = (spec, findings) => {
   if (workers.trialsPerPod > 1 && workers.reuse === 'Never') {
     findings.refuse('workers.reuse', 'cannot be Never when trialsPerPod is over 1; use Pod or Process');
   }
-  const parallel = budget.parallel ?? (hasPopulation(spec.scheduler) ? (budget.trials ?? 1) : 1);
+  const parallel = parallelOf(spec);
   if (workers.trialsPerPod > parallel) {
     findings.warn(
       'IdleSlots',
@@ -46,7 +46,8 @@ function checkTrialCount({ budget, search, parameters, scheduler }: Spec, findin
     return;
   }
   // A population has its own rule, and a replay is one trial.
-  if (budget.duration !== undefined || hasPopulation(scheduler) || scheduler?.replay || parameters.length === 0) return;
+  const { population, replays } = traitsOf(scheduler);
+  if (budget.duration !== undefined || population || replays || parameters.length === 0) return;
   const isGrid = search.algorithm === 'grid' || (search.algorithm === 'auto' && size < Infinity);
   if (!isGrid) findings.refuse('budget.trials', 'is required (or budget.duration), since only a grid ends by itself');
   else if (size > LIMITS.trials) {

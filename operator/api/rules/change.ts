@@ -1,5 +1,5 @@
 import type { Json } from '../parameter.ts';
-import { hasPopulation } from '../scheduler.ts';
+import { traitsOf } from '../scheduler.ts';
 import { type Spec, specSchema } from '../spec.ts';
 import { valueKey } from './domain.ts';
 
@@ -18,7 +18,7 @@ const fingerprint = (value: unknown): string => valueKey(JSON.parse(JSON.stringi
 export function validateChange(before: Spec, after: Spec): string[] {
   const changed = IMMUTABLE_FIELDS.filter((field) => fingerprint(before[field]) !== fingerprint(after[field]));
   const errors = changed.map((field) => `spec.${field}: ${IMMUTABLE}`);
-  if (hasPopulation(before.scheduler) && (after.budget.trials ?? 0) < (before.budget.trials ?? 0)) {
+  if (traitsOf(before.scheduler).population && (after.budget.trials ?? 0) < (before.budget.trials ?? 0)) {
     errors.push(`spec.budget.trials: ${POPULATION_SHRINKS}, and this one has ${before.budget.trials} members`);
   }
   return errors;

@@ -1,4 +1,4 @@
-import { needsCheckpoints, schedulerKind } from '../scheduler.ts';
+import { schedulerKind, traitsOf } from '../scheduler.ts';
 import type { Spec } from '../spec.ts';
 import type { Rule } from './findings.ts';
 
@@ -24,7 +24,7 @@ export const checkStorage: Rule = (spec, findings, place) => {
 };
 
 function userOfStorage({ scheduler, prepare, checkpoints }: Spec): string | undefined {
-  if (needsCheckpoints(scheduler)) return `scheduler.${schedulerKind(scheduler)}`;
+  if (traitsOf(scheduler).needsCheckpoints) return `scheduler.${schedulerKind(scheduler)}`;
   if (prepare) return 'prepare';
   if (checkpoints.from !== undefined) return 'checkpoints.from';
   return checkpoints.every === undefined ? undefined : 'checkpoints.every';

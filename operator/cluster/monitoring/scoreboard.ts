@@ -1,7 +1,6 @@
-import type { ExperimentStatus } from '../../api/experiment.ts';
+import type { Experiment, ExperimentStatus } from '../../api/experiment.ts';
 import type { Objective, Spec } from '../../api/spec.ts';
-import { hasEnded, type TrialSpec, type TrialStatus } from '../../api/trial.ts';
-import type { Snapshot } from '../../engine/contract.ts';
+import { hasEnded, type Trial, type TrialSpec, type TrialStatus } from '../../api/trial.ts';
 import { gpusOf, templateOf } from '../pods/template.ts';
 
 const LEADERS = 10;
@@ -32,7 +31,7 @@ export class Scoreboard {
   readonly #running = new Map<number, Row>();
   #ended = new Map<number, Row>();
 
-  constructor({ experiment, trials }: Pick<Snapshot, 'experiment' | 'trials'>) {
+  constructor({ experiment, trials }: { experiment: Experiment; trials: Trial[] }) {
     this.status = experiment.status;
     this.objective = experiment.spec.objectives[0];
     this.noteSpec(experiment.spec);

@@ -5,13 +5,14 @@ import type { Spec } from '../../api/spec.ts';
 import { validateSpec } from '../../api/validate.ts';
 import type { Cause, Command, Input } from '../../engine/contract.ts';
 import { Engine } from '../../engine/engine.ts';
+import type { SearchClient } from '../../search/suggester.ts';
 import { messageOf } from '../kube/api-error.ts';
 import { pause, persist } from '../kube/backoff.ts';
 import type { Pod } from '../kube/pod.ts';
 import { Scoreboard } from '../monitoring/scoreboard.ts';
 import { asOwner } from '../ownership.ts';
 import { type Services, siteFor } from '../services.ts';
-import { Fleet } from '../workers/fleet.ts';
+import { Fleet, workersIn } from '../workers/fleet.ts';
 import type { Site } from '../workers/site.ts';
 import { dryRun } from './dry-run.ts';
 import { isSettled } from './held-status.ts';
@@ -27,6 +28,7 @@ const MAX_SLEEP_MS = 3_600_000;
 
 interface Parts {
   engine: Engine;
+  search: SearchClient;
   /** The latest valid one. */
   spec: Spec;
   trials: TrialStore;
@@ -75,17 +77,21 @@ export class Session {
     const site = this.#site;
     const reading = await readSnapshot(site, experiment);
     if ('held' in reading) return reading.held;
-    const { snapshot, pods, inputs } = reading;
+    const { snapshot, trials, pods, inputs } = reading;
     const { spec } = snapshot.experiment;
     if (!isSettled(experiment)) inputs.push(...(await this.#survey(spec)));
     site.signal.throwIfAborted();
     this.generation = experiment.metadata.generation;
+    const engine = new Engine(snapshot);
+    for (const trial of trials) engine.loadTrial(trial);
+    engine.start(workersIn(pods), Date.now());
     this.#parts = {
       spec,
-      trials: new TrialStore(site, snapshot.trials),
+      trials: new TrialStore(site, trials),
       status: new StatusStore(site.api, experiment),
-      board: new Scoreboard(snapshot),
-      engine: new Engine(snapshot, Date.now()),
+      board: new Scoreboard({ experiment: snapshot.experiment, trials }),
+      engine,
+      search: this.#services.suggester.open(),
     };
     this.#services.metrics.show(site.owner, this.#parts.board);
     this.#fleet.adopt(pods);
@@ -112,14 +118,14 @@ export class Session {
       // Whatever else is wrong, the user can give the GPUs back.
       parts.spec = { ...parts.spec, suspend: edited.suspend === true };
       // What the earlier template asked for is no longer the cause to show.
-      findings = [{ type: 'obstacle', key: 'capacity' }];
+      findings = [{ type: 'stall', key: 'capacity' }];
     }
     this.generation = metadata.generation;
     parts.board.noteSpec(parts.spec);
     site.tell({ type: 'specChanged', spec: parts.spec, generation: metadata.generation ?? 0 });
     for (const input of findings) site.tell(input);
     site.tell({
-      type: 'obstacle',
+      type: 'stall',
       key: 'spec',
       cause: errors.length > 0 ? invalidSpec(errors) : undefined,
       blocks: true,
@@ -148,6 +154,7 @@ export class Session {
     clearImmediate(this.#turn);
     clearTimeout(this.#alarm);
     this.#parts?.board.freeze();
+    this.#parts?.search.close();
   }
 
   #end(error?: unknown): void {
@@ -199,7 +206,7 @@ export class Session {
     }
   }
 
-  #carryOut(command: Command, { spec, trials, status, board }: Parts): void {
+  #carryOut(command: Command, { spec, search, trials, status, board }: Parts): void {
     const { tell, owner, log } = this.#site;
     log.trace({ command }, 'command');
     switch (command.type) {
@@ -212,9 +219,9 @@ export class Session {
         this.#store('the status', () => status.save(command.status), { type: 'statusSaved' });
         break;
       case 'suggest':
-        this.#services.suggester.suggest(command.request).then(
-          (values) => tell({ type: 'suggested', trial: command.request.number, values }),
-          (error) => tell({ type: 'suggested', trial: command.request.number, error: messageOf(error) }),
+        search.answer(command.request).then(
+          (values) => tell({ type: 'suggested', id: command.id, values }),
+          (error) => tell({ type: 'suggested', id: command.id, error: messageOf(error) }),
         );
         break;
       case 'startWorker':
@@ -227,7 +234,7 @@ export class Session {
       case 'send':
         this.#fleet.send(command.worker, command.order);
         break;
-      case 'announce':
+      case 'event':
         this.#services.events.record(owner, command.level, command.cause);
         break;
     }

@@ -1,11 +1,11 @@
 import { randomInt } from 'node:crypto';
 import type { Experiment } from '../../api/experiment.ts';
 import { type Spec, specSchema } from '../../api/spec.ts';
+import type { Trial } from '../../api/trial.ts';
 import { validateSpec } from '../../api/validate.ts';
 import type { Cause, Input, Snapshot } from '../../engine/contract.ts';
 import { rootOf } from '../pods/worker-pod.ts';
 import { because } from '../reasons.ts';
-import { workersIn } from '../workers/fleet.ts';
 import { listPods, type PodList } from '../workers/pod-requests.ts';
 import type { Site } from '../workers/site.ts';
 import { dryRun } from './dry-run.ts';
@@ -13,7 +13,7 @@ import { hasBegun, isSettled } from './held-status.ts';
 import { readSources } from './sources.ts';
 import { listTrials } from './trial-store.ts';
 
-export type Reading = { snapshot: Snapshot; pods: PodList; inputs: Input[] } | { held: Cause };
+export type Reading = { snapshot: Snapshot; trials: Trial[]; pods: PodList; inputs: Input[] } | { held: Cause };
 
 export function invalidSpec(errors: string[]): Cause {
   return because('InvalidSpec', errors.join('\n'));
@@ -38,7 +38,7 @@ export async function readSnapshot(site: Site, experiment: Experiment): Promise<
   if (checked.ok && !settled) errors.push(...(await dryRun(site, checked.spec)));
   if (!spec || (errors.length > 0 && !begun)) return { held: invalidSpec(errors) };
   const inputs: Input[] = checked.ok ? checked.warnings.map((cause) => ({ type: 'warning', cause })) : [];
-  if (errors.length > 0) inputs.push({ type: 'obstacle', key: 'spec', cause: invalidSpec(errors), blocks: true });
+  if (errors.length > 0) inputs.push({ type: 'stall', key: 'spec', cause: invalidSpec(errors), blocks: true });
 
   const { sources, lack } = await readSources(site, spec);
   if (lack && !settled && (lack.vital || !begun)) return { held: lack.cause };
@@ -48,13 +48,11 @@ export async function readSnapshot(site: Site, experiment: Experiment): Promise<
   const pods = await listPods(site);
   const snapshot: Snapshot = {
     experiment: { ...experiment, spec, status: begun ? experiment.status : undefined },
-    trials,
-    workers: workersIn(pods),
     root: rootOf(site.owner),
     durable: spec.storage !== undefined,
     sidecarImage: site.sidecar.image,
     freshSeed: randomInt(2 ** 31),
     sources,
   };
-  return { snapshot, pods, inputs };
+  return { snapshot, trials, pods, inputs };
 }

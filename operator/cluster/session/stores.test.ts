@@ -97,8 +97,8 @@ test("a name that an earlier experiment's Trial holds is an obstacle until it is
   const { store, site, inputs } = await storeOn([], [...Array(4).fill(taken).flat(), [201, trial('2')]]);
   await new WriteTrouble(site).insist('Trial run-0', () => store.save(save()));
   expect(inputs.map(({ type, cause }) => [type, cause?.reason])).toEqual([
-    ['obstacle', 'NameTaken'],
-    ['obstacle', undefined],
+    ['stall', 'NameTaken'],
+    ['stall', undefined],
   ]);
 });
 

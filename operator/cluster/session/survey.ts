@@ -21,7 +21,7 @@ export async function survey(site: Site, nodes: NodeSizes, spec: Spec): Promise<
   const [sizes, claim] = await Promise.all([spec.workers.autoscaler ? [] : nodes.read(), surveyClaim(site, spec)]);
   const cause = capacityCause(spec, sizes);
   return {
-    inputs: [{ type: 'obstacle', key: 'capacity', cause, blocks: true }, ...claim.inputs],
+    inputs: [{ type: 'stall', key: 'capacity', cause, blocks: true }, ...claim.inputs],
     provisional: cause !== undefined || claim.provisional,
   };
 }

@@ -35,6 +35,6 @@ export class WriteTrouble {
     const [cause] = this.#failing.values();
     if (cause?.message === this.#told?.message) return;
     this.#told = cause;
-    this.#site.tell({ type: 'obstacle', key: 'writes', cause });
+    this.#site.tell({ type: 'stall', key: 'writes', cause });
   }
 }

@@ -1,5 +1,5 @@
 import type { Order } from '../../../trial-runner/protocol/orders.ts';
-import type { Snapshot } from '../../engine/contract.ts';
+import type { ExistingWorker } from '../../engine/contract.ts';
 import type { Pod } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
 import { hasStarted } from '../pods/ending.ts';
@@ -18,7 +18,7 @@ export function podFor(site: Site, order: WorkerOrder): Pod {
   return workerPod({ ...order, owner: site.owner, token: tokenOf(site, order.name), config: site.sidecar });
 }
 
-export function workersIn({ pods }: PodList): Snapshot['workers'] {
+export function workersIn({ pods }: PodList): ExistingWorker[] {
   return pods.flatMap((pod) => {
     const plan = planOf(pod);
     return plan ? [{ name: pod.metadata.name, plan, started: hasStarted(pod) }] : [];
