@@ -2,7 +2,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { PassThrough, type Readable, Writable } from 'node:stream';
 import type { V1Status } from '@kubernetes/client-node';
 import { extract } from 'tar';
-import { findReceipt, Tally } from '../../trial-runner/protocol/receipt.ts';
+import { findReceipt, ReceiptCounter } from '../../trial-runner/protocol/receipt.ts';
 
 const TRIES = 3;
 const SILENCE_MS = 120_000;
@@ -82,7 +82,7 @@ async function receiveOnce(start: StartPack, into: string): Promise<boolean> {
 /** One run of `pack`: passes its archive on at the reader's pace, and lets it exit once all has arrived. */
 class Exchange {
   readonly archive = new PassThrough();
-  readonly tally = new Tally();
+  readonly tally = new ReceiptCounter();
   readonly #stdin = new PassThrough();
   readonly #closed = Promise.withResolvers<void>();
   complaint = '';

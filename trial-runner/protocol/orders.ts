@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { REPORT_BOUNDS } from './notices.ts';
 
 // What the engine tells a runner. Every order may be repeated without harm.
 
@@ -61,7 +62,7 @@ export const settingsSchema = z.object({
 export type Settings = z.output<typeof settingsSchema>;
 
 /** Where a scheduler wants to be asked: at the listed iterations, and at multiples of `every` from `from` on. */
-const pace = z.object({
+const decisionPoints = z.object({
   at: z.array(z.int()).optional(),
   every: z.int().optional(),
   from: z.int().optional(),
@@ -72,11 +73,11 @@ const pace = z.object({
   /** A mark holds the latest value of the first objective, even under `scope: best`. */
   latest: z.boolean().optional(),
 });
-export type Pace = z.output<typeof pace>;
+export type DecisionPoints = z.output<typeof decisionPoints>;
 
-export function isDecisionPoint(pace: Pace | undefined, iteration: number): boolean {
-  if (pace?.at?.includes(iteration)) return true;
-  return pace?.every !== undefined && iteration >= (pace.from ?? 1) && iteration % pace.every === 0;
+export function isDecisionPoint(points: DecisionPoints | undefined, iteration: number): boolean {
+  if (points?.at?.includes(iteration)) return true;
+  return points?.every !== undefined && iteration >= (points.from ?? 1) && iteration % points.every === 0;
 }
 
 export const assignmentSchema = z.object({
@@ -89,7 +90,7 @@ export const assignmentSchema = z.object({
   restore: z.object({ checkpoint: z.string(), iteration: z.int(), sinceAttempt: z.int() }).optional(),
   /** The newest checkpoint of its own that the engine knows of. Finding no trace of it is `CheckpointMissing`. */
   expect: checkpointId.optional(),
-  pace: pace.optional(),
+  pace: decisionPoints.optional(),
   /** Decision points up to this one have had their verdict, so the runner does not wait at them. */
   judged: z.int(),
   /** The time that earlier attempts have used of `trialSeconds`. */
@@ -123,8 +124,15 @@ export const orderSchema = z.discriminatedUnion('type', [
   /**
    * End the attempt at its next step boundary. `pause` saves first, however long the step takes. `stop` saves if
    * `atEnd`, and kills a step that outlasts a grace period. `drop` saves nothing, and kills a step in progress.
+   * `reason` and `message` become those of the attempt's outcome.
    */
-  z.object({ type: z.literal('halt'), ...attemptId, mode: z.enum(['pause', 'stop', 'drop']), reason: z.string() }),
+  z.object({
+    type: z.literal('halt'),
+    ...attemptId,
+    mode: z.enum(['pause', 'stop', 'drop']),
+    reason: z.string(),
+    message: z.string().max(REPORT_BOUNDS.message).optional(),
+  }),
   /** The attempt's outcome is stored, so the runner may forget its report. */
   z.object({ type: z.literal('ack'), ...attemptId }),
   /** `id` tells a repeat, which gets the same answer again, from a new task. */

@@ -64,5 +64,5 @@ export const CODE_KEY = 'code.tar.gz';
 export const CODE_PATH = `${HANDOVER_PATH}/code`;
 
 /** The sidecar's termination message: the outcomes that had no `ack`, cut down to fit 4,096 bytes. */
-export const farewellSchema = z.object({ version: z.int(), reports: z.array(reportSchema).max(64) });
-export type Farewell = z.output<typeof farewellSchema>;
+export const terminationMessageSchema = z.object({ version: z.int(), reports: z.array(reportSchema).max(64) });
+export type TerminationMessage = z.output<typeof terminationMessageSchema>;

@@ -11,7 +11,7 @@ export interface Receipt {
 }
 
 /** Counts a stream's bytes, at either end. */
-export class Tally {
+export class ReceiptCounter {
   readonly #hash = createHash('sha256');
   bytes = 0;
 

@@ -94,6 +94,17 @@ describe('halts', () => {
     expectGone(r.calls('gate')[0].pid);
   });
 
+  it("puts a halt's message in the outcome, also for an attempt that it never saw", async () => {
+    const r = rig();
+    r.assign({ pace: barrier });
+    await r.marked(2);
+    const why = { reason: 'Outperformed', message: 'Rank 7 of 9 at iteration 2; the top 3 continue.' };
+    for (const trial of [0, 1]) {
+      r.runner.handle({ type: 'halt', trial, attempt: 0, mode: 'stop', ...why });
+      expect((await r.ended(trial)).outcome).toEqual({ kind: 'Stopped', ...why });
+    }
+  });
+
   it('ends a trial whose time is up, counting earlier attempts, even in a step that hangs', async () => {
     const r = rig({ trialSeconds: 5000 }, { graceSeconds: 0.05 });
     r.assign({ parameters: { gate: 2 }, spentSeconds: 1000 });

@@ -1,5 +1,6 @@
 import type { Outcome } from '../protocol/notices.ts';
 import type { Order } from '../protocol/orders.ts';
+import { clip } from './outcomes.ts';
 
 /** A reason to end an attempt at its next step boundary. */
 export interface Halt {
@@ -17,9 +18,11 @@ export const SHORT_GRACE_SECONDS = 0.25;
 /** A large model takes far longer to save than a step is given to end. */
 const SAVE_GRACE_SECONDS = 600;
 
-export function orderedHalt({ mode, reason }: Extract<Order, { type: 'halt' }>, graceSeconds: number): Halt {
+export function orderedHalt({ mode, reason, message }: Extract<Order, { type: 'halt' }>, graceSeconds: number): Halt {
   const grace = { pause: Infinity, stop: graceSeconds, drop: SHORT_GRACE_SECONDS };
-  return { cause: mode, outcome: { kind: mode === 'pause' ? 'Paused' : 'Stopped', reason }, graceSeconds: grace[mode] };
+  const outcome: Outcome = { kind: mode === 'pause' ? 'Paused' : 'Stopped', reason };
+  if (message) outcome.message = clip(message);
+  return { cause: mode, outcome, graceSeconds: grace[mode] };
 }
 
 export function durationHalt(seconds: number, graceSeconds: number): Halt {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { REPORT_BOUNDS, type Report, reportSchema } from '../protocol/notices.ts';
-import type { Pace, Settings } from '../protocol/orders.ts';
+import type { DecisionPoints, Settings } from '../protocol/orders.ts';
 import { type Metrics, numberOf } from './flatten.ts';
 
 const { iteration, values, peak, curve, marks, canSave, canExport } = reportSchema.shape;
@@ -102,7 +102,7 @@ export function pointOf(progress: Progress, attempt: number): Report['marks'][nu
   return { attempt, iteration: progress.iteration, ...(value !== undefined && { value }) };
 }
 
-export function addMark(progress: Progress, attempt: number, pace?: Pace): void {
+export function addMark(progress: Progress, attempt: number, pace?: DecisionPoints): void {
   if (progress.marks.at(-1)?.iteration === progress.iteration) return;
   const mark = pointOf(progress, attempt);
   if (pace?.latest && mark.value !== undefined) mark.value = progress.curve.latest?.[1];

@@ -4,7 +4,7 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { create, WriteEntry } from 'tar';
-import { type Receipt, Tally } from '../protocol/receipt.ts';
+import { type Receipt, ReceiptCounter } from '../protocol/receipt.ts';
 import { isAbsent, liesOn, openPlainFile } from '../runner/volume.ts';
 
 const CHUNK_BYTES = 256 * 1024;
@@ -67,13 +67,13 @@ export async function pack(volume: string, path: string, output: Writable, only?
     throw new Error(`${path} is a symbolic link, or lies behind one`);
   }
   if (stats && !stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is neither a file nor a folder`);
-  const tally = new Tally();
+  const counter = new ReceiptCounter();
   async function* counted(): AsyncGenerator<Uint8Array> {
     for await (const chunk of create({ jobs: 1 }, [entriesOf(target, basename(target), only)])) {
-      tally.add(chunk);
+      counter.add(chunk);
       yield chunk;
     }
   }
   await pipeline(counted, output, { end: false });
-  return tally.receipt();
+  return counter.receipt();
 }

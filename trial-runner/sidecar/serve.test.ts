@@ -14,7 +14,9 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
   it('starts its work with no operator, then leaves its outcome and ends both containers', async () => {
     const p = await pod(app, { assignments: [{ parameters: { print: 'epoch' } }], config: { idleSeconds: 0.2 } });
     expect([await p.sidecar.exited, await p.launcher.exited]).toEqual([0, 0]);
-    expect(p.farewell().reports).toMatchObject([{ iteration: 4, values: [96], outcome: { kind: 'Completed' } }]);
+    expect(p.terminationMessage().reports).toMatchObject([
+      { iteration: 4, values: [96], outcome: { kind: 'Completed' } },
+    ]);
     expect(p.launcher.output()).toContain('epoch 4');
   });
 
@@ -51,7 +53,7 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
     const report = await operator.ended();
     expect(report).toMatchObject({ checkpoints: [{ iteration: 2 }], outcome: { kind: 'Disrupted' } });
     expect([await p.sidecar.exited, await p.launcher.exited]).toEqual([0, 0]);
-    expect(p.farewell().reports).toEqual([report]);
+    expect(p.terminationMessage().reports).toEqual([report]);
   });
 
   it('exits by itself when a step outlasts the grace period', async () => {

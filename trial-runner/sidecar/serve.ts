@@ -6,9 +6,9 @@ import { type Launcher, launcherSpawner } from '../runner/hosts/index.ts';
 import { containerLost } from '../runner/outcomes.ts';
 import { createRunner } from '../runner/runner.ts';
 import type { SidecarConfig } from './config.ts';
-import { farewellText } from './farewell.ts';
 import { codeDir, handOver, hostsDir } from './handover.ts';
 import type { Server } from './server.ts';
+import { terminationMessageText } from './termination-message.ts';
 
 /** Of the grace period, this much is kept for the last reports and the termination message. */
 const CLOSING_SECONDS = 2;
@@ -51,9 +51,9 @@ async function depart(why: Departure, config: SidecarConfig, runner: Runner, { a
   const deadline = performance.now() + 1000 * (config.graceSeconds - reserve / 2);
   const inTime = (work: Promise<unknown>, most = Infinity): Promise<unknown> =>
     Promise.race([work, sleep(Math.min(most, Math.max(100, deadline - performance.now())))]);
-  const sayFarewell = (): void => {
+  const writeTerminationMessage = (): void => {
     try {
-      writeFileSync(config.paths.terminationLog, farewellText(runner.reports()));
+      writeFileSync(config.paths.terminationLog, terminationMessageText(runner.reports()));
     } catch (error) {
       app.log.warn({ err: error }, 'the termination message cannot be written');
     }
@@ -61,10 +61,10 @@ async function depart(why: Departure, config: SidecarConfig, runner: Runner, { a
 
   app.log.info({ why }, 'the sidecar is leaving');
   // For the case that the kubelet's SIGKILL comes first.
-  sayFarewell();
+  writeTerminationMessage();
   const outcome = why === 'lost' ? containerLost(config.memoryLimit).outcome : undefined;
   await inTime(runner.drain(config.graceSeconds - reserve, outcome));
-  sayFarewell();
+  writeTerminationMessage();
   // No ack is waited for: what the operator fails to store, it finds in the termination message.
   await inTime(stream.close(), 1000);
   await inTime(runner.close());

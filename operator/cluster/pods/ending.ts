@@ -1,5 +1,5 @@
 import type { Report } from '../../../trial-runner/protocol/notices.ts';
-import { farewellSchema } from '../../../trial-runner/protocol/pod.ts';
+import { terminationMessageSchema } from '../../../trial-runner/protocol/pod.ts';
 import type { Cause } from '../../engine/contract.ts';
 import { type Container, conditionOf, isTerminal, type Pod, statusOf, type Terminated } from '../kube/pod.ts';
 import { because, type Reason } from '../reasons.ts';
@@ -129,7 +129,7 @@ function exitWords(container: string, end: Terminated): string {
 /** The outcomes in the sidecar's termination message, which after a crash holds the end of its log instead. */
 export function farewellOf(pod: Pod): Report[] {
   try {
-    return farewellSchema.parse(JSON.parse(sidecarEnd(pod)?.message ?? '')).reports;
+    return terminationMessageSchema.parse(JSON.parse(sidecarEnd(pod)?.message ?? '')).reports;
   } catch {
     return [];
   }

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { farewellSchema } from '../protocol/pod.ts';
+import { terminationMessageSchema } from '../protocol/pod.ts';
 import { blankReport } from '../runner/final-report.ts';
-import { FAREWELL_BYTES, farewellText } from './farewell.ts';
+import { TERMINATION_MESSAGE_BYTES, terminationMessageText } from './termination-message.ts';
 
 const many = (count, make) => Array.from({ length: count }, (_, index) => make(index + 1));
 const point = (iteration) => ({ attempt: 0, iteration, value: 1 / iteration });
@@ -18,9 +18,9 @@ const full = (trial, kind) => ({
 });
 
 function read(reports) {
-  const text = farewellText(reports);
-  expect(Buffer.byteLength(text)).toBeLessThanOrEqual(FAREWELL_BYTES);
-  return farewellSchema.parse(JSON.parse(text)).reports;
+  const text = terminationMessageText(reports);
+  expect(Buffer.byteLength(text)).toBeLessThanOrEqual(TERMINATION_MESSAGE_BYTES);
+  return terminationMessageSchema.parse(JSON.parse(text)).reports;
 }
 
 it('keeps of a large report what the engine decides by', () => {

@@ -1,9 +1,9 @@
 import type { Report } from '../protocol/notices.ts';
-import { type Farewell, PROTOCOL_VERSION } from '../protocol/pod.ts';
+import { PROTOCOL_VERSION, type TerminationMessage } from '../protocol/pod.ts';
 import { clip } from '../runner/outcomes.ts';
 
 /** The kubelet keeps no more of a termination message. */
-export const FAREWELL_BYTES = 4096;
+export const TERMINATION_MESSAGE_BYTES = 4096;
 
 /** Keeps about `count` of each list. The whole report is in the attempt's folder. */
 function shorten(report: Report, count: number): Report {
@@ -21,10 +21,10 @@ function shorten(report: Report, count: number): Report {
   };
 }
 
-export function farewellText(reports: Report[]): string {
+export function terminationMessageText(reports: Report[]): string {
   const textOf = (some: Report[]): string =>
-    JSON.stringify({ version: PROTOCOL_VERSION, reports: some } satisfies Farewell);
-  const fits = (some: Report[]): boolean => Buffer.byteLength(textOf(some)) <= FAREWELL_BYTES;
+    JSON.stringify({ version: PROTOCOL_VERSION, reports: some } satisfies TerminationMessage);
+  const fits = (some: Report[]): boolean => Buffer.byteLength(textOf(some)) <= TERMINATION_MESSAGE_BYTES;
   // A worker that ends in silence counts as disrupted anyway, so those are the first to be left out.
   const isDisrupted = (report: Report): number => Number(report.outcome?.kind === 'Disrupted');
   let kept = reports.filter(({ outcome }) => outcome).sort((a, b) => isDisrupted(a) - isDisrupted(b));
