@@ -10,13 +10,13 @@ export function startRate(steps: Step[]): number {
   return stepsPerSecond({ steps, ended: steps.at(-1)?.began ?? Number.NaN });
 }
 
-/** A trial holds its slot from the start of its first step to the end of its last, exploits included. */
+/** A trial occupies its slot from the start of its first step to the end of its last, exploits included. */
 export function shareInSteps({ steps }: Run): number {
-  let held = 0;
+  let occupied = 0;
   for (const own of Map.groupBy(steps, (step) => step.trial).values()) {
-    held += (own.at(-1)?.ended ?? 0) - (own[0]?.began ?? 0);
+    occupied += (own.at(-1)?.ended ?? 0) - (own[0]?.began ?? 0);
   }
-  return steps.reduce((sum, step) => sum + step.ended - step.began, 0) / held;
+  return steps.reduce((sum, step) => sum + step.ended - step.began, 0) / occupied;
 }
 
 export function longestPause(steps: Step[]): number {

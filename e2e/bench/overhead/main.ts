@@ -19,7 +19,7 @@ const options = program
   .name('npm run bench --')
   .option('--only <rows...>', `rows, by the start of their names: ${ROWS.map((row) => row.id).join(', ')}`)
   .option('--local', 'leave out the rows that need a cluster')
-  .option('--repeat <count>', 'rounds; the rows of memory, 10,000 trials and 50 experiments run once', positive, 3)
+  .option('--repeat <count>', 'rounds; rows of memory and of many trials or experiments run once', positive, 3)
   .option('--scale <factor>', 'multiply the sizes, such as 0.05 for a quick try', positive, 1)
   .parse()
   .opts<{ only?: string[]; local?: boolean; repeat: number; scale: number }>();
@@ -49,15 +49,17 @@ async function take(name: MeasurementName): Promise<void> {
 }
 
 const load = loadavg()[0] ?? 0;
-const held = names.some((name) => measurements[name].onCluster) ? await acquireCluster() : undefined;
+const acquired = names.some((name) => measurements[name].onCluster) ? await acquireCluster() : undefined;
 try {
-  if (held && process.env.TUNELET_DEPLOY !== 'false') await deploy(held.cluster);
+  if (acquired && process.env.TUNELET_DEPLOY !== 'false') await deploy(acquired.cluster);
   else await run([process.execPath, join(ROOT, 'scripts/build.ts')]);
+  const inRounds = names.filter((name) => !measurements[name].last);
   for (let round = 0; round < options.repeat; round++) {
-    for (const name of names) if (round === 0 || !measurements[name].once) await take(name);
+    for (const name of inRounds) if (round === 0 || !measurements[name].once) await take(name);
   }
+  for (const name of names) if (measurements[name].last) await take(name);
 } finally {
-  await held?.release();
+  await acquired?.release();
 }
 
 console.log(table(rows, taken));

@@ -1,4 +1,7 @@
 import { longestPause, shareInSteps, startRate, stepsPerSecond } from './figures.ts';
+import { peakMemoryOfOperator, rateBesideMedian } from './large-cluster.ts';
+import type { Variant } from './large-experiment.ts';
+import { cpuGrowth, peakMemoryOfRun } from './large-local.ts';
 import * as cluster from './on-cluster.ts';
 import { runLocally, runRay } from './on-this-machine.ts';
 import type { Run, Workload } from './workload.ts';
@@ -10,6 +13,8 @@ export interface Measurement {
   onCluster?: boolean;
   /** Too long to repeat. */
   once?: boolean;
+  /** Taken once, after all rounds, because it leaves the cluster busy. */
+  last?: boolean;
   take(size: Scale): Promise<Record<string, number>>;
 }
 
@@ -34,6 +39,11 @@ const local = (workload: (size: Scale) => Workload): Measurement => ({
 const inCluster = (workload: (size: Scale) => Workload, figure: Figure = stepsPerSecond): Measurement => ({
   onCluster: true,
   take: (size) => cluster.inNamespace(async (s) => ({ value: figure(await cluster.runOnCluster(s, workload(size))) })),
+});
+const growth = (variant: Variant): Measurement => ({
+  once: true,
+  take: (size) =>
+    cpuGrowth(variant, { trials: size(100_000), warmUp: size(500), window: size(1000), margin: size(100) }),
 });
 
 /** They are taken in this order in each round, so the two tuners alternate. */
@@ -105,6 +115,24 @@ export const MEASUREMENTS = {
           writes: ((await cluster.operatorWrites(s)) - before) / (names.length * workload.trials),
         };
       }),
+  },
+
+  'growth, random': growth('random'),
+  'growth, asha': growth('asha'),
+  'growth, median': growth('median'),
+  'growth, auto': growth('auto'),
+  'large run': { once: true, take: async (size) => ({ value: await peakMemoryOfRun(size(100_000)) }) },
+
+  neighbour: {
+    onCluster: true,
+    once: true,
+    take: (size) => rateBesideMedian({ ...population(size(400)), stepSeconds: 0.05, synchronous: true }, size(10_000)),
+  },
+
+  'large operator': {
+    onCluster: true,
+    last: true,
+    take: async (size) => ({ value: await peakMemoryOfOperator(size(99_000), size(100_000)) }),
   },
 } satisfies Record<string, Measurement>;
 

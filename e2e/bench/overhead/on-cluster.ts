@@ -11,7 +11,7 @@ import { Scenario } from '../../cluster/scenario.ts';
 import { TRAINABLE } from './on-this-machine.ts';
 import { checkOutcome, parseSteps, type Run, specOf, type Workload } from './workload.ts';
 
-const PATIENCE_MS = 30 * 60_000;
+export const TIMEOUT_MS = 30 * 60_000;
 const logOf = (name: string): string => `${VOLUME_PATH}/${name}.steps`;
 
 /** A measurement gets a namespace of its own, and the next starts only when its objects are gone. */
@@ -22,7 +22,7 @@ export async function inNamespace<T>(measure: (s: Scenario) => Promise<T>): Prom
   } finally {
     await s.close();
     const gone = async (): Promise<boolean> => !(await s.cluster.client.read(`/api/v1/namespaces/${s.namespace}`));
-    await s.until('the namespace to go', gone, PATIENCE_MS);
+    await s.until('the namespace to be deleted', gone, TIMEOUT_MS);
   }
 }
 
@@ -53,7 +53,7 @@ export async function submit(s: Scenario, names: string[], workload: Workload, g
 }
 
 export async function collect(s: Scenario, name: string, workload: Workload): Promise<Run> {
-  const experiment: Experiment = await s.waitFor(name, 'Complete', PATIENCE_MS);
+  const experiment: Experiment = await s.waitFor(name, 'Complete', TIMEOUT_MS);
   const ended = Date.now() / 1000;
   checkOutcome(experiment, workload);
   return { steps: parseSteps(await readFile(s.volumePath(logOf(name)), 'utf8'), workload), ended };
@@ -64,7 +64,7 @@ export async function runOnCluster(s: Scenario, workload: Workload, gpus = 0): P
   return collect(s, 'bench', workload);
 }
 
-/** Empty Jobs a second, each made when the one before is Complete, as Katib does for trials. */
+/** Empty Jobs a second, each created when the one before is Complete, as Katib does for trials. */
 export async function emptyJobRate(s: Scenario, count: number): Promise<number> {
   const options = { gpus: 1, container: { command: ['true'] }, pod: { restartPolicy: 'Never' } };
   const template = s.template({ image: await image(s.cluster, 'python'), ...options });
@@ -102,7 +102,7 @@ export async function memoryAtRest(s: Scenario, settleSeconds: number): Promise<
   return { operator: await operatorMemory(s, 'VmRSS'), sidecar: await mebibytes(s, 'VmRSS', sidecar) };
 }
 
-/** All that the operator has sent the API server, but for reads and its Lease. */
+/** The operator's writes to the API server so far, except those to its Lease. */
 export async function operatorWrites(s: Scenario): Promise<number> {
   const path = `/api/v1/namespaces/${OPERATOR_NAMESPACE}/pods/${await operatorPod(s)}:8080/proxy/metrics`;
   const counters = ((await s.cluster.client.read(path)) ?? '')

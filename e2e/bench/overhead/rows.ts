@@ -1,23 +1,23 @@
 import type { MeasurementName } from './measurements.ts';
 
 /** A measurement, and which of its figures is meant when it has several. */
-export type Source = [measurement: MeasurementName, figure?: string];
+export type FigureName = [measurement: MeasurementName, figure?: string];
 
 export interface Row {
   /** `--only` matches its start. */
   id: string;
   work: string;
-  tunelet: Source;
+  tunelet: FigureName;
   /** The ratio is Tunelet's median over the best run of any of these. */
-  peers?: Source[];
+  peers?: FigureName[];
   target: { ratio: number } | { atLeast: number } | { atMost: number };
 }
 
-const REUSED: Source[] = [['Ray, reuse_actors']];
-const FRESH: Source[] = [['Ray, default']];
-const RESULTS: Source[] = [['Ray results, default'], ['Ray results, buffered']];
+const REUSED: FigureName[] = [['Ray, reuse_actors']];
+const FRESH: FigureName[] = [['Ray, default']];
+const RESULTS: FigureName[] = [['Ray results, default'], ['Ray results, buffered']];
 
-function row(id: string, work: string, tunelet: Source, target: Row['target'], peers?: Source[]): Row {
+function row(id: string, work: string, tunelet: FigureName, target: Row['target'], peers?: FigureName[]): Row {
   return { id, work, tunelet, target, peers };
 }
 
@@ -41,4 +41,20 @@ export const ROWS: Row[] = [
   row('experiments-writes', '50 experiments: API writes a trial', ['many experiments', 'writes'], { atMost: 4 }),
   row('memory-operator', 'Operator at rest, MiB', ['at rest', 'operator'], { atMost: 110 }),
   row('memory-sidecar', 'Sidecar at rest, MiB', ['at rest', 'sidecar'], { atMost: 80 }),
+  ...(['random', 'asha', 'median', 'auto'] as const).map((variant) =>
+    row(
+      `growth-${variant}`,
+      `CPU a trial at 100,000 over that at 1,000, ${variant}`,
+      [`growth, ${variant}`, 'growth'],
+      {
+        atMost: 2,
+      },
+    ),
+  ),
+  row('large-run', '100,000 trials: peak MiB of a local run', ['large run'], { atMost: 1024 }),
+  row('large-resume', '100,000 trials: peak MiB of a resumed local median', ['growth, median', 'memory'], {
+    atMost: 1024,
+  }),
+  row('large-operator', "100,000 trials: operator's peak MiB", ['large operator'], { atMost: 1024 }),
+  row('neighbour', 'Synchronous PBT beside a median of 10,000, over alone', ['neighbour', 'kept'], { atLeast: 0.9 }),
 ];

@@ -1,6 +1,6 @@
 import { median } from './figures.ts';
 import type { MeasurementName } from './measurements.ts';
-import type { Row, Source } from './rows.ts';
+import type { FigureName, Row } from './rows.ts';
 
 /** The figures of each run of each measurement. */
 export type Taken = Map<MeasurementName, Record<string, number>[]>;
@@ -14,7 +14,7 @@ function spread(values: number[]): string {
 }
 
 function cells({ id, work, tunelet, peers = [], target }: Row, taken: Taken): string[] {
-  const valuesOf = ([name, figure = 'value']: Source): number[] =>
+  const valuesOf = ([name, figure = 'value']: FigureName): number[] =>
     (taken.get(name) ?? []).map((figures) => figures[figure] ?? Number.NaN);
   const own = median(valuesOf(tunelet));
   const theirs = peers.flatMap(valuesOf);

@@ -10,6 +10,8 @@ export interface Workload {
   stepSeconds: number;
   /** With it, PBT runs and both sides save at this interval. Without it, neither saves. */
   pbtInterval?: number;
+  /** Whether PBT waits for every member at each comparison. Only Tunelet is measured this way. */
+  synchronous?: boolean;
 }
 
 /** One call of `step`, in seconds since the epoch by the trainable's own clock. */
@@ -22,26 +24,26 @@ export interface Step {
 export interface Run {
   /** In the order in which they began. */
   steps: Step[];
-  /** Ray's last step, but the moment when Tunelet is seen to have stored everything: a doubt goes to Ray. */
+  /** For Ray, the end of its last step. For Tunelet, when everything is seen to be stored. This favours Ray. */
   ended: number;
 }
 
 export function specOf(workload: Workload, log: string, interpreter = 'python3'): SpecInput {
-  const { trials, iterations, slots, reuse, stepSeconds, pbtInterval } = workload;
+  const { trials, iterations, slots, reuse, stepSeconds, pbtInterval, synchronous } = workload;
   return {
     trainable: { python: 'work.py:Work', interpreter: [interpreter] },
     objectives: [{ metric: 'score', mode: 'max' }],
     config: { seconds: stepSeconds, log },
     parameters: [{ name: 'rate', float: { min: 0, max: 1 } }],
     search: { algorithm: 'random' },
-    scheduler: pbtInterval ? { pbt: { interval: pbtInterval } } : undefined,
+    scheduler: pbtInterval ? { pbt: { interval: pbtInterval, synchronous } } : undefined,
     budget: { trials, iterations, parallel: slots, retries: 0 },
     checkpoints: { every: pbtInterval, atEnd: false, keepBest: false },
     workers: { reuse },
   };
 }
 
-/** A figure from a run that did less than it was asked to would flatter it. */
+/** Refuses a run that did less than it was asked to, because its figure would be too good. */
 export function parseSteps(text: string, workload: Workload): Step[] {
   const steps = text
     .trim()
