@@ -41,7 +41,7 @@ export interface SidecarConfig {
 export interface Config {
   namespace: string;
   podName: string;
-  /** One entry, undefined, stands for all namespaces. */
+  /** `[undefined]` means all namespaces. */
   watched: (string | undefined)[];
   sidecar: SidecarConfig;
   qps: number;

@@ -27,7 +27,7 @@ async function controlling(statuses) {
   });
   const events = { record: vi.fn(), forget() {} };
   const metrics = new Metrics({ waiting: 0 });
-  const term = { epoch: 1, signal: lifetime().signal, holds: () => true };
+  const term = { epoch: 1, signal: lifetime().signal, isCurrent: () => true };
   const rest = { config: { sidecar: config }, key: Buffer.alloc(32), log: quiet, nodes: { read: async () => [] } };
   const controller = new Controller({ ...rest, api, term, events, metrics, suggester: new Suggester() });
   onTestFinished(() => controller.close());

@@ -3,8 +3,12 @@ import type { Metadata } from '../api/metadata.ts';
 import { STATUS_FORMAT } from '../api/names.ts';
 import { specSchema } from '../api/spec.ts';
 import type { Cause } from '../engine/contract.ts';
+import { StaleState } from './context.ts';
 import { hasFinalizer, setFinalizer } from './deletion/finalizer.ts';
 import { Purge } from './deletion/purge.ts';
+import { blockedStatus, hasRun, isFinished } from './driver/blocked-status.ts';
+import { ExperimentDriver } from './driver/driver.ts';
+import { StatusStore } from './driver/status-store.ts';
 import { isTransient, messageOf } from './kube/api-error.ts';
 import { pathOf } from './kube/paths.ts';
 import type { Pod } from './kube/pod.ts';
@@ -12,23 +16,19 @@ import { asOwner, keyOf, type Owner, ownerOf } from './ownership.ts';
 import { KeyedQueue } from './queue.ts';
 import { because } from './reasons.ts';
 import type { Services } from './services.ts';
-import { hasBegun, heldStatus, isSettled } from './session/held-status.ts';
-import { Session } from './session/session.ts';
-import { StatusStore } from './session/status-store.ts';
-import { isStray } from './workers/fleet.ts';
-import { OutOfDate } from './workers/site.ts';
+import { isLiveWorker } from './workers/pod-set.ts';
 
 const CONCURRENCY = 8;
-const HELD_RECHECK_MS = 5000;
+const BLOCKED_RECHECK_MS = 5000;
 /** A session that lasted this long before it failed starts again with no back-off. */
 const HEALTHY_MS = 60_000;
-const FAILURES_TO_TELL = 4;
+const FAILURES_TO_REPORT = 4;
 
 /** What is kept of each Experiment. One that has ended has no `work`. */
 interface Entry {
   owner: Owner;
   generation?: number;
-  work?: Session | Purge;
+  work?: ExperimentDriver | Purge;
   /** Why its sessions keep failing. */
   trouble?: Cause;
 }
@@ -55,25 +55,25 @@ export class Controller {
   }
 
   /** The watch shows a change. The operator's own status writes come this way too, and need nothing. */
-  noteExperiment(metadata: Metadata, deleted: boolean): void {
+  onExperimentChange(metadata: Metadata, deleted: boolean): void {
     const entry = this.#entries.get(keyOf(metadata));
     const known = entry?.owner.uid === metadata.uid && entry?.generation === metadata.generation;
     if (deleted || !known) this.#queue.add(keyOf(metadata));
   }
 
-  notePod(pod: Pod, deleted: boolean): void {
+  onPodChange(pod: Pod, deleted: boolean): void {
     const entry = this.#entryOf(pod.metadata);
     if (entry?.work) entry.work.observePod(pod, deleted);
-    else if (entry && !deleted && isStray(pod)) this.#queue.addAfter(keyOf(entry.owner), 1000);
+    else if (entry && !deleted && isLiveWorker(pod)) this.#queue.addAfter(keyOf(entry.owner), 1000);
   }
 
-  noteTrialDeleted(metadata: Metadata): void {
+  onTrialDeleted(metadata: Metadata): void {
     const work = this.#entryOf(metadata)?.work;
-    if (work instanceof Session) work.noteTrialDeleted(metadata);
+    if (work instanceof ExperimentDriver) work.onTrialDeleted(metadata);
   }
 
-  distrust(what: 'pods' | 'trials', namespace: string | undefined): void {
-    for (const session of this.#sessions(namespace)) session.distrust(what);
+  resync(what: 'pods' | 'trials', namespace: string | undefined): void {
+    for (const session of this.#sessions(namespace)) session.resync(what);
   }
 
   /** Looks at every Experiment anew. Those that have ended come last, since no GPU waits for them. */
@@ -85,12 +85,12 @@ export class Controller {
       for (const experiment of page.items) {
         const { name, namespace, uid, generation } = experiment.metadata;
         missing.delete(keyOf(experiment.metadata));
-        if (isSettled(experiment)) settled.push({ name, namespace, uid, generation });
-        else this.noteExperiment(experiment.metadata, false);
+        if (isFinished(experiment)) settled.push({ name, namespace, uid, generation });
+        else this.onExperimentChange(experiment.metadata, false);
       }
     }
     for (const key of missing) this.#queue.add(key);
-    for (const metadata of settled) this.noteExperiment(metadata, false);
+    for (const metadata of settled) this.onExperimentChange(metadata, false);
   }
 
   close(): void {
@@ -103,7 +103,7 @@ export class Controller {
     const [namespace, name] = key.split('/');
     let experiment = await api.find<Experiment>(pathOf('experiments', namespace, name));
     if (experiment?.metadata.uid !== this.#entries.get(key)?.owner.uid) this.#drop(key);
-    if (!experiment || !term.holds()) return;
+    if (!experiment || !term.isCurrent()) return;
     const entry = this.#entries.get(key) ?? { owner: asOwner(experiment.metadata) };
     this.#entries.set(key, entry);
     entry.generation = experiment.metadata.generation;
@@ -115,22 +115,22 @@ export class Controller {
       this.#rest(entry);
       return events.record(entry.owner, 'Warning', because('NewerFormat', message));
     }
-    if (entry.work instanceof Session) return entry.work.update(experiment);
+    if (entry.work instanceof ExperimentDriver) return entry.work.update(experiment);
     if (experiment.spec.storage?.onDelete === 'Delete' && !hasFinalizer(experiment.metadata)) {
       experiment = await setFinalizer(api, experiment.metadata, true);
     }
-    if (experiment && entry.trouble && !isSettled(experiment)) {
+    if (experiment && entry.trouble && !isFinished(experiment)) {
       await this.#hold(entry, experiment, entry.trouble);
       experiment = await api.find<Experiment>(pathOf('experiments', namespace, name));
       entry.trouble = undefined;
     }
-    if (experiment?.metadata.uid === entry.owner.uid && term.holds()) await this.#open(entry, experiment);
+    if (experiment?.metadata.uid === entry.owner.uid && term.isCurrent()) await this.#open(entry, experiment);
   }
 
   async #open(entry: Entry, experiment: Experiment): Promise<void> {
     const key = keyOf(entry.owner);
     const opened = performance.now();
-    const session = new Session(this.#services, experiment.metadata, (error) => {
+    const session = new ExperimentDriver(this.#services, experiment.metadata, (error) => {
       entry.work = undefined;
       if (error === undefined || performance.now() - opened > HEALTHY_MS) this.#queue.forget(key);
       if (error !== undefined) this.#failed(key, error);
@@ -147,13 +147,13 @@ export class Controller {
     }
     if (!held) return;
     this.#rest(entry);
-    if (!isSettled(experiment)) await this.#hold(entry, experiment, held);
-    if (held.reason !== 'InvalidSpec') this.#queue.addAfter(key, HELD_RECHECK_MS);
+    if (!isFinished(experiment)) await this.#hold(entry, experiment, held);
+    if (held.reason !== 'InvalidSpec') this.#queue.addAfter(key, BLOCKED_RECHECK_MS);
   }
 
   async #hold({ owner }: Entry, experiment: Experiment, cause: Cause): Promise<void> {
     const { api, events, metrics } = this.#services;
-    const status = heldStatus(experiment, cause, new Date());
+    const status = blockedStatus(experiment, cause, new Date());
     await new StatusStore(api, experiment).save(status);
     metrics.show(owner, { status });
     events.record(owner, 'Warning', cause);
@@ -165,7 +165,7 @@ export class Controller {
     if (!hasFinalizer(experiment.metadata)) return;
     const purge = new Purge(this.#services, experiment);
     entry.work = purge;
-    const spec = hasBegun(experiment.status)
+    const spec = hasRun(experiment.status)
       ? (specSchema.safeParse(experiment.spec).data ?? experiment.spec)
       : undefined;
     purge
@@ -178,14 +178,14 @@ export class Controller {
     const { log, metrics, term } = this.#services;
     if (term.signal.aborted) return;
     const failures = this.#queue.retry(key);
-    if (error instanceof OutOfDate || (error as Error)?.name === 'AbortError') {
+    if (error instanceof StaleState || (error as Error)?.name === 'AbortError') {
       log.info({ experiment: key, cause: messageOf(error) }, 'reading the experiment afresh');
       return;
     }
     metrics.countError();
     log.error({ experiment: key, err: error }, 'the experiment will be read afresh');
     const entry = this.#entries.get(key);
-    if (entry && failures >= FAILURES_TO_TELL && !isTransient(error)) {
+    if (entry && failures >= FAILURES_TO_REPORT && !isTransient(error)) {
       entry.trouble = because('OperatorError', `the operator keeps failing on this experiment: ${messageOf(error)}`);
     }
   }
@@ -215,7 +215,7 @@ export class Controller {
     return [...this.#entries.values()].filter(({ owner }) => namespace === undefined || owner.namespace === namespace);
   }
 
-  #sessions(namespace: string | undefined): Session[] {
-    return this.#entriesIn(namespace).flatMap(({ work }) => (work instanceof Session ? [work] : []));
+  #sessions(namespace: string | undefined): ExperimentDriver[] {
+    return this.#entriesIn(namespace).flatMap(({ work }) => (work instanceof ExperimentDriver ? [work] : []));
   }
 }

@@ -1,8 +1,9 @@
 import type { Metadata } from '../api/metadata.ts';
 import { Suggester } from '../search/suggester.ts';
 import { Controller } from './controller.ts';
+import { NodeSizes } from './driver/capacity.ts';
 import { messageOf } from './kube/api-error.ts';
-import { persist } from './kube/backoff.ts';
+import { retryUntilDone } from './kube/backoff.ts';
 import { pathOf, type Resource } from './kube/paths.ts';
 import type { Pod } from './kube/pod.ts';
 import { type Watcher, watch } from './kube/watch.ts';
@@ -11,19 +12,18 @@ import { loadKey } from './leader/key.ts';
 import { EventRecorder } from './monitoring/events.ts';
 import { MANAGED_SELECTOR } from './ownership.ts';
 import type { Services } from './services.ts';
-import { NodeSizes } from './session/capacity.ts';
 
 type Handlers<T> = Omit<Watcher<T>, 'path' | 'onError'>;
 
-/** Everything that only a leader does. It all ends with the term, and the next term starts from nothing. */
+/** Everything that only a leader does. It stops when the term ends, and the next term starts with no state. */
 export async function lead(base: Pick<Services, 'config' | 'api' | 'log' | 'metrics'>, term: Term): Promise<void> {
   const { config, log, metrics } = base;
   const { signal } = term;
   const api = base.api.within({ signal });
-  const key = await persist(
+  const key = await retryUntilDone(
     signal,
     () => loadKey(api, config.namespace, config.keySecret),
-    (error) => log.error({ problem: messageOf(error) }, 'the key was not read'),
+    (error) => log.error({ problem: messageOf(error) }, 'cannot read the key Secret'),
   );
   signal.throwIfAborted();
   const events = new EventRecorder(api.within({ lane: 'events' }), log, config.podName);
@@ -41,25 +41,25 @@ export async function lead(base: Pick<Services, 'config' | 'api' | 'log' | 'metr
     const follow = <T extends { metadata: Metadata }>(resource: Resource, handlers: Handlers<T>): Promise<void> => {
       const onError = (error: unknown): void => {
         metrics.countWatchRestart(resource);
-        log.warn({ resource, namespace, problem: messageOf(error) }, 'a watch broke, and will be resumed');
+        log.warn({ resource, namespace, problem: messageOf(error) }, 'a watch failed, and will be resumed');
       };
       return watch(api, { ...handlers, path: pathOf(resource, namespace), onError }, signal);
     };
     return [
       follow('experiments', {
         metadataOnly: true,
-        onChange: ({ metadata }, deleted) => controller.noteExperiment(metadata, deleted),
+        onChange: ({ metadata }, deleted) => controller.onExperimentChange(metadata, deleted),
         onGap: () => controller.relist(namespace),
       }),
       follow('trials', {
         metadataOnly: true,
-        onChange: ({ metadata }, deleted) => deleted && controller.noteTrialDeleted(metadata),
-        onGap: () => controller.distrust('trials', namespace),
+        onChange: ({ metadata }, deleted) => deleted && controller.onTrialDeleted(metadata),
+        onGap: () => controller.resync('trials', namespace),
       }),
       follow<Pod>('pods', {
         query: { labelSelector: MANAGED_SELECTOR },
-        onChange: (pod, deleted) => controller.notePod(pod, deleted),
-        onGap: () => controller.distrust('pods', namespace),
+        onChange: (pod, deleted) => controller.onPodChange(pod, deleted),
+        onGap: () => controller.resync('pods', namespace),
       }),
     ];
   });

@@ -22,10 +22,10 @@ async function main(command: string | undefined): Promise<void> {
   const config = readConfig(process.env);
   log.level = config.logLevel;
   const kubeConfig = new KubeConfig();
-  // Left to itself, the library would fall back to a server on localhost.
+  // By default the library would fall back to a server on localhost.
   if (process.env.KUBECONFIG) kubeConfig.loadFromDefault();
   else if (process.env.KUBERNETES_SERVICE_HOST) kubeConfig.loadFromCluster();
-  else throw new Error('this is no pod, and KUBECONFIG is not set');
+  else throw new Error('not running in a pod, and KUBECONFIG is not set');
   const limiter = new RateLimiter(config.qps, config.burst);
   const metrics = new Metrics(limiter);
   const api = KubeClient.from(kubeConfig, { limiter, observe: (...request) => metrics.countRequest(...request) });
@@ -44,13 +44,13 @@ async function main(command: string | undefined): Promise<void> {
   await serve(PORT, metrics, () => election.ready);
   log.info({ namespaces: config.watched[0] ? config.watched : 'all' }, 'started');
   await election.run((term) => {
-    lead({ config, api, log, metrics }, term).catch((error) => term.signal.aborted || die(error));
+    lead({ config, api, log, metrics }, term).catch((error) => term.signal.aborted || exitWithError(error));
   }, stop.signal);
 }
 
-function die(error: unknown): never {
+function exitWithError(error: unknown): never {
   log.fatal({ err: error }, messageOf(error));
   process.exit(1);
 }
 
-main(process.argv[2]).then(() => process.exit(0), die);
+main(process.argv[2]).then(() => process.exit(0), exitWithError);

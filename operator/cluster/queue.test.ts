@@ -4,7 +4,7 @@ import { KeyedQueue } from './queue.ts';
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
 
-test('a key that is added while it is worked on runs once more, and holds up no other', async () => {
+test('a key that is added while it is worked on runs once more, and delays no other', async () => {
   const log = [];
   const work = async (key) => {
     log.push(`+${key}`);

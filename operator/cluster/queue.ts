@@ -1,6 +1,6 @@
 import { backoffMs } from './kube/backoff.ts';
 
-/** Keys to work on. A key waits once however often it is added, and is never worked on twice at a time. */
+/** Keys to work on. A key is queued once however often it is added, and is never processed twice at the same time. */
 export class KeyedQueue {
   readonly #work: (key: string) => Promise<void>;
   readonly #onError: (key: string, error: unknown) => void;
@@ -41,7 +41,7 @@ export class KeyedQueue {
     );
   }
 
-  /** Adds it after a wait that grows with each retry, until `forget`. Returns their number. */
+  /** Adds the key after a delay that grows with each retry, until `forget`. Returns the number of retries. */
   retry(key: string): number {
     const failures = (this.#failures.get(key) ?? 0) + 1;
     this.#failures.set(key, failures);

@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
 import type { Suggester } from '../search/suggester.ts';
 import type { Config } from './config.ts';
+import type { ExperimentContext } from './context.ts';
+import type { NodeSizes } from './driver/capacity.ts';
 import type { KubeClient } from './kube/client.ts';
 import type { Term } from './leader/election.ts';
 import type { EventRecorder } from './monitoring/events.ts';
 import type { Metrics } from './monitoring/metrics.ts';
 import { keyOf, type Owner } from './ownership.ts';
-import type { NodeSizes } from './session/capacity.ts';
-import type { Site } from './workers/site.ts';
 
 /** What all experiments share for one term of leadership. */
 export interface Services {
@@ -22,7 +22,11 @@ export interface Services {
   suggester: Suggester;
 }
 
-export function siteFor(services: Services, owner: Owner, own: Pick<Site, 'signal' | 'tell' | 'fail'>): Site {
+export function contextFor(
+  services: Services,
+  owner: Owner,
+  own: Pick<ExperimentContext, 'signal' | 'notify' | 'fail'>,
+): ExperimentContext {
   return {
     ...own,
     owner,

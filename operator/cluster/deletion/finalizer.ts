@@ -13,7 +13,7 @@ export function hasFinalizer(metadata: Metadata): boolean {
   return metadata.finalizers?.includes(FINALIZER) ?? false;
 }
 
-/** The Experiment with the finalizer put on or taken off, or undefined when it has gone. Others' finalizers stay. */
+/** Adds or removes the finalizer, and keeps other finalizers. Returns the Experiment, or undefined if it is deleted. */
 export async function setFinalizer(api: KubeClient, of: Metadata, wanted: boolean): Promise<Experiment | undefined> {
   const path = pathOf('experiments', of.namespace, of.name);
   for (;;) {

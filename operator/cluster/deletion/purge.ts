@@ -4,19 +4,19 @@ import type { Experiment } from '../../api/experiment.ts';
 import { childName } from '../../api/names.ts';
 import type { Spec } from '../../api/spec.ts';
 import type { Cause, Input } from '../../engine/contract.ts';
-import { pause, persist } from '../kube/backoff.ts';
+import type { ExperimentContext } from '../context.ts';
+import { retryUntilDone, wait } from '../kube/backoff.ts';
 import { pathOf } from '../kube/paths.ts';
 import type { Pod } from '../kube/pod.ts';
 import { asOwner, type Owner } from '../ownership.ts';
 import { rootOf } from '../pods/worker-pod.ts';
 import { because } from '../reasons.ts';
-import { type Services, siteFor } from '../services.ts';
-import { Fleet } from '../workers/fleet.ts';
+import { contextFor, type Services } from '../services.ts';
 import { listPods } from '../workers/pod-requests.ts';
-import type { Site } from '../workers/site.ts';
+import { PodSet } from '../workers/pod-set.ts';
 import { setFinalizer } from './finalizer.ts';
 
-/** Longer than a pod is given by default to save and leave. Past it, the files stay and the Experiment goes. */
+/** Longer than a pod's default grace period. After it, the Experiment is deleted and its files stay. */
 const DEADLINE_MS = 5 * 60_000;
 const TRIES = 3;
 
@@ -35,35 +35,35 @@ function purgeSettings(owner: Owner): Settings {
   };
 }
 
-/** No pod will ever start, so waiting for the deadline would only hold up a deletion. */
-function isHopeless({ reason, message }: Cause): boolean {
+/** No pod will ever start, so waiting for the deadline would only delay the deletion. */
+function canNeverStart({ reason, message }: Cause): boolean {
   return reason === 'ClaimMissing' || /being terminated|namespaces "[^"]*" not found/.test(message);
 }
 
-/** Carries out `onDelete: Delete`: ends the pods, has a helper delete the folder, and takes the finalizer off. */
+/** Carries out `onDelete: Delete`: stops the pods, has a helper pod delete the folder, and removes the finalizer. */
 export class Purge {
   readonly #life = new AbortController();
   readonly #services: Services;
-  readonly #site: Site;
-  readonly #fleet: Fleet;
+  readonly #context: ExperimentContext;
+  readonly #podSet: PodSet;
   readonly #helper: string;
-  #listen?: (input: Input) => void;
-  #obstacle = 'its pods had not ended';
+  #onInput?: (input: Input) => void;
+  #waitingFor = 'its pods had not ended';
 
   constructor(services: Services, { metadata }: Experiment) {
     setMaxListeners(0, this.#life.signal);
     this.#services = services;
-    this.#site = siteFor(services, asOwner(metadata), {
+    this.#context = contextFor(services, asOwner(metadata), {
       signal: this.#life.signal,
-      tell: (input) => this.#listen?.(input),
+      notify: (input) => this.#onInput?.(input),
       fail: (error) => this.#life.abort(error),
     });
-    this.#fleet = new Fleet(this.#site);
+    this.#podSet = new PodSet(this.#context);
     this.#helper = childName(metadata.name, 'purge');
   }
 
   observePod(pod: Pod, deleted: boolean): void {
-    this.#fleet.observe(pod, deleted);
+    this.#podSet.observe(pod, deleted);
   }
 
   close(): void {
@@ -72,66 +72,72 @@ export class Purge {
 
   /** `spec` is absent when nothing was ever written. */
   async run(spec: Spec | undefined): Promise<void> {
-    const { api, owner, signal, log } = this.#site;
+    const { api, owner, signal, log } = this.#context;
     if (spec) {
-      const overdue = pause(DEADLINE_MS, signal).then(() => `after ${DEADLINE_MS / 60_000} minutes, ${this.#obstacle}`);
+      const overdue = wait(DEADLINE_MS, signal).then(
+        () => `after ${DEADLINE_MS / 60_000} minutes, ${this.#waitingFor}`,
+      );
       const problem = await Promise.race([this.#purge(spec), overdue]);
       signal.throwIfAborted();
       const folder = `${rootOf(owner)} on claim ${spec.storage?.claimName}`;
       if (problem)
-        this.#services.events.record(owner, 'Warning', because('PurgeAbandoned', `${folder} is left: ${problem}`));
+        this.#services.events.record(
+          owner,
+          'Warning',
+          because('PurgeAbandoned', `${folder} was not deleted: ${problem}`),
+        );
       else this.#services.events.record(owner, 'Normal', because('Purged', `${folder} is deleted`));
     }
-    const complain = (error: unknown): void => log.warn({ err: error }, 'the finalizer was not removed');
-    await persist(signal, () => setFinalizer(api, owner, false), complain);
+    const logFailure = (error: unknown): void => log.warn({ err: error }, 'cannot remove the finalizer');
+    await retryUntilDone(signal, () => setFinalizer(api, owner, false), logFailure);
   }
 
   /** Undefined on success, else what went wrong. */
   async #purge(spec: Spec): Promise<string | undefined> {
-    this.#fleet.adopt(await listPods(this.#site));
+    this.#podSet.adopt(await listPods(this.#context));
     let problem: string | undefined;
     for (let tries = 0; tries < TRIES; tries++) {
-      await this.#clear();
-      const answer = await this.#ask(spec);
+      await this.#stopPods();
+      const answer = await this.#runHelper(spec);
       problem = answer.problem;
       if (answer.final) break;
     }
-    this.#fleet.stopAll();
+    this.#podSet.stopAll();
     return problem;
   }
 
-  /** Waits until no pod can write any more, and the garbage collector would leave a new one alone. */
-  async #clear(): Promise<void> {
-    const { api, owner, signal } = this.#site;
-    this.#fleet.stopAll();
+  /** Waits until no pod can write any more, and the garbage collector would not delete a new pod. */
+  async #stopPods(): Promise<void> {
+    const { api, owner, signal } = this.#context;
+    this.#podSet.stopAll();
     for (;;) {
       signal.throwIfAborted();
-      this.#fleet.distrust();
+      this.#podSet.resync();
       const fresh = await api.find<Experiment>(pathOf('experiments', owner.namespace, owner.name));
-      if (this.#fleet.size === 0 && !fresh?.metadata.finalizers?.includes('foregroundDeletion')) return;
-      await pause(1000, signal);
+      if (this.#podSet.size === 0 && !fresh?.metadata.finalizers?.includes('foregroundDeletion')) return;
+      await wait(1000, signal);
     }
   }
 
-  #ask(spec: Spec): Promise<{ problem?: string; final: boolean }> {
-    const settings = purgeSettings(this.#site.owner);
-    this.#obstacle = 'the helper pod had not finished';
+  #runHelper(spec: Spec): Promise<{ problem?: string; final: boolean }> {
+    const settings = purgeSettings(this.#context.owner);
+    this.#waitingFor = 'the helper pod had not finished';
     return new Promise((resolve) => {
-      this.#listen = (input) => {
+      this.#onInput = (input) => {
         if (input.type === 'notice' && input.notice.type === 'hello') {
-          this.#fleet.send(this.#helper, { type: 'settings', settings });
-          this.#fleet.send(this.#helper, { type: 'task', id: 'purge', task: { kind: 'purge' } });
+          this.#podSet.send(this.#helper, { type: 'settings', settings });
+          this.#podSet.send(this.#helper, { type: 'task', id: 'purge', task: { kind: 'purge' } });
         }
         if (input.type === 'notice' && input.notice.type === 'taskDone')
           resolve({ problem: input.notice.error, final: true });
         if (input.type === 'workerEnded') resolve({ problem: input.cause.message, final: false });
         if (input.type === 'workerState' && input.cause) {
-          this.#obstacle = input.cause.message;
-          if (isHopeless(input.cause)) resolve({ problem: input.cause.message, final: true });
+          this.#waitingFor = input.cause.message;
+          if (canNeverStart(input.cause)) resolve({ problem: input.cause.message, final: true });
         }
       };
       const plan = { role: 'helper' as const, slots: 1, single: false, revision: '', attempts: [] };
-      this.#fleet.start({ spec, name: this.#helper, plan, boot: { settings, assignments: [] } });
+      this.#podSet.start({ spec, name: this.#helper, plan, boot: { settings, assignments: [] } });
     });
   }
 }

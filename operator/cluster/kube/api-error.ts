@@ -21,7 +21,7 @@ export class ApiError extends Error {
       const status = JSON.parse(body);
       if (typeof status.message === 'string') return new ApiError(code, status.message, status.details?.causes);
     } catch {
-      // The text itself is the best account that there is.
+      // Not JSON, so the text itself becomes the message.
     }
     return new ApiError(code, `the API server answered ${code}: ${body.trim().slice(0, 500)}`);
   }
@@ -31,7 +31,7 @@ export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }
 
-/** Whether the request may succeed as it is, with nothing mended. */
+/** Whether the request may succeed if it is simply repeated. */
 export function isTransient(error: unknown): boolean {
   return error instanceof ApiError && (error.code === 0 || error.code === 429 || error.code >= 500);
 }

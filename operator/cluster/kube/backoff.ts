@@ -6,12 +6,12 @@ export function backoffMs(failures: number, firstMs: number, maxMs: number): num
 }
 
 /** Ends early, and without an error, when `signal` is aborted. */
-export async function pause(ms: number, signal: AbortSignal): Promise<void> {
+export async function wait(ms: number, signal: AbortSignal): Promise<void> {
   await sleep(ms, undefined, { signal }).catch(() => undefined);
 }
 
 /** Tries until `action` succeeds. It throws once `signal` is aborted, and whatever `onFailure` throws. */
-export async function persist<T>(
+export async function retryUntilDone<T>(
   signal: AbortSignal,
   action: () => Promise<T>,
   onFailure: (error: unknown, failures: number) => void,
@@ -24,6 +24,6 @@ export async function persist<T>(
       signal.throwIfAborted();
       onFailure(error, failures);
     }
-    await pause(backoffMs(failures, 200, 5000), signal);
+    await wait(backoffMs(failures, 200, 5000), signal);
   }
 }

@@ -19,7 +19,7 @@ test('requests carry the credentials and share a connection', async () => {
   });
 });
 
-test("a refusal keeps the server's words, and a 404 is no error to find", async () => {
+test("a refusal keeps the server's message, and find returns undefined for a 404", async () => {
   const causes = [{ field: 'spec.x', message: 'bad' }];
   const { api } = await scripted(({ method }) =>
     method === 'GET' ? [404, {}] : [422, { message: 'no', details: { causes } }],
@@ -28,12 +28,12 @@ test("a refusal keeps the server's words, and a 404 is no error to find", async 
   expect(await api.find(PODS)).toBeUndefined();
 });
 
-test.for(['before the answer', 'within it'])('a server that falls silent %s is given up on', async (when) => {
+test.for(['before the answer', 'within it'])('a server that stops sending %s times out', async (when) => {
   const { api } = await scripted((_, response) => when === 'within it' && response.write('{'));
   await expect(api.within({ silenceMs: 50 }).get(PODS)).rejects.toMatchObject({ code: 0 });
 });
 
-test('a 429 holds back every lane for as long as it asks, and the request is repeated', async () => {
+test('a 429 delays every lane for as long as it asks, and the request is repeated', async () => {
   const limiter = new RateLimiter(100, 100);
   const pause = vi.spyOn(limiter, 'pause');
   const answer = (_, __, count) => (count === 1 ? [429, {}, { 'retry-after': '0.05' }] : [200, { ok: true }]);
@@ -42,7 +42,7 @@ test('a 429 holds back every lane for as long as it asks, and the request is rep
   expect(pause.mock.calls).toEqual([[50]]);
 });
 
-test('an exempt request passes those that wait, and one whose scope has ended never leaves', async () => {
+test('an exempt request bypasses the queue, and one whose scope was aborted is never sent', async () => {
   const limiter = new RateLimiter(100, 100, 1);
   const { api, requests } = await scripted(() => [200, {}], { limiter });
   const blocker = Promise.withResolvers();
@@ -77,7 +77,7 @@ test('a list is read in pages', async () => {
   expect(await api.list(PODS)).toEqual({ items: [1, 2], metadata: { resourceVersion: '5' } });
 });
 
-test('a watch resumes after each kind of error, and tells of a gap only when there is one', async () => {
+test('a watch resumes after each kind of error, and reports a gap only when there is one', async () => {
   const event = (type, resourceVersion) => `${JSON.stringify({ type, object: { metadata: { resourceVersion } } })}\n`;
   const script = [
     (response) => response.write(event('ADDED', '2') + event('BOOKMARK', '3'), () => response.socket.end()),

@@ -22,16 +22,16 @@ export interface Page<T> {
 export interface Scope {
   /** Requests of one lane wait for each other under the rate limit, and lanes take turns. */
   lane?: string;
-  /** Passes the rate limit by. */
+  /** Bypasses the rate limit. */
   exempt?: boolean;
   silenceMs?: number;
-  /** Once it is aborted, no request leaves. */
+  /** Once it is aborted, no request is sent. */
   signal?: AbortSignal;
 }
 
 export interface ClientOptions {
   limiter?: RateLimiter;
-  /** Hears of each request. `code` 0 means no answer. */
+  /** Called for each request. `code` 0 means no answer. */
   observe?(method: string, path: string, code: number): void;
 }
 
@@ -180,6 +180,6 @@ async function readAll(response: IncomingMessage): Promise<string> {
   try {
     return Buffer.concat(await response.toArray()).toString();
   } catch (error) {
-    throw new ApiError(0, `the API server's answer broke off: ${messageOf(error)}`);
+    throw new ApiError(0, `the API server's answer was cut short: ${messageOf(error)}`);
   }
 }

@@ -6,17 +6,17 @@ import { ApiError } from './api-error.ts';
 /** Tokens rotate, so credentials are read again this often. */
 const CREDENTIALS_MS = 60_000;
 
-export interface Exchange {
+export interface HttpRequest {
   method: string;
   path: string;
   headers: Record<string, string>;
   body?: string;
-  /** The longest silence, before the answer and within it. */
+  /** The longest time without data, before the response and within it. */
   silenceMs: number;
   signal?: AbortSignal;
 }
 
-/** Kept-alive connections to one API server. The client library would shake hands anew for each request. */
+/** Kept-alive connections to one API server. The client library would do a new TLS handshake for each request. */
 export class Connection {
   readonly #config: KubeConfig;
   readonly #server: string;
@@ -31,14 +31,14 @@ export class Connection {
     this.#server = server.replace(/\/+$/, '');
   }
 
-  /** Settles when the headers of the answer have come. */
-  async open(exchange: Exchange): Promise<http.IncomingMessage> {
-    const { method, path, body, signal, silenceMs } = exchange;
+  /** Resolves when the response's headers have arrived. */
+  async open(options: HttpRequest): Promise<http.IncomingMessage> {
+    const { method, path, body, signal, silenceMs } = options;
     const base = await this.#credentials();
     signal?.throwIfAborted();
     const transport = this.#server.startsWith('https:') ? https : http;
     return new Promise((resolve, reject) => {
-      const headers = { ...base.headers, ...exchange.headers };
+      const headers = { ...base.headers, ...options.headers };
       const request = transport.request(this.#server + path, { ...base, method, headers, signal, timeout: silenceMs });
       let answered = false;
       request.on('timeout', () => request.destroy(new Error(`no answer within ${silenceMs / 1000} s`)));
@@ -51,7 +51,7 @@ export class Connection {
         if (answered) return;
         if (signal?.aborted) reject(signal.reason);
         // The server closed an idle connection just as it was taken from the pool.
-        else if (request.reusedSocket && error.code === 'ECONNRESET') resolve(this.open(exchange));
+        else if (request.reusedSocket && error.code === 'ECONNRESET') resolve(this.open(options));
         else reject(new ApiError(0, `cannot reach the API server at ${this.#server}: ${error.message || error.code}`));
       });
       request.end(body);

@@ -80,7 +80,7 @@ export function isTerminal(pod: Pod): boolean {
 }
 
 /** Whether a pod that is being deleted only lingers: for another's finalizer, or since its node is lost. */
-export function hasLeft(pod: Pod, now: number): boolean {
+export function countsAsGone(pod: Pod, now: number): boolean {
   const deadline = pod.metadata.deletionTimestamp;
   const finalizing = isTerminal(pod) && Boolean(pod.metadata.finalizers?.length);
   return deadline !== undefined && (finalizing || now > Date.parse(deadline) + 15_000);

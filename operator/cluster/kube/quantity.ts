@@ -18,7 +18,7 @@ const SUFFIXES: Record<string, number> = {
 
 export type Quantity = string | number;
 
-/** The number behind `500m` or `2Gi`. What is absent or malformed is 0: the API server refuses the latter. */
+/** The number that `500m` or `2Gi` means. An absent or malformed quantity is 0: the API server refuses a malformed one. */
 export function amountOf(quantity: Quantity | undefined): number {
   const [, digits, suffix = ''] = /^(.*?[0-9.])([a-zA-Z]{0,2})$/.exec(`${quantity}`) ?? [];
   return Number(digits) * (suffix === '' ? 1 : (SUFFIXES[suffix] ?? 0)) || 0;

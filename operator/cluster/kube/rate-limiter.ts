@@ -32,7 +32,7 @@ export class RateLimiter {
     }
   }
 
-  /** Holds every lane back, as a 429 asks. */
+  /** Delays every lane, as a 429 response asks. */
   pause(ms: number): void {
     this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + ms);
   }

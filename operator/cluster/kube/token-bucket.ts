@@ -19,7 +19,7 @@ export class TokenBucket {
     return Math.max(0, ((1 - this.#tokens) * 1000) / this.#rate);
   }
 
-  /** May run into debt, which `delay` then waits out. */
+  /** The balance may become negative, which makes `delay` longer. */
   spend(tokens = 1): void {
     this.#tokens -= tokens;
   }

@@ -1,6 +1,6 @@
 import type { Metadata } from '../../api/metadata.ts';
 import { ApiError, hasCode } from './api-error.ts';
-import { backoffMs, pause } from './backoff.ts';
+import { backoffMs, wait } from './backoff.ts';
 import type { KubeClient, ReadOptions } from './client.ts';
 
 const WATCH_SECONDS = 300;
@@ -10,7 +10,7 @@ const SILENCE_MS = 150_000;
 export interface Watcher<T> extends ReadOptions {
   path: string;
   onChange(object: T, deleted: boolean): void;
-  /** Changes up to now may have been missed, so read afresh whatever matters. Also called at the start. */
+  /** Changes up to now may have been missed, so list again what is needed. Also called at the start. */
   onGap(): void | Promise<void>;
   onError(error: unknown): void;
 }
@@ -26,7 +26,7 @@ export async function watch<T extends { metadata: Metadata }>(
   let failures = 0;
   while (!signal.aborted) {
     try {
-      version ??= await startAfresh(api, watcher);
+      version ??= await restart(api, watcher);
       const query = {
         ...watcher.query,
         watch: true,
@@ -49,13 +49,13 @@ export async function watch<T extends { metadata: Metadata }>(
       // 410: the version is too old. 504: it is too new, as after a restore of etcd.
       if (hasCode(error, 410, 504)) version = undefined;
       watcher.onError(error);
-      await pause(backoffMs(++failures, 200, 5000), signal);
+      await wait(backoffMs(++failures, 200, 5000), signal);
     }
   }
 }
 
-/** The version is taken first, so that whatever `onGap` reads is no older than the watch. */
-async function startAfresh<T>(api: KubeClient, watcher: Watcher<T>): Promise<string> {
+/** The version is taken first, so that what `onGap` reads is no older than the watch. */
+async function restart<T>(api: KubeClient, watcher: Watcher<T>): Promise<string> {
   const first = await api.pages(watcher.path, { query: { limit: 1 }, metadataOnly: true }).next();
   await watcher.onGap();
   return first.value.metadata.resourceVersion;
@@ -70,7 +70,7 @@ async function* lines(chunks: AsyncIterable<string>): AsyncGenerator<string> {
   }
 }
 
-/** For two versions of one kind of object, which the API server hands out as rising decimal numbers. */
+/** For two versions of one kind of object, which the API server gives as increasing decimal numbers. */
 export function isNewer(version: string | undefined, than: string | undefined): boolean {
   const [a, b] = [version ?? '', than ?? ''];
   return a.length === b.length ? a > b : a.length > b.length;

@@ -32,7 +32,7 @@ test('a leader that is told to stop ends its term and hands over without a wait'
   const first = await a.term();
   const next = stand('b').term();
   a.life.abort();
-  expect(first.holds()).toBe(false);
+  expect(first.isCurrent()).toBe(false);
   expect((await next).epoch).toBeGreaterThan(first.epoch);
 });
 
@@ -55,7 +55,7 @@ test('a leader that cannot renew stops acting, and leads again with a higher epo
   expect((await next).epoch).toBeGreaterThan(first.epoch);
 });
 
-test('a Lease expires by standing still, whatever clock wrote it', async () => {
+test('a Lease expires when it stays unchanged, whichever clock wrote it', async () => {
   const { world, stand } = await arena({ ...FOR_EVER, leaseMs: 100 });
   const metadata = { resourceVersion: 'x', annotations: { 'tunelet.dev/epoch': '99999999999' } };
   world.lease = { metadata, spec: { holderIdentity: 'dead', renewTime: '2999-01-01T00:00:00.000000Z' } };

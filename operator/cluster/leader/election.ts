@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { Metadata } from '../../api/metadata.ts';
 import { GROUP } from '../../api/names.ts';
 import { hasCode, messageOf } from '../kube/api-error.ts';
-import { pause } from '../kube/backoff.ts';
+import { wait } from '../kube/backoff.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/paths.ts';
 
@@ -12,13 +12,13 @@ const EPOCH_ANNOTATION = `${GROUP}/epoch`;
 /** A leader gives up after `renewMs` without a renewal, well before another may take over after `leaseMs`. */
 export const TIMING = { leaseMs: 15_000, renewMs: 10_000, retryMs: 2000 };
 
-/** One stretch of leadership. */
+/** One period of leadership. */
 export interface Term {
   /** Higher than that of every earlier term. */
   epoch: number;
   signal: AbortSignal;
-  /** Looks at the clock, since a process that was frozen may act before its timers have run. */
-  holds(): boolean;
+  /** Whether this replica still leads. It checks the clock, since a process that was frozen may act before its timers have run. */
+  isCurrent(): boolean;
 }
 
 interface Lease {
@@ -58,9 +58,9 @@ export class Election {
   async run(lead: (term: Term) => void, stop: AbortSignal): Promise<void> {
     while (!stop.aborted) {
       const asked = performance.now();
-      const lease = await this.#acquire().catch((error) => this.#complain(error, 'acquired'));
-      if (lease) await this.#hold(lease, asked, lead, stop);
-      else await pause(this.#timing.retryMs / 2, stop);
+      const lease = await this.#acquire().catch((error) => this.#logFailure(error, 'acquire'));
+      if (lease) await this.#keepRenewing(lease, asked, lead, stop);
+      else await wait(this.#timing.retryMs / 2, stop);
     }
   }
 
@@ -75,7 +75,7 @@ export class Election {
     const taken = old ? Boolean(holder) && holder !== identity : this.#seen.at > 0;
     if (taken && performance.now() - this.#seen.at < this.#timing.leaseMs) return undefined;
 
-    // The clock keeps epochs rising even when the Lease has been deleted, as by a reinstall.
+    // The clock keeps epochs increasing even when the Lease has been deleted, as by a reinstall.
     const epoch = Math.max(epochOf(old) + 1, Math.floor(Date.now() / 1000));
     const next = {
       apiVersion: 'coordination.k8s.io/v1',
@@ -96,52 +96,53 @@ export class Election {
     return old ? this.#api.replace(this.#path, next) : this.#api.create(pathOf('leases', namespace), next);
   }
 
-  async #hold(acquired: Lease, since: number, lead: (term: Term) => void, stop: AbortSignal): Promise<void> {
+  async #keepRenewing(acquired: Lease, since: number, lead: (term: Term) => void, stop: AbortSignal): Promise<void> {
     const epoch = epochOf(acquired);
-    const ending = new AbortController();
-    const { signal } = ending;
+    const life = new AbortController();
+    const { signal } = life;
     setMaxListeners(0, signal);
     let deadline = since + this.#timing.renewMs;
-    const holds = (): boolean => {
-      if (performance.now() > deadline) ending.abort();
+    const isCurrent = (): boolean => {
+      if (performance.now() > deadline) life.abort();
       return !signal.aborted;
     };
-    const end = (): void => ending.abort();
-    const timer = setInterval(holds, 250);
+    const end = (): void => life.abort();
+    const timer = setInterval(isCurrent, 250);
     stop.addEventListener('abort', end);
     this.#options.log.info({ epoch }, 'leading');
     if (stop.aborted) end();
-    else lead({ epoch, signal, holds });
+    else lead({ epoch, signal, isCurrent });
 
-    while (holds()) {
-      await pause(this.#timing.retryMs, signal);
+    while (isCurrent()) {
+      await wait(this.#timing.retryMs, signal);
       const asked = performance.now();
       try {
-        if (holds() && (await this.#amend(epoch, { renewTime: microTime() }))) deadline = asked + this.#timing.renewMs;
+        if (isCurrent() && (await this.#updateLease(epoch, { renewTime: microTime() })))
+          deadline = asked + this.#timing.renewMs;
         else end();
       } catch (error) {
-        this.#complain(error, 'renewed');
+        this.#logFailure(error, 'renew');
       }
     }
     clearInterval(timer);
     stop.removeEventListener('abort', end);
     this.#options.log.info({ epoch }, 'no longer leading');
     if (stop.aborted)
-      await this.#amend(epoch, { holderIdentity: '' }).catch((error) => this.#complain(error, 'released'));
+      await this.#updateLease(epoch, { holderIdentity: '' }).catch((error) => this.#logFailure(error, 'release'));
   }
 
   /** False when the Lease is no longer this term's. */
-  async #amend(epoch: number, change: Lease['spec']): Promise<boolean> {
+  async #updateLease(epoch: number, change: Lease['spec']): Promise<boolean> {
     const lease = await this.#api.find<Lease>(this.#path);
     if (lease?.spec?.holderIdentity !== this.#options.identity || epochOf(lease) !== epoch) return false;
     await this.#api.replace(this.#path, { ...lease, spec: { ...lease.spec, ...change } });
     return true;
   }
 
-  #complain(error: unknown, verb: string): undefined {
+  #logFailure(error: unknown, verb: string): undefined {
     this.#options.log[hasCode(error, 409) ? 'debug' : 'warn'](
       { problem: messageOf(error) },
-      `the Lease was not ${verb}`,
+      `cannot ${verb} the Lease`,
     );
   }
 }

@@ -13,12 +13,12 @@ const REPEAT_MS = 10 * 60_000;
 const REMEMBERED = 32;
 
 interface History {
-  /** One for each reason, so that a flood of exploits does not crowd out the news of the end. */
+  /** One for each reason, so that a flood of exploits does not suppress the Event that the experiment finished. */
   buckets: Map<string, TokenBucket>;
-  said: Map<string, number>;
+  sentAt: Map<string, number>;
 }
 
-/** Kubernetes Events on Experiments. They are a courtesy: repeats, floods and failures are dropped. */
+/** Kubernetes Events on Experiments. They are best effort: repeats, floods and failed requests are dropped. */
 export class EventRecorder {
   readonly #api: KubeClient;
   readonly #log: Logger;
@@ -34,7 +34,7 @@ export class EventRecorder {
   record(owner: Owner, type: 'Normal' | 'Warning', cause: Cause): void {
     const { reason } = cause;
     const message = cause.message.slice(0, MAX_MESSAGE);
-    if (!this.#admits(owner, reason, message)) return;
+    if (!this.#takeAllowance(owner, reason, message)) return;
     this.#log[type === 'Normal' ? 'info' : 'warn']({ experiment: keyOf(owner), reason }, message);
     const now = new Date().toISOString();
     const event = {
@@ -59,21 +59,21 @@ export class EventRecorder {
     this.#histories.delete(owner.uid);
   }
 
-  #admits(owner: Owner, reason: string, message: string): boolean {
-    const history = this.#histories.get(owner.uid) ?? { buckets: new Map(), said: new Map() };
+  #takeAllowance(owner: Owner, reason: string, message: string): boolean {
+    const history = this.#histories.get(owner.uid) ?? { buckets: new Map(), sentAt: new Map() };
     this.#histories.set(owner.uid, history);
-    const { buckets, said } = history;
+    const { buckets, sentAt } = history;
     const text = `${reason}: ${message}`;
-    if (performance.now() - (said.get(text) ?? -Infinity) < REPEAT_MS) return false;
-    // A sidecar can make up reasons, so past a number of them they share one allowance.
+    if (performance.now() - (sentAt.get(text) ?? -Infinity) < REPEAT_MS) return false;
+    // A sidecar can send any reason, so beyond a fixed number of reasons the rest share one rate limit.
     const name = buckets.has(reason) || buckets.size < REMEMBERED ? reason : '';
     const bucket = buckets.get(name) ?? new TokenBucket(1 / 30, 20);
     buckets.set(name, bucket);
     if (bucket.delay() > 0) return false;
     bucket.spend();
-    said.delete(text);
-    said.set(text, performance.now());
-    if (said.size > REMEMBERED) said.delete(said.keys().next().value);
+    sentAt.delete(text);
+    sentAt.set(text, performance.now());
+    if (sentAt.size > REMEMBERED) sentAt.delete(sentAt.keys().next().value);
     return true;
   }
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { Metrics } from './metrics.ts';
 
-/** The operator's only port. Nothing that comes in here changes anything. */
+/** The operator's only port. It is read-only. */
 export async function serve(port: number, metrics: Metrics, isReady: () => boolean): Promise<Server> {
   const server = createServer((request, response) => {
     const answer = (code: number, body: string, type = 'text/plain'): void => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { config, exited, podIn, running, waiting } from '../fixtures/pods.ts';
 import { ApiError } from '../kube/api-error.ts';
-import { endingOf, farewellOf, stageOf } from './ending.ts';
+import { finalReportsOf, stageOf, terminationOf } from './termination.ts';
 import { creationCause, eventCause, waitingCause } from './waiting.ts';
 
 const target = (type, reason, message = 'words') => ({ conditions: [{ type, status: 'True', reason, message }] });
@@ -38,40 +38,42 @@ test.for([
     podIn(starting, starting, { initContainerStatuses: [{ name: 'fetch', state: exited(2) }] }),
   ],
 ])('a pod ends as %s, using a retry: %s', ([reason, crash, pod]) => {
-  expect(endingOf(pod)).toMatchObject({ cause: { reason }, crash });
+  expect(terminationOf(pod)).toMatchObject({ cause: { reason }, crash });
 });
 
 test('running out of memory names the container and its limit', () => {
-  expect(endingOf(podIn(exited(0), exited(137, 'OOMKilled'))).cause.message).toMatch(/trainable.*2Gi.*spec.template/);
-  expect(endingOf(podIn(exited(137, 'OOMKilled'), exited(0))).cause.message).toMatch(/tunelet.*256Mi.*chart/);
+  expect(terminationOf(podIn(exited(0), exited(137, 'OOMKilled'))).cause.message).toMatch(
+    /trainable.*2Gi.*spec.template/,
+  );
+  expect(terminationOf(podIn(exited(137, 'OOMKilled'), exited(0))).cause.message).toMatch(/tunelet.*256Mi.*chart/);
 });
 
-test('a sidecar that cannot start is the cause, and its pod is replaced only once that is mended', () => {
+test('a sidecar that cannot start is the cause, and its pod is replaced only once that is fixed', () => {
   const stuck = podIn(waiting('ImagePullBackOff', 'no such image'), noLauncher);
   expect(waitingCause(stuck)).toEqual({ reason: 'ImageUnavailable', message: 'container tunelet: no such image' });
-  expect(stageOf(stuck, config.image)).toBe('alive');
-  expect(stageOf(stuck, 'other.example/sidecar:1')).toBe('over');
-  expect(stageOf(podIn(running, noLauncher), config.image)).toBe('over');
+  expect(stageOf(stuck, config.image)).toBe('active');
+  expect(stageOf(stuck, 'other.example/sidecar:1')).toBe('terminated');
+  expect(stageOf(podIn(running, noLauncher), config.image)).toBe('terminated');
 });
 
 test('a container that outlives the other is given time to save', () => {
   const stages = [podIn(killed, running), podIn(running, killed), podIn(killed, waiting('ErrImagePull'))];
-  expect(stages.map((pod) => stageOf(pod, config.image))).toEqual(['closing', 'closing', 'over']);
+  expect(stages.map((pod) => stageOf(pod, config.image))).toEqual(['stopping', 'stopping', 'terminated']);
 });
 
-test('a termination message that is no farewell gives no reports', () => {
+test('a termination message in another format gives no reports', () => {
   const report = { trial: 1, attempt: 0, sequence: 2, iteration: 3, metrics: {}, values: [], curve: [], marks: [] };
   const whole = { ...report, checkpoints: [], seconds: 1, stepSeconds: 1 };
-  const said = (text) => farewellOf(podIn(exited(0, 'Completed', text), exited(0)));
-  expect(said(JSON.stringify({ version: 1, reports: [whole] }))).toEqual([whole]);
-  expect([said(JSON.stringify({ version: 1, reports: [report] })), said('panic'), said(undefined)]).toEqual([
-    [],
-    [],
-    [],
-  ]);
+  const reportsIn = (text) => finalReportsOf(podIn(exited(0, 'Completed', text), exited(0)));
+  expect(reportsIn(JSON.stringify({ version: 1, reports: [whole] }))).toEqual([whole]);
+  expect([
+    reportsIn(JSON.stringify({ version: 1, reports: [report] })),
+    reportsIn('panic'),
+    reportsIn(undefined),
+  ]).toEqual([[], [], []]);
 });
 
-test('of Events, only the latest word counts', () => {
+test('only the latest Event counts', () => {
   const event = (reason, second, message = '') => ({ reason, message, lastTimestamp: `2030-01-01T00:00:0${second}Z` });
   const missing = event('FailedMount', 2, 'MountVolume.SetUp failed for volume "a" : secret "keys" not found');
   expect(eventCause([missing, event('Scheduled', 3)]).reason).toBe('SecretMissing');

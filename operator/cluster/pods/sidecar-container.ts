@@ -25,7 +25,7 @@ export const VOLUMES = {
   shm: 'tunelet-shm',
 } as const;
 
-export interface SidecarOrder {
+export interface SidecarOptions {
   spec: Spec;
   helper: boolean;
   boot?: Boot;
@@ -33,7 +33,7 @@ export interface SidecarOrder {
   config: SidecarConfig;
 }
 
-/** What the sidecar and the trainable both see, at the same paths. */
+/** The volumes that the sidecar and the trainable both mount, at the same paths. */
 export function sharedMounts(spec: Spec): NonNullable<Container['volumeMounts']> {
   return [
     { name: VOLUMES.handover, mountPath: HANDOVER_PATH },
@@ -41,15 +41,15 @@ export function sharedMounts(spec: Spec): NonNullable<Container['volumeMounts']>
   ];
 }
 
-export function sidecarContainer(order: SidecarOrder): Container {
-  const { spec, helper, config } = order;
+export function sidecarContainer(options: SidecarOptions): Container {
+  const { spec, helper, config } = options;
   const code = spec.code && !helper ? [{ name: VOLUMES.code, mountPath: CODE_MOUNT, readOnly: true }] : [];
   return {
     name: SIDECAR,
     image: config.image,
     imagePullPolicy: config.pullPolicy,
     command: SIDECAR_COMMAND,
-    env: environment(order),
+    env: environment(options),
     ports: [{ name: 'tunelet-metrics', containerPort: SIDECAR_PORT }],
     resources: config.resources,
     volumeMounts: [...sharedMounts(spec), ...code],
@@ -72,7 +72,7 @@ function identity(template: PodSpec): SecurityContext {
   return { runAsUser, runAsGroup, runAsNonRoot: runAsUser !== 0 };
 }
 
-function environment({ spec, helper, boot, tokenDigest, config }: SidecarOrder): Container['env'] {
+function environment({ spec, helper, boot, tokenDigest, config }: SidecarOptions): Container['env'] {
   const template = templateOf(spec);
   const resources = helper ? undefined : trainableOf(template)?.resources;
   const encoded = boot && Buffer.from(JSON.stringify(boot)).toString('base64');

@@ -6,7 +6,7 @@ export const SIDECAR = 'tunelet';
 
 const listOf = <T>(value: T[] | undefined): T[] => (Array.isArray(value) ? value.filter(Boolean) : []);
 
-/** The user's pod spec. Only the API server checks its inside, in a dry run, so nothing here may trust its shape. */
+/** The user's pod spec. Only the API server checks its contents, in a dry run, so nothing here may trust its shape. */
 export function templateOf(spec: Spec): PodSpec {
   const given = (spec.template?.spec ?? {}) as Partial<PodSpec>;
   return { ...given, containers: listOf(given.containers) };
@@ -26,9 +26,9 @@ export function mountsPath(container: Container, path: string): boolean {
   return listOf(container.volumeMounts).some(({ mountPath }) => `${mountPath}`.replace(/\/$/, '') === path);
 }
 
-/** What the scheduler must find room for. A limit stands in for a request that is left out. */
+/** The pod's total resource requests, as the Kubernetes scheduler adds them. A missing request defaults to the limit. */
 export function requestsOf(pod: PodSpec): Map<string, number> {
-  const asked = (container: Container): [string, number][] =>
+  const requested = (container: Container): [string, number][] =>
     Object.entries({ ...container.resources?.limits, ...container.resources?.requests }).map(([name, quantity]) => [
       name,
       amountOf(quantity),
@@ -36,9 +36,9 @@ export function requestsOf(pod: PodSpec): Map<string, number> {
   const inits = listOf(pod.initContainers);
   const total = new Map<string, number>();
   for (const container of [...pod.containers, ...inits.filter(({ restartPolicy }) => restartPolicy === 'Always')]) {
-    for (const [name, amount] of asked(container)) total.set(name, (total.get(name) ?? 0) + amount);
+    for (const [name, amount] of requested(container)) total.set(name, (total.get(name) ?? 0) + amount);
   }
-  for (const [name, amount] of inits.flatMap(asked)) total.set(name, Math.max(total.get(name) ?? 0, amount));
+  for (const [name, amount] of inits.flatMap(requested)) total.set(name, Math.max(total.get(name) ?? 0, amount));
   return total;
 }
 

@@ -3,7 +3,7 @@ import { hasCode, isTransient, messageOf } from '../kube/api-error.ts';
 import { conditionOf, type Pod } from '../kube/pod.ts';
 import { because, type Reason } from '../reasons.ts';
 
-// Why a pod is not running yet. Kubernetes gives most causes only in words, so they are told apart by those.
+// Why a pod is not running yet. Kubernetes gives most causes only as text, so they are recognised by that text.
 
 export interface PodEvent {
   reason?: string;
@@ -47,13 +47,15 @@ export function waitingCause(pod: Pod): Cause | undefined {
   ]) {
     const { reason, message } = state?.waiting ?? {};
     if (!reason || reason === 'ContainerCreating' || reason === 'PodInitializing') continue;
-    const account = `container ${name}: ${message ?? reason}`;
-    return isImageProblem(reason) ? because('ImageUnavailable', account) : classify(account, 'ContainerNotCreated');
+    const description = `container ${name}: ${message ?? reason}`;
+    return isImageProblem(reason)
+      ? because('ImageUnavailable', description)
+      : classify(description, 'ContainerNotCreated');
   }
   return undefined;
 }
 
-/** It has a node, and none of its containers has got anywhere. Only Events tell why. */
+/** The pod has a node, but no network and no container yet. Only its Events say why. */
 export function awaitsSandbox(pod: Pod): boolean {
   return Boolean(pod.spec.nodeName) && !pod.status?.podIP && waitingCause(pod) === undefined;
 }
@@ -63,7 +65,7 @@ export function eventCause(events: PodEvent[]): Cause | undefined {
   const timeOf = (event: PodEvent): number => Date.parse(event.lastTimestamp ?? event.eventTime ?? '') || 0;
   const latest = events
     .filter((event) => isProgress(event) || Object.hasOwn(EVENT_REASONS, event.reason ?? ''))
-    // A busy kubelet says this of objects that are there, and mounts them a moment later.
+    // A busy kubelet says this of objects that exist, and mounts them a moment later.
     .filter((event) => !/failed to sync \w+ cache/.test(event.message ?? ''))
     .toSorted((a, b) => timeOf(a) - timeOf(b) || Number(isProgress(a)) - Number(isProgress(b)))
     .at(-1);
@@ -71,7 +73,7 @@ export function eventCause(events: PodEvent[]): Cause | undefined {
   return reason && classify(latest?.message ?? reason, reason);
 }
 
-/** Why the API server did not make a pod. */
+/** Why the API server did not create a pod. */
 export function creationCause(error: unknown): Cause {
   const message = messageOf(error).replace(/^pods "[^"]*" is forbidden: /, '');
   if (hasCode(error, 403) && /(exceeded|failed) quota|unknown for quota/.test(message)) {

@@ -7,7 +7,7 @@ import { planOf } from './worker-pod.ts';
 const envOf = (pod) => Object.fromEntries(pod.spec.containers[0].env.map(({ name, value }) => [name, value]));
 const mountsOf = (container) => container.volumeMounts.map(({ mountPath }) => mountPath);
 
-test('the sidecar comes first, and fields that Tunelet does not know travel untouched', () => {
+test('the sidecar comes first, and fields that Tunelet does not know are passed on unchanged', () => {
   const containers = [{ name: 'proxy' }, { name: 'trainable', image: 'model:1', future: { a: [null] } }];
   const pod = build(specWith({ pod: { containers, novelty: true } }));
   expect(pod.spec).toMatchObject({
@@ -21,7 +21,7 @@ test('the sidecar comes first, and fields that Tunelet does not know travel unto
   expect(planOf(pod)).toEqual(plan);
 });
 
-test('the pod holds nothing that grants control, and an API token only on request', () => {
+test('the pod contains nothing that grants control, and an API token only on request', () => {
   const pod = build();
   expect(JSON.stringify(pod)).not.toContain('the-token');
   expect(envOf(pod).TUNELET_TOKEN_DIGEST).toBe(tokenDigest('the-token'));
@@ -61,14 +61,14 @@ test("/dev/shm is added unless the template has its own, and both containers get
   expect(mountsOf(own.spec.containers[1])).toEqual(['/dev/shm/', '/tunelet', '/mnt/tunelet']);
 });
 
-test('first orders that would not fit in a variable are left to the stream', () => {
+test('first orders that would not fit in a variable are sent on the stream instead', () => {
   const boot = (text) => ({ settings: { configText: text }, assignments: [] });
   const small = envOf(build(specWith(), { boot: boot('$(HOME)') })).TUNELET_BOOT;
   expect(JSON.parse(Buffer.from(small, 'base64').toString())).toEqual(boot('$(HOME)'));
   expect(envOf(build(specWith(), { boot: boot('x'.repeat(100_000)) }))).not.toHaveProperty('TUNELET_BOOT');
 });
 
-test("a helper has no GPU and none of the user's images, but may go where the user's pods go", () => {
+test("a helper has no GPU and none of the user's images, but can be scheduled where the user's pods can", () => {
   const kept = {
     tolerations: [{ operator: 'Exists' }],
     imagePullSecrets: [{ name: 's' }],

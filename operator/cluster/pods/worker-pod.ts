@@ -16,7 +16,7 @@ const PLAN_ANNOTATION = `${GROUP}/plan`;
 export const SIDECAR_ANNOTATION = `${GROUP}/sidecar-image`;
 const SHM_PATH = '/dev/shm';
 
-export interface PodOrder {
+export interface WorkerPodOptions {
   owner: Owner;
   spec: Spec;
   name: string;
@@ -32,7 +32,7 @@ export function rootOf(owner: Owner): string {
   return `${VOLUME_PATH}/${owner.name}-${owner.uid.slice(0, 8)}`;
 }
 
-export function workerPod(order: PodOrder): Pod {
+export function workerPod(order: WorkerPodOptions): Pod {
   const { spec, boot, config } = order;
   const helper = order.plan.role === 'helper';
   const sidecar = sidecarContainer({ spec, helper, boot, config, tokenDigest: tokenDigest(order.token) });
@@ -84,7 +84,10 @@ function helperSpec(spec: Spec): PodSpec {
   return { containers: [], securityContext, tolerations, imagePullSecrets, serviceAccountName, hostUsers };
 }
 
-function metadata({ owner, spec, name, plan, trialName, config }: PodOrder, defaultContainer: string): Metadata {
+function metadata(
+  { owner, spec, name, plan, trialName, config }: WorkerPodOptions,
+  defaultContainer: string,
+): Metadata {
   const own = childMetadata(owner, name);
   const scraped = config.scrapeAnnotations && plan.role === 'trials';
   return {

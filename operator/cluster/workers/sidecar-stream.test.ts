@@ -12,23 +12,23 @@ const eventually = (check) => vi.waitFor(check, { timeout: 60_000 });
 async function connect(options = {}) {
   const server = createServer();
   const sockets = new WebSocketServer({ server, ...options });
-  const heard = [];
+  const received = [];
   const stream = new SidecarStream(
     { address: '127.0.0.1', port: await listen(server), podUid: 'uid', token: 'token', epoch: 7 },
     {
-      notice: ({ type }) => heard.push(type),
-      disconnected: () => heard.push('disconnected'),
-      violation: (problem) => heard.push(problem),
+      notice: ({ type }) => received.push(type),
+      disconnected: () => received.push('disconnected'),
+      violation: (problem) => received.push(problem),
     },
   );
   onTestFinished(() => stream.close());
   const [socket, request] = await once(sockets, 'connection');
-  return { stream, heard, socket, request, sockets };
+  return { stream, received, socket, request, sockets };
 }
 
-test('it says who it is, and connects again after a refusal or a break', async () => {
+test('it authenticates, and reconnects after a refusal or a lost connection', async () => {
   let tries = 0;
-  const { stream, heard, socket, request, sockets } = await connect({ verifyClient: () => ++tries > 2 });
+  const { stream, received, socket, request, sockets } = await connect({ verifyClient: () => ++tries > 2 });
   expect(stream.problem).toContain('401');
   expect(request.headers).toMatchObject({
     authorization: 'Bearer token',
@@ -38,7 +38,7 @@ test('it says who it is, and connects again after a refusal or a break', async (
   socket.send(HELLO);
   socket.close();
   (await once(sockets, 'connection'))[0].send(HELLO);
-  await eventually(() => expect(heard).toEqual(['hello', 'disconnected', 'hello']));
+  await eventually(() => expect(received).toEqual(['hello', 'disconnected', 'hello']));
 });
 
 test.for([
@@ -56,21 +56,21 @@ test.for([
     ['hello', 'disconnected'],
   ],
 ])('what is outside the protocol ends the connection (%#)', async ([frames, expected]) => {
-  const { heard, socket } = await connect();
+  const { received, socket } = await connect();
   for (const frame of frames) socket.send(frame);
   await once(socket, 'close');
-  expect(heard).toEqual(expected);
+  expect(received).toEqual(expected);
 });
 
 test('a silent sidecar is dropped after a number of ticks, however much time has passed', async () => {
-  const { stream, heard, socket } = await connect({ autoPong: false });
+  const { stream, received, socket } = await connect({ autoPong: false });
   socket.send(HELLO);
   await eventually(() => expect(stream.connected).toBe(true));
   for (let tick = 0; tick < 19; tick++) stream.tick();
   await once(socket, 'ping');
-  expect(heard).toEqual(['hello']);
+  expect(received).toEqual(['hello']);
   stream.tick();
-  expect(heard).toEqual(['hello', 'disconnected']);
+  expect(received).toEqual(['hello', 'disconnected']);
 });
 
 test('a flood is read no faster than its allowance, and none of it is lost', async () => {
@@ -78,11 +78,11 @@ test('a flood is read no faster than its allowance, and none of it is lost', asy
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => now);
   onTestFinished(() => clock.mockRestore());
   const pause = vi.spyOn((await import('ws')).WebSocket.prototype, 'pause');
-  const { heard, socket } = await connect();
+  const { received, socket } = await connect();
   socket.send(HELLO);
   for (let frame = 0; frame < 12; frame++) socket.send(`${' '.repeat(2 ** 20)}{"type":"draining"}`);
   await eventually(() => expect(pause).toHaveBeenCalled());
-  expect(heard.length).toBeGreaterThanOrEqual(8);
+  expect(received.length).toBeGreaterThanOrEqual(8);
   now += 60_000;
-  await eventually(() => expect(heard).toEqual(['hello', ...Array(12).fill('draining')]));
+  await eventually(() => expect(received).toEqual(['hello', ...Array(12).fill('draining')]));
 });

@@ -6,14 +6,14 @@ import { CONTROL_PATH, HEADERS, MAX_FRAME_BYTES, PROTOCOL_VERSION } from '../../
 import { messageOf } from '../kube/api-error.ts';
 import { TokenBucket } from '../kube/token-bucket.ts';
 
-/** What one sidecar may cost, in bytes. Past it, the socket is not read, so nothing is lost and the sidecar waits. */
-const BYTES_A_SECOND = 2 * 1024 * 1024;
-const BYTES_A_FRAME = 1024;
+/** The limit on one sidecar's traffic. Above it, the socket is not read, so nothing is lost and the sidecar waits. */
+const BYTES_PER_SECOND = 2 * 1024 * 1024;
+const BYTES_PER_FRAME = 1024;
 const MAX_UNSENT_BYTES = 16 * 1024 * 1024;
 const PING_TICKS = 5;
 const SILENT_TICKS = 20;
-/** A new sidecar listens within moments, and each one of them is an idle GPU. */
-const EAGER_TRIES = 100;
+/** A new sidecar starts listening very soon, and its GPU may be idle until then, so the first tries are fast. */
+const FAST_TRIES = 100;
 
 export interface StreamTarget {
   address: string;
@@ -31,16 +31,16 @@ export interface StreamListener {
   violation(problem: string): void;
 }
 
-/** The control stream to one sidecar. It connects again and again until it is closed. */
+/** The control stream to one sidecar. It reconnects until it is closed. */
 export class SidecarStream {
   /** Why the latest try failed. */
   problem = 'no answer yet';
   readonly #target: StreamTarget;
   readonly #listener: StreamListener;
-  readonly #budget = new TokenBucket(BYTES_A_SECOND, 2 * MAX_FRAME_BYTES);
+  readonly #budget = new TokenBucket(BYTES_PER_SECOND, 2 * MAX_FRAME_BYTES);
   #socket?: WebSocket;
   #timer?: NodeJS.Timeout;
-  #greeted = false;
+  #helloReceived = false;
   #tries = 0;
   #silentTicks = 0;
 
@@ -51,16 +51,16 @@ export class SidecarStream {
   }
 
   get connected(): boolean {
-    return this.#greeted;
+    return this.#helloReceived;
   }
 
   send(order: Order): void {
-    if (!this.#greeted || !this.#socket) return;
+    if (!this.#helloReceived || !this.#socket) return;
     if (this.#socket.bufferedAmount > MAX_UNSENT_BYTES) this.#drop('it does not read its orders');
     else this.#socket.send(JSON.stringify(order));
   }
 
-  /** Once a second. Silence is counted in ticks, so a pause of the operator's own is not held against the sidecar. */
+  /** Once a second. Silence is counted in ticks, so a frozen operator does not time out the sidecar. */
   tick(): void {
     if (this.#socket?.readyState !== WebSocket.OPEN) return;
     if (++this.#silentTicks >= SILENT_TICKS) this.#drop(`it was silent for ${SILENT_TICKS} s`);
@@ -71,7 +71,7 @@ export class SidecarStream {
     const socket = this.#socket;
     clearTimeout(this.#timer);
     this.#socket = undefined;
-    this.#greeted = false;
+    this.#helloReceived = false;
     socket?.terminate();
   }
 
@@ -86,7 +86,7 @@ export class SidecarStream {
       },
       maxPayload: MAX_FRAME_BYTES,
       perMessageDeflate: false,
-      // One frame a turn of the event loop, so that a flood shares it with everything else.
+      // One frame for each turn of the event loop, so that a flood of frames does not block other work.
       allowSynchronousEvents: false,
     });
     this.#socket = socket;
@@ -119,7 +119,7 @@ export class SidecarStream {
 
   #charge(socket: WebSocket, bytes: number): void {
     this.#silentTicks = 0;
-    this.#budget.spend(BYTES_A_FRAME + bytes);
+    this.#budget.spend(BYTES_PER_FRAME + bytes);
     const delay = this.#budget.delay();
     if (delay === 0) return;
     socket.pause();
@@ -128,35 +128,35 @@ export class SidecarStream {
   }
 
   #receive(data: Buffer): void {
-    const notice = parseNotice(data, this.#greeted);
+    const notice = parseNotice(data, this.#helloReceived);
     if (typeof notice === 'string') {
-      this.#tries = EAGER_TRIES;
+      this.#tries = FAST_TRIES;
       this.#drop(notice);
       this.#listener.violation(notice);
       return;
     }
-    this.#greeted = true;
+    this.#helloReceived = true;
     this.#listener.notice(notice);
   }
 
   #drop(problem: string): void {
-    const greeted = this.#greeted;
+    const helloReceived = this.#helloReceived;
     this.close();
     this.problem = problem;
-    const delay = ++this.#tries < EAGER_TRIES ? 25 + this.#tries : 1000;
+    const delay = ++this.#tries < FAST_TRIES ? 25 + this.#tries : 1000;
     this.#timer = setTimeout(() => this.#connect(), Math.max(delay, this.#budget.delay()));
-    if (greeted) this.#listener.disconnected();
+    if (helloReceived) this.#listener.disconnected();
   }
 }
 
 /** The notice, or what is wrong with it. */
-function parseNotice(data: Buffer, greeted: boolean): Notice | string {
+function parseNotice(data: Buffer, helloReceived: boolean): Notice | string {
   try {
     const parsed = noticeSchema.safeParse(JSON.parse(data.toString()));
     const issue = parsed.error?.issues[0];
     if (!parsed.success)
       return `it sent an invalid notice (${`${issue?.path.join('.')}: ${issue?.message}`.slice(0, 200)})`;
-    return greeted || parsed.data.type === 'hello' ? parsed.data : 'it did not begin with a hello';
+    return helloReceived || parsed.data.type === 'hello' ? parsed.data : 'it did not begin with a hello';
   } catch {
     return 'it sent a frame that is not JSON';
   }

@@ -1,73 +1,80 @@
 import type { Order } from '../../../trial-runner/protocol/orders.ts';
 import type { Cause } from '../../engine/contract.ts';
-import { hasLeft, isTerminal, type Pod, statusOf } from '../kube/pod.ts';
+import type { ExperimentContext } from '../context.ts';
+import { countsAsGone, isTerminal, type Pod, statusOf } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
-import { type Ending, endingOf, explain, farewellOf, sidecarEnd, stageOf } from '../pods/ending.ts';
 import { trainableOf } from '../pods/template.ts';
+import {
+  finalReportsOf,
+  sidecarExit,
+  stageOf,
+  type Termination,
+  terminationOf,
+  withDisruptionCause,
+} from '../pods/termination.ts';
 import { awaitsSandbox, waitingCause } from '../pods/waiting.ts';
-import { Contact } from './contact.ts';
 import { causeFromEvents, createPod, deletePod } from './pod-requests.ts';
-import type { Site } from './site.ts';
+import { SidecarClient } from './sidecar-client.ts';
 
-/** Beyond the pod's grace period, which is what a container has to save once the other has gone. */
-const CLOSING_TICKS = 5;
-/** All that is left in an ended pod is a foreign sidecar, which holds the GPU for as long as it lives. */
-const ENDED_GRACE_SECONDS = 2;
+/** Added to the pod's grace period, which is the time that one container gets to save after the other has exited. */
+const STOPPING_TICKS = 5;
+/** In a terminated pod only another tool's sidecar can still run, and it keeps the GPU allocated until it exits. */
+const TERMINATED_GRACE_SECONDS = 2;
 
-export interface Surroundings {
-  /** Whether a pod of the same experiment is just giving up its place. */
-  roomIsComing(): boolean;
+export interface WorkerOwner {
+  /** Whether a pod of the same experiment is about to free its resources. */
+  isFreeingCapacity(): boolean;
   onGone(): void;
 }
 
-/** One pod, from the first try to make it until it has gone, told to the engine as inputs. */
+/** One pod, from the first request to create it until it is gone. Its changes go to the engine as inputs. */
 export class Worker {
   pod?: Pod;
-  readonly #site: Site;
+  readonly #context: ExperimentContext;
   readonly #name: string;
-  readonly #around: Surroundings;
-  readonly #contact: Contact;
-  readonly #wanted = new AbortController();
-  #state: 'creating' | 'alive' | 'ended' | 'gone' = 'creating';
-  /** What the watch showed before the answer to the creation came. */
+  readonly #owner: WorkerOwner;
+  readonly #sidecar: SidecarClient;
+  readonly #stopped = new AbortController();
+  #state: 'creating' | 'active' | 'terminated' | 'gone' = 'creating';
+  /** What the watch showed before the create request returned. */
   #early?: { pod: Pod; deleted: boolean };
   #refusal?: Cause;
   #eventCause?: Cause;
-  #told = '{}';
+  #reported = '{}';
   #sandboxTicks = 0;
-  #closingTicks = 0;
+  #stoppingTicks = 0;
 
-  constructor(site: Site, name: string, around: Surroundings) {
-    this.#site = site;
+  constructor(context: ExperimentContext, name: string, owner: WorkerOwner) {
+    this.#context = context;
     this.#name = name;
-    this.#around = around;
-    this.#contact = new Contact(site, name);
+    this.#owner = owner;
+    this.#sidecar = new SidecarClient(context, name);
   }
 
-  /** It holds a place on a node that it is about to give up. */
-  get leaving(): boolean {
-    const going = this.#state === 'ended' || this.#contact.draining || this.#wanted.signal.aborted;
-    return Boolean(this.pod?.spec.nodeName && (going || this.pod.metadata.deletionTimestamp));
+  /** It uses a node's resources, and is about to free them. */
+  get terminating(): boolean {
+    const stopping = this.#state === 'terminated' || this.#sidecar.draining || this.#stopped.signal.aborted;
+    return Boolean(this.pod?.spec.nodeName && (stopping || this.pod.metadata.deletionTimestamp));
   }
 
   async create(manifest: Pod): Promise<void> {
-    const wanted = AbortSignal.any([this.#site.signal, this.#wanted.signal]);
-    const pod = await createPod(this.#site, manifest, wanted, (cause) => {
+    const wanted = AbortSignal.any([this.#context.signal, this.#stopped.signal]);
+    const pod = await createPod(this.#context, manifest, wanted, (cause) => {
       this.#refusal = cause;
       this.#report();
     });
-    if (this.#site.signal.aborted) return;
+    if (this.#context.signal.aborted) return;
     this.#refusal = undefined;
-    if (!pod) return this.vanish();
+    if (!pod) return this.markGone();
     this.adopt(pod);
     if (this.#early) this.observe(this.#early.pod, this.#early.deleted);
-    if (this.#wanted.signal.aborted) this.#delete();
+    if (this.#stopped.signal.aborted) this.#delete();
   }
 
   adopt(pod: Pod): void {
-    this.#state = 'alive';
+    this.#state = 'active';
     this.pod = pod;
-    this.#review();
+    this.#update();
   }
 
   observe(pod: Pod, deleted: boolean): void {
@@ -75,112 +82,114 @@ export class Worker {
     if (!this.pod && isNewer(pod.metadata.resourceVersion, early)) this.#early = { pod, deleted };
     if (pod.metadata.uid !== this.pod?.metadata.uid) return;
     if (isNewer(pod.metadata.resourceVersion, this.pod?.metadata.resourceVersion)) this.pod = pod;
-    if (deleted) this.vanish();
-    else this.#review();
+    if (deleted) this.markGone();
+    else this.#update();
   }
 
   send(order: Order): void {
-    this.#contact.send(order);
+    this.#sidecar.send(order);
   }
 
   stop(): void {
-    if (this.#wanted.signal.aborted) return;
-    this.#wanted.abort();
+    if (this.#stopped.signal.aborted) return;
+    this.#stopped.abort();
     this.#delete();
   }
 
   /** Its pod no longer exists. */
-  vanish(): void {
+  markGone(): void {
     if (this.#state === 'gone') return;
-    if (this.#state === 'alive' && this.pod) {
+    if (this.#state === 'active' && this.pod) {
       const deletionTimestamp = this.pod.metadata.deletionTimestamp ?? new Date().toISOString();
       this.pod = { ...this.pod, metadata: { ...this.pod.metadata, deletionTimestamp } };
-      this.#end(this.pod, endingOf(this.pod));
+      this.#end(this.pod, terminationOf(this.pod));
     }
     this.#state = 'gone';
-    this.#around.onGone();
-    this.#site.tell({ type: 'workerGone', worker: this.#name });
+    this.#owner.onGone();
+    this.#context.notify({ type: 'workerGone', worker: this.#name });
   }
 
-  /** Once a second. Every grace time is counted in ticks, so none runs while the operator is away. */
+  /** Once a second. Every timeout is counted in ticks, so none runs while the operator is away. */
   tick(): void {
-    if (this.#state === 'alive' && this.pod) {
-      this.#contact.tick();
-      if (stageOf(this.pod, this.#site.sidecar.image) === 'closing') this.#closingTicks++;
-      if (awaitsSandbox(this.pod)) this.#askEvents(this.pod);
+    if (this.#state === 'active' && this.pod) {
+      this.#sidecar.tick();
+      if (stageOf(this.pod, this.#context.sidecar.image) === 'stopping') this.#stoppingTicks++;
+      if (awaitsSandbox(this.pod)) this.#pollEvents(this.pod);
     }
-    this.#review();
+    this.#update();
   }
 
   close(): void {
-    this.#contact.close();
+    this.#sidecar.close();
   }
 
-  #review(): void {
+  #update(): void {
     const { pod } = this;
-    if (!pod || this.#state === 'gone' || this.#site.signal.aborted) return;
-    if (this.#state === 'alive') {
-      const unreachable = this.#contact.lost && this.#contact.cause;
-      const overdue = this.#closingTicks >= CLOSING_TICKS + (pod.spec.terminationGracePeriodSeconds ?? 0);
-      if (stageOf(pod, this.#site.sidecar.image) === 'over' || overdue) {
-        this.#end(pod, endingOf(pod));
-        if (this.#wanted.signal.aborted && !isTerminal(pod)) this.#delete();
+    if (!pod || this.#state === 'gone' || this.#context.signal.aborted) return;
+    if (this.#state === 'active') {
+      const unreachable = this.#sidecar.lost && this.#sidecar.cause;
+      const overdue = this.#stoppingTicks >= STOPPING_TICKS + (pod.spec.terminationGracePeriodSeconds ?? 0);
+      if (stageOf(pod, this.#context.sidecar.image) === 'terminated' || overdue) {
+        this.#end(pod, terminationOf(pod));
+        if (this.#stopped.signal.aborted && !isTerminal(pod)) this.#delete();
       } else if (unreachable) this.#end(pod, { cause: unreachable, crash: false });
       else {
         this.#report();
-        this.#contact.update(pod);
+        this.#sidecar.update(pod);
       }
     }
-    if (hasLeft(pod, Date.now())) this.vanish();
+    if (countsAsGone(pod, Date.now())) this.markGone();
   }
 
-  #end(pod: Pod, ending: Ending): void {
+  #end(pod: Pod, termination: Termination): void {
     this.#report();
-    this.#state = 'ended';
-    this.#contact.close();
-    const reports = farewellOf(pod).map((report) => explain(report, pod));
-    this.#site.log.debug({ pod: this.#name, ...ending }, 'worker ended');
-    this.#site.tell({ type: 'workerEnded', worker: this.#name, reports, ...ending });
+    this.#state = 'terminated';
+    this.#sidecar.close();
+    const reports = finalReportsOf(pod).map((report) => withDisruptionCause(report, pod));
+    this.#context.log.debug({ pod: this.#name, ...termination }, 'worker ended');
+    this.#context.notify({ type: 'workerEnded', worker: this.#name, reports, ...termination });
   }
 
   #report(): void {
     const imageID = (this.pod && statusOf(this.pod, trainableOf(this.pod.spec)?.name)?.imageID) || undefined;
     const state = { cause: this.#cause(), imageID };
     const text = JSON.stringify(state);
-    if (text === this.#told) return;
-    this.#told = text;
-    this.#site.tell({ type: 'workerState', worker: this.#name, ...state });
+    if (text === this.#reported) return;
+    this.#reported = text;
+    this.#context.notify({ type: 'workerState', worker: this.#name, ...state });
   }
 
   #cause(): Cause | undefined {
     const { pod } = this;
-    if (pod && (pod.metadata.deletionTimestamp || sidecarEnd(pod))) return undefined;
+    if (pod && (pod.metadata.deletionTimestamp || sidecarExit(pod))) return undefined;
     const cause = pod
-      ? (waitingCause(pod) ?? (awaitsSandbox(pod) ? this.#eventCause : this.#contact.cause))
+      ? (waitingCause(pod) ?? (awaitsSandbox(pod) ? this.#eventCause : this.#sidecar.cause))
       : this.#refusal;
-    const lacksRoom = cause?.reason === 'Unschedulable' || cause?.reason === 'QuotaExceeded';
-    // Once told, it stays told, or it would flicker with each pod that ends.
-    return lacksRoom && !this.#told.includes(cause.reason) && this.#around.roomIsComing() ? undefined : cause;
+    const needsCapacity = cause?.reason === 'Unschedulable' || cause?.reason === 'QuotaExceeded';
+    // Once reported, the cause stays. Otherwise it would come and go with each pod that terminates.
+    return needsCapacity && !this.#reported.includes(cause.reason) && this.#owner.isFreeingCapacity()
+      ? undefined
+      : cause;
   }
 
-  #askEvents(pod: Pod): void {
+  #pollEvents(pod: Pod): void {
     const ticks = ++this.#sandboxTicks;
     if (ticks % (ticks < 30 ? 4 : 8) !== 0) return;
-    causeFromEvents(this.#site, pod).then(
+    causeFromEvents(this.#context, pod).then(
       (cause) => {
         this.#eventCause = cause;
-        this.#review();
+        this.#update();
       },
-      (error) => this.#site.log.debug({ err: error, pod: this.#name }, "the pod's events were not read"),
+      (error) => this.#context.log.debug({ err: error, pod: this.#name }, "cannot read the pod's Events"),
     );
   }
 
   #delete(): void {
     const { pod } = this;
     if (!pod || this.#state === 'gone') return;
-    const over = stageOf(pod, this.#site.sidecar.image) === 'over';
-    deletePod(this.#site, pod, over ? ENDED_GRACE_SECONDS : undefined)
-      .then((left) => (left ? this.observe(left, false) : this.vanish()))
-      .catch((error) => this.#site.fail(error));
+    const terminated = stageOf(pod, this.#context.sidecar.image) === 'terminated';
+    deletePod(this.#context, pod, terminated ? TERMINATED_GRACE_SECONDS : undefined)
+      .then((left) => (left ? this.observe(left, false) : this.markGone()))
+      .catch((error) => this.#context.fail(error));
   }
 }

@@ -1,21 +1,26 @@
 import type { Order } from '../../../trial-runner/protocol/orders.ts';
 import type { ExistingWorker } from '../../engine/contract.ts';
+import { type ExperimentContext, StaleState } from '../context.ts';
 import type { Pod } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
-import { hasStarted } from '../pods/ending.ts';
-import { type PodOrder, planOf, workerPod } from '../pods/worker-pod.ts';
-import { tokenOf } from './contact.ts';
+import { hasStarted } from '../pods/termination.ts';
+import { planOf, type WorkerPodOptions, workerPod } from '../pods/worker-pod.ts';
 import { listPods, type PodList } from './pod-requests.ts';
-import { OutOfDate, type Site } from './site.ts';
+import { tokenOf } from './sidecar-client.ts';
 import { Worker } from './worker.ts';
 
 /** The scheduler and a quota take a moment to notice that a pod has gone. */
 const SETTLING_TICKS = 4;
 
-export type WorkerOrder = Pick<PodOrder, 'spec' | 'name' | 'plan' | 'boot' | 'trialName'>;
+export type WorkerRequest = Pick<WorkerPodOptions, 'spec' | 'name' | 'plan' | 'boot' | 'trialName'>;
 
-export function podFor(site: Site, order: WorkerOrder): Pod {
-  return workerPod({ ...order, owner: site.owner, token: tokenOf(site, order.name), config: site.sidecar });
+export function podFor(context: ExperimentContext, request: WorkerRequest): Pod {
+  return workerPod({
+    ...request,
+    owner: context.owner,
+    token: tokenOf(context, request.name),
+    config: context.sidecar,
+  });
 }
 
 export function workersIn({ pods }: PodList): ExistingWorker[] {
@@ -26,19 +31,19 @@ export function workersIn({ pods }: PodList): ExistingWorker[] {
 }
 
 /** The pods of one experiment. */
-export class Fleet {
-  readonly #site: Site;
+export class PodSet {
+  readonly #context: ExperimentContext;
   readonly #workers = new Map<string, Worker>();
-  /** Whatever is no newer than this was in a list. */
+  /** The resourceVersion of the first list. Watch events up to it are already known. */
   #listed = '';
   #settlingTicks = 0;
   #stale = false;
   #listing = false;
 
-  constructor(site: Site) {
-    this.#site = site;
+  constructor(context: ExperimentContext) {
+    this.#context = context;
     const timer = setInterval(() => this.#tick(), 1000);
-    site.signal.addEventListener('abort', () => {
+    context.signal.addEventListener('abort', () => {
       clearInterval(timer);
       for (const worker of this.#workers.values()) worker.close();
     });
@@ -48,24 +53,24 @@ export class Fleet {
     return this.#workers.size;
   }
 
-  /** Takes over the pods that were there before. */
+  /** Takes over the pods that already exist. */
   adopt({ pods, version }: PodList): void {
     this.#listed = version;
     const found = pods.filter(planOf).map((pod) => ({ pod, worker: this.#add(pod.metadata.name) }));
     for (const { pod, worker } of found) worker.adopt(pod);
   }
 
-  start(order: WorkerOrder): void {
-    if (this.#workers.has(order.name)) return;
-    this.#add(order.name)
-      .create(podFor(this.#site, order))
-      .catch((error) => this.#site.fail(error));
+  start(request: WorkerRequest): void {
+    if (this.#workers.has(request.name)) return;
+    this.#add(request.name)
+      .create(podFor(this.#context, request))
+      .catch((error) => this.#context.fail(error));
   }
 
   stop(name: string): void {
     const worker = this.#workers.get(name);
     if (worker) worker.stop();
-    else this.#site.tell({ type: 'workerGone', worker: name });
+    else this.#context.notify({ type: 'workerGone', worker: name });
   }
 
   stopAll(): void {
@@ -80,17 +85,17 @@ export class Fleet {
     if (!isNewer(pod.metadata.resourceVersion, this.#listed)) return;
     const worker = this.#workers.get(pod.metadata.name);
     if (worker) worker.observe(pod, deleted);
-    else if (!deleted && isStray(pod)) this.#stale = true;
+    else if (!deleted && isLiveWorker(pod)) this.#stale = true;
   }
 
-  /** Changes may have been missed. */
-  distrust(): void {
+  /** Lists the pods again at the next tick, since changes may have been missed. */
+  resync(): void {
     this.#stale = true;
   }
 
   #add(name: string): Worker {
-    const worker = new Worker(this.#site, name, {
-      roomIsComing: () => this.#settlingTicks > 0 || this.#workers.values().some(({ leaving }) => leaving),
+    const worker = new Worker(this.#context, name, {
+      isFreeingCapacity: () => this.#settlingTicks > 0 || this.#workers.values().some(({ terminating }) => terminating),
       onGone: () => {
         this.#workers.delete(name);
         if (worker.pod?.spec.nodeName) this.#settlingTicks = SETTLING_TICKS;
@@ -104,9 +109,9 @@ export class Fleet {
     try {
       this.#settlingTicks = Math.max(0, this.#settlingTicks - 1);
       for (const worker of this.#workers.values()) worker.tick();
-      if (this.#stale && !this.#listing) this.#relist().catch((error) => this.#site.fail(error));
+      if (this.#stale && !this.#listing) this.#relist().catch((error) => this.#context.fail(error));
     } catch (error) {
-      this.#site.fail(error);
+      this.#context.fail(error);
     }
   }
 
@@ -114,23 +119,24 @@ export class Fleet {
     this.#stale = false;
     this.#listing = true;
     const before = new Set(this.#workers.keys());
-    const list = await listPods(this.#site).catch(() => this.distrust());
+    const list = await listPods(this.#context).catch(() => this.resync());
     this.#listing = false;
     if (!list) return;
     for (const pod of list.pods) {
       const { name } = pod.metadata;
-      // As when a request that timed out, or one of the leader before, made a pod after all.
-      if (!this.#workers.has(name) && !before.has(name) && isStray(pod)) throw new OutOfDate(`pod ${name} is unknown`);
+      // A request that timed out, or one from the previous leader, may have created a pod after all.
+      if (!this.#workers.has(name) && !before.has(name) && isLiveWorker(pod))
+        throw new StaleState(`pod ${name} is unknown`);
       this.#workers.get(name)?.observe(pod, false);
     }
     const present = new Set(list.pods.map(({ metadata }) => metadata.uid));
     for (const worker of this.#workers.values()) {
       const known = worker.pod?.metadata;
-      if (known && !present.has(known.uid) && !isNewer(known.resourceVersion, list.version)) worker.vanish();
+      if (known && !present.has(known.uid) && !isNewer(known.resourceVersion, list.version)) worker.markGone();
     }
   }
 }
 
-export function isStray(pod: Pod): boolean {
+export function isLiveWorker(pod: Pod): boolean {
   return !pod.metadata.deletionTimestamp && planOf(pod) !== undefined;
 }

@@ -6,21 +6,21 @@ import { validateSpec } from '../../api/validate.ts';
 import type { Cause, Command, Input } from '../../engine/contract.ts';
 import { Engine } from '../../engine/engine.ts';
 import type { SearchClient } from '../../search/suggester.ts';
+import type { ExperimentContext } from '../context.ts';
 import { messageOf } from '../kube/api-error.ts';
-import { pause, persist } from '../kube/backoff.ts';
+import { retryUntilDone, wait } from '../kube/backoff.ts';
 import type { Pod } from '../kube/pod.ts';
 import { Scoreboard } from '../monitoring/scoreboard.ts';
 import { asOwner } from '../ownership.ts';
-import { type Services, siteFor } from '../services.ts';
-import { Fleet, workersIn } from '../workers/fleet.ts';
-import type { Site } from '../workers/site.ts';
+import { contextFor, type Services } from '../services.ts';
+import { PodSet, workersIn } from '../workers/pod-set.ts';
+import { isFinished } from './blocked-status.ts';
 import { dryRun } from './dry-run.ts';
-import { isSettled } from './held-status.ts';
+import { preflight } from './preflight.ts';
 import { invalidSpec, readSnapshot } from './snapshot.ts';
 import { StatusStore } from './status-store.ts';
-import { survey } from './survey.ts';
 import { TrialStore } from './trial-store.ts';
-import { WriteTrouble } from './write-trouble.ts';
+import { WriteRetrier } from './write-retrier.ts';
 
 const RECHECK_MS = 5000;
 /** A longer delay would overflow a timer. */
@@ -37,81 +37,81 @@ interface Parts {
 }
 
 /** One experiment's engine at work: what the cluster shows goes in as inputs, and its commands are carried out. */
-export class Session {
+export class ExperimentDriver {
   /** The generation that was last looked at, valid or not. */
   generation?: number;
   readonly #services: Services;
   readonly #onEnd: (error?: unknown) => void;
   readonly #life = new AbortController();
-  readonly #site: Site;
-  readonly #fleet: Fleet;
-  readonly #trouble: WriteTrouble;
+  readonly #context: ExperimentContext;
+  readonly #podSet: PodSet;
+  readonly #trouble: WriteRetrier;
   #parts?: Parts;
   /** What happens while the snapshot is being read. */
   #backlog: ((parts: Parts) => void)[] = [];
   #turn?: NodeJS.Immediate;
   #alarm?: NodeJS.Timeout;
-  /** The spec whose survey should be repeated. */
-  #provisional?: Spec;
+  /** The spec whose preflight should be repeated. */
+  #recheck?: Spec;
 
   /** `onEnd` has no error when the experiment has ended, and nothing is left to do. */
   constructor(services: Services, metadata: Metadata, onEnd: (error?: unknown) => void) {
     this.#services = services;
     this.#onEnd = onEnd;
     setMaxListeners(0, this.#life.signal);
-    this.#site = siteFor(services, asOwner(metadata), {
+    this.#context = contextFor(services, asOwner(metadata), {
       signal: this.#life.signal,
-      tell: (input) => this.#later(({ engine }) => this.#handle(engine, input)),
+      notify: (input) => this.#later(({ engine }) => this.#handle(engine, input)),
       fail: (error) => this.#end(error),
     });
-    this.#fleet = new Fleet(this.#site);
-    this.#trouble = new WriteTrouble(this.#site);
+    this.#podSet = new PodSet(this.#context);
+    this.#trouble = new WriteRetrier(this.#context);
   }
 
   get workers(): number {
-    return this.#fleet.size;
+    return this.#podSet.size;
   }
 
   /** Undefined once the engine runs. Otherwise why none can be made. */
   async open(experiment: Experiment): Promise<Cause | undefined> {
-    const site = this.#site;
-    const reading = await readSnapshot(site, experiment);
+    const context = this.#context;
+    const reading = await readSnapshot(context, experiment);
     if ('held' in reading) return reading.held;
     const { snapshot, trials, pods, inputs } = reading;
     const { spec } = snapshot.experiment;
-    if (!isSettled(experiment)) inputs.push(...(await this.#survey(spec)));
-    site.signal.throwIfAborted();
+    if (!isFinished(experiment)) inputs.push(...(await this.#preflight(spec)));
+    context.signal.throwIfAborted();
     this.generation = experiment.metadata.generation;
     const engine = new Engine(snapshot);
     for (const trial of trials) engine.loadTrial(trial);
     engine.start(workersIn(pods), Date.now());
     this.#parts = {
       spec,
-      trials: new TrialStore(site, trials),
-      status: new StatusStore(site.api, experiment),
+      trials: new TrialStore(context, trials),
+      status: new StatusStore(context.api, experiment),
       board: new Scoreboard({ experiment: snapshot.experiment, trials }),
       engine,
       search: this.#services.suggester.open(),
     };
-    this.#services.metrics.show(site.owner, this.#parts.board);
-    this.#fleet.adopt(pods);
-    for (const input of inputs) site.tell(input);
+    this.#services.metrics.show(context.owner, this.#parts.board);
+    this.#podSet.adopt(pods);
+    for (const input of inputs) context.notify(input);
     for (const step of this.#backlog.splice(0)) this.#later(step);
     this.#soon();
-    this.#background(this.#keepSurveying(this.#parts));
+    this.#background(this.#repeatPreflight(this.#parts));
     return undefined;
   }
 
   /** An invalid edit stalls the experiment, which keeps its last valid spec. */
   async update({ spec: edited, metadata }: Experiment): Promise<void> {
-    const site = this.#site;
+    const context = this.#context;
     const parts = this.#parts;
     if (!parts || metadata.generation === this.generation) return;
     const checked = validateSpec(edited, 'cluster');
-    const errors = checked.ok ? await dryRun(site, checked.spec) : checked.errors;
+    const errors = checked.ok ? await dryRun(context, checked.spec) : checked.errors;
     let findings: Input[];
     if (checked.ok && errors.length === 0) {
-      findings = await this.#survey(checked.spec);
+      findings = await this.#preflight(checked.spec);
       findings.push(...checked.warnings.map((cause): Input => ({ type: 'warning', cause })));
       parts.spec = checked.spec;
     } else {
@@ -122,9 +122,9 @@ export class Session {
     }
     this.generation = metadata.generation;
     parts.board.noteSpec(parts.spec);
-    site.tell({ type: 'specChanged', spec: parts.spec, generation: metadata.generation ?? 0 });
-    for (const input of findings) site.tell(input);
-    site.tell({
+    context.notify({ type: 'specChanged', spec: parts.spec, generation: metadata.generation ?? 0 });
+    for (const input of findings) context.notify(input);
+    context.notify({
       type: 'stall',
       key: 'spec',
       cause: errors.length > 0 ? invalidSpec(errors) : undefined,
@@ -133,19 +133,19 @@ export class Session {
   }
 
   observePod(pod: Pod, deleted: boolean): void {
-    this.#later(() => this.#fleet.observe(pod, deleted));
+    this.#later(() => this.#podSet.observe(pod, deleted));
   }
 
-  noteTrialDeleted(metadata: Metadata): void {
-    this.#later(({ trials }) => trials.noteDeleted(metadata));
+  onTrialDeleted(metadata: Metadata): void {
+    this.#later(({ trials }) => trials.onDeleted(metadata));
   }
 
   /** A watch may have missed changes. */
-  distrust(what: 'pods' | 'trials'): void {
-    const { signal, log } = this.#site;
-    const complain = (error: unknown): void => log.warn({ err: error }, 'the Trials were not listed');
-    if (what === 'pods') this.#later(() => this.#fleet.distrust());
-    else this.#later(({ trials }) => this.#background(persist(signal, () => trials.verify(), complain)));
+  resync(what: 'pods' | 'trials'): void {
+    const { signal, log } = this.#context;
+    const logFailure = (error: unknown): void => log.warn({ err: error }, 'the Trials were not listed');
+    if (what === 'pods') this.#later(() => this.#podSet.resync());
+    else this.#later(({ trials }) => this.#background(retryUntilDone(signal, () => trials.verify(), logFailure)));
   }
 
   /** Leaves the pods running. */
@@ -179,7 +179,7 @@ export class Session {
   }
 
   #handle(engine: Engine, input: Input): void {
-    this.#site.log.trace({ input }, 'input');
+    this.#context.log.trace({ input }, 'input');
     if (input.type === 'trialDeleted') this.#parts?.board.forget(input.trial);
     engine.handle(input, Date.now());
     this.#soon();
@@ -189,7 +189,7 @@ export class Session {
   #soon(): void {
     this.#turn ??= setImmediate(() => {
       this.#turn = undefined;
-      if (this.#services.term.holds()) this.#later((parts) => this.#decide(parts));
+      if (this.#services.term.isCurrent()) this.#later((parts) => this.#decide(parts));
     });
   }
 
@@ -200,14 +200,14 @@ export class Session {
     done();
     clearTimeout(this.#alarm);
     const { idle, wakeAt } = engine;
-    if (idle && this.#fleet.size === 0) this.#end();
+    if (idle && this.#podSet.size === 0) this.#end();
     else if (wakeAt !== undefined) {
       this.#alarm = setTimeout(() => this.#soon(), Math.max(1, Math.min(wakeAt - Date.now(), MAX_SLEEP_MS)));
     }
   }
 
   #carryOut(command: Command, { spec, search, trials, status, board }: Parts): void {
-    const { tell, owner, log } = this.#site;
+    const { notify, owner, log } = this.#context;
     log.trace({ command }, 'command');
     switch (command.type) {
       case 'saveTrial':
@@ -220,19 +220,19 @@ export class Session {
         break;
       case 'suggest':
         search.answer(command.request).then(
-          (values) => tell({ type: 'suggested', id: command.id, values }),
-          (error) => tell({ type: 'suggested', id: command.id, error: messageOf(error) }),
+          (values) => notify({ type: 'suggested', id: command.id, values }),
+          (error) => notify({ type: 'suggested', id: command.id, error: messageOf(error) }),
         );
         break;
       case 'startWorker':
-        this.#fleet.start({ ...command, name: command.worker, spec });
+        this.#podSet.start({ ...command, name: command.worker, spec });
         break;
       case 'stopWorker':
         // Its answer may come at once, and the engine hears nothing until its commands are through.
-        queueMicrotask(() => this.#later(() => this.#fleet.stop(command.worker)));
+        queueMicrotask(() => this.#later(() => this.#podSet.stop(command.worker)));
         break;
       case 'send':
-        this.#fleet.send(command.worker, command.order);
+        this.#podSet.send(command.worker, command.order);
         break;
       case 'event':
         this.#services.events.record(owner, command.level, command.cause);
@@ -241,23 +241,23 @@ export class Session {
   }
 
   #store(what: string, write: () => Promise<void>, then: Input): void {
-    this.#background(this.#trouble.insist(what, write).then(() => this.#site.tell(then)));
+    this.#background(this.#trouble.retryWrite(what, write).then(() => this.#context.notify(then)));
   }
 
-  async #survey(spec: Spec): Promise<Input[]> {
-    const { inputs, provisional } = await survey(this.#site, this.#services.nodes, spec);
-    if (provisional) this.#provisional = spec;
-    else if (this.#provisional === spec) this.#provisional = undefined;
+  async #preflight(spec: Spec): Promise<Input[]> {
+    const { inputs, recheck } = await preflight(this.#context, this.#services.nodes, spec);
+    if (recheck) this.#recheck = spec;
+    else if (this.#recheck === spec) this.#recheck = undefined;
     return inputs;
   }
 
-  async #keepSurveying(parts: Parts): Promise<void> {
-    const { signal, tell } = this.#site;
+  async #repeatPreflight(parts: Parts): Promise<void> {
+    const { signal, notify } = this.#context;
     while (!signal.aborted) {
-      await pause(RECHECK_MS, signal);
+      await wait(RECHECK_MS, signal);
       const { spec } = parts;
-      const inputs = spec === this.#provisional ? await this.#survey(spec).catch(() => []) : [];
-      if (spec === parts.spec) for (const input of inputs) tell(input);
+      const inputs = spec === this.#recheck ? await this.#preflight(spec).catch(() => []) : [];
+      if (spec === parts.spec) for (const input of inputs) notify(input);
     }
   }
 }

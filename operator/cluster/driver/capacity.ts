@@ -40,26 +40,27 @@ export class NodeSizes {
   }
 }
 
-function inWords(resource: string, amount: number): string {
+function formatAmount(resource: string, amount: number): string {
   const bytes = resource === 'memory' || resource === 'ephemeral-storage' || resource.startsWith('hugepages');
   return bytes ? `${Number((amount / 2 ** 30).toFixed(2))}Gi` : `${Number(amount.toFixed(3))}`;
 }
 
-/** Whether one pod asks for more than any node has, however empty. Whether there is room now is the scheduler's to say. */
+/** Whether one pod asks for more than any node has, even when empty. The Kubernetes scheduler decides whether it fits now. */
 export function capacityCause(spec: Spec, nodes: Allocatable[]): Cause | undefined {
   const requests = [...requestsOf(templateOf(spec))].filter(([, amount]) => amount > 0);
   const fits = (node: Allocatable): boolean => requests.every(([name, amount]) => amountOf(node[name]) >= amount);
   if (nodes.length === 0 || nodes.some(fits)) return undefined;
-  const lacks = requests.flatMap(([name, amount]) => {
+  const shortages = requests.flatMap(([name, amount]) => {
     const most = nodes.reduce((largest, node) => Math.max(largest, amountOf(node[name])), 0);
     return most < amount
-      ? [`${inWords(name, amount)} of ${name}, and the largest node has ${inWords(name, most)}`]
+      ? [`${formatAmount(name, amount)} of ${name}, and the largest node has ${formatAmount(name, most)}`]
       : [];
   });
-  const together = requests.map(([name, amount]) => `${inWords(name, amount)} of ${name}`).join(' and ');
-  const account = lacks.length > 0 ? lacks.join('; and for ') : `${together}, and no one node has all of that`;
+  const together = requests.map(([name, amount]) => `${formatAmount(name, amount)} of ${name}`).join(' and ');
+  const description =
+    shortages.length > 0 ? shortages.join('; and for ') : `${together}, and no single node has all of that`;
   return because(
     'InsufficientCapacity',
-    `spec.template asks for ${account}. Ask for less, or set spec.workers.autoscaler if larger nodes come on demand`,
+    `spec.template asks for ${description}. Ask for less, or set spec.workers.autoscaler if larger nodes come on demand`,
   );
 }

@@ -1,10 +1,10 @@
 import type { Experiment } from '../../api/experiment.ts';
 import { type Spec, specSchema } from '../../api/spec.ts';
 import type { Cause, Snapshot } from '../../engine/contract.ts';
+import type { ExperimentContext } from '../context.ts';
 import { pathOf } from '../kube/paths.ts';
 import { asOwner } from '../ownership.ts';
 import { because } from '../reasons.ts';
-import type { Site } from '../workers/site.ts';
 import { listTrials } from './trial-store.ts';
 
 export interface Sources {
@@ -14,7 +14,7 @@ export interface Sources {
 }
 
 /** The experiments that this one learns from or replays. */
-export async function readSources({ api, owner }: Site, spec: Spec): Promise<Sources> {
+export async function readSources({ api, owner }: ExperimentContext, spec: Spec): Promise<Sources> {
   const replayed = spec.scheduler?.replay?.experiment;
   const found: Sources = { sources: [] };
   for (const name of new Set([...(spec.search.warmStart ?? []), ...(replayed ? [replayed] : [])])) {

@@ -5,19 +5,19 @@ import type { Cause } from '../../engine/contract.ts';
 // The status of an experiment for which no engine can be made. Every other status is the engine's.
 
 /** An engine has run it. */
-export function hasBegun(status: ExperimentStatus | undefined): status is ExperimentStatus {
+export function hasRun(status: ExperimentStatus | undefined): status is ExperimentStatus {
   return status !== undefined && (status.search !== undefined || status.created > 0);
 }
 
-export function isSettled({ metadata, status }: Experiment): boolean {
+export function isFinished({ metadata, status }: Experiment): boolean {
   const ended = status?.phase === 'Succeeded' || status?.phase === 'Failed';
-  return ended && hasBegun(status) && status.observedGeneration === metadata.generation;
+  return ended && hasRun(status) && status.observedGeneration === metadata.generation;
 }
 
 /** An invalid spec fails an experiment that never began. Anything else stalls it, and keeps what it has done. */
-export function heldStatus({ metadata, status }: Experiment, cause: Cause, now: Date): ExperimentStatus {
+export function blockedStatus({ metadata, status }: Experiment, cause: Cause, now: Date): ExperimentStatus {
   const observedGeneration = metadata.generation ?? 0;
-  const failed = cause.reason === 'InvalidSpec' && !hasBegun(status);
+  const failed = cause.reason === 'InvalidSpec' && !hasRun(status);
   const condition = (type: Condition['type'], holds: boolean): Condition => {
     const value = holds ? 'True' : 'False';
     const before = status?.conditions?.find((old) => old.type === type && old.status === value);
@@ -32,7 +32,7 @@ export function heldStatus({ metadata, status }: Experiment, cause: Cause, now: 
     };
   };
   const conditions = [condition('Complete', false), condition('Failed', failed), condition('Stalled', !failed)];
-  if (hasBegun(status)) return { ...status, ...cause, conditions };
+  if (hasRun(status)) return { ...status, ...cause, conditions };
   return {
     format: STATUS_FORMAT,
     observedGeneration,

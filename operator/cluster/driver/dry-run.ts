@@ -1,11 +1,11 @@
 import { childName } from '../../api/names.ts';
 import type { Spec } from '../../api/spec.ts';
+import type { ExperimentContext } from '../context.ts';
 import { type ApiError, hasCode, isTransient } from '../kube/api-error.ts';
 import { pathOf } from '../kube/paths.ts';
-import { podFor } from '../workers/fleet.ts';
-import type { Site } from '../workers/site.ts';
+import { podFor } from '../workers/pod-set.ts';
 
-/** Ours comes first in the pod, so the user's containers are one further on there than in the template. */
+/** The sidecar comes first in the pod, so the index of a user's container is one higher there than in the template. */
 function inTemplate(text: string): string {
   return text
     .replace(/\bspec\.containers\[(\d+)\]/g, (whole, index) =>
@@ -24,15 +24,18 @@ export function templateErrors({ code, message, causes }: ApiError): string[] {
   return [`spec.template: ${message}`];
 }
 
-/** What the API server finds wrong with the template. A quota or admission has its say when a real pod is made. */
-export async function dryRun(site: Site, spec: Spec): Promise<string[]> {
-  const pod = podFor(site, {
+/** What the API server finds wrong with the template. Refusals by a quota or by admission are reported for real pods only. */
+export async function dryRun(context: ExperimentContext, spec: Spec): Promise<string[]> {
+  const pod = podFor(context, {
     spec,
-    name: childName(site.owner.name, 'dry-run'),
+    name: childName(context.owner.name, 'dry-run'),
     plan: { role: 'trials', slots: 1, single: true, revision: '', attempts: [] },
   });
   try {
-    await site.api.create(pathOf('pods', site.owner.namespace), pod, { dryRun: 'All', fieldValidation: 'Strict' });
+    await context.api.create(pathOf('pods', context.owner.namespace), pod, {
+      dryRun: 'All',
+      fieldValidation: 'Strict',
+    });
     return [];
   } catch (error) {
     if (hasCode(error, 400, 422)) return templateErrors(error);

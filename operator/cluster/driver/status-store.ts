@@ -1,13 +1,13 @@
 import type { Experiment, ExperimentStatus } from '../../api/experiment.ts';
 import { API_VERSION } from '../../api/names.ts';
+import { StaleState } from '../context.ts';
 import { hasCode } from '../kube/api-error.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/paths.ts';
 import { asOwner, type Owner } from '../ownership.ts';
-import { OutOfDate } from '../workers/site.ts';
 import { fingerprint } from './fingerprint.ts';
 
-/** Writes an Experiment's status, and never over one that it has not seen. */
+/** Writes an Experiment's status, and never overwrites one that it has not read. */
 export class StatusStore {
   readonly #api: KubeClient;
   readonly #owner: Owner;
@@ -26,7 +26,7 @@ export class StatusStore {
     const wanted = fingerprint(status);
     while (this.#stored !== wanted) {
       try {
-        // The status subresource takes everything else from the stored object, so the spec need not travel.
+        // The status subresource takes everything else from the stored object, so the spec need not be sent.
         const metadata = { name, uid, resourceVersion: this.#version };
         this.#note(
           await this.#api.replace(`${path}/status`, { apiVersion: API_VERSION, kind: 'Experiment', metadata, status }),
@@ -35,10 +35,10 @@ export class StatusStore {
       } catch (error) {
         if (!hasCode(error, 404, 409)) throw error;
         const fresh = await this.#api.find<Experiment>(path);
-        if (fresh?.metadata.uid !== uid) throw new OutOfDate('the Experiment was deleted');
+        if (fresh?.metadata.uid !== uid) throw new StaleState('the Experiment was deleted');
         if (fresh.metadata.resourceVersion === this.#version) throw error;
         if (![this.#stored, wanted].includes(fingerprint(fresh.status))) {
-          throw new OutOfDate('the status was changed by someone else');
+          throw new StaleState('the status was changed by someone else');
         }
         this.#note(fresh);
       }

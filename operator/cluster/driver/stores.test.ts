@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { scripted, siteOn } from '../fixtures/loopback.ts';
+import { contextOn, scripted } from '../fixtures/loopback.ts';
 import { owner } from '../fixtures/pods.ts';
 import { childMetadata } from '../ownership.ts';
 import { StatusStore } from './status-store.ts';
 import { TrialStore } from './trial-store.ts';
-import { WriteTrouble } from './write-trouble.ts';
+import { WriteRetrier } from './write-retrier.ts';
 
 const spec = { experiment: 'run', number: 0, parameters: { b: null, a: 1 }, attempt: 0 };
 const status = { phase: 'Running', attempt: 0, iteration: 1 };
@@ -18,10 +18,10 @@ const conflict = [409, { message: 'conflict' }];
 
 async function storeOn(trials, answers) {
   const { api, requests } = await scripted(() => answers.shift());
-  const { site, inputs } = siteOn(api);
+  const { context, inputs } = contextOn(api);
   return {
-    store: new TrialStore(site, trials),
-    site,
+    store: new TrialStore(context, trials),
+    context,
     requests,
     inputs,
     methods: () => requests.map(({ method }) => method),
@@ -52,22 +52,22 @@ test('an exploit is one write of the whole spec, guarded by the version', async 
 
 test.for([
   ['only metadata changed', trial('7'), ['PUT', 'GET', 'PUT']],
-  ['its own earlier try was stored', trial('7', { status }), ['PUT', 'GET']],
-])('after a conflict it goes on when %s', async ([, fresh, expected]) => {
+  ['its own earlier request was stored', trial('7', { status }), ['PUT', 'GET']],
+])('after a conflict it continues when %s', async ([, fresh, expected]) => {
   const { store, methods } = await storeOn([trial('4')], [conflict, [200, fresh], [200, trial('8', { status })]]);
   await store.save(save({ status }));
   expect(methods()).toEqual(expected);
 });
 
 test.for([{ spec: { ...spec, attempt: 5 } }, { status: { ...status, iteration: 9 } }])(
-  "it never writes over another's %j",
+  "it never overwrites another writer's %j",
   async (change) => {
     const { store } = await storeOn([trial('4')], [conflict, [200, trial('7', change)]]);
     await expect(store.save(save({ status }))).rejects.toThrow('changed by someone else');
   },
 );
 
-test('a deleted Trial is told once, and never made again', async () => {
+test('a deleted Trial is reported once, and never created again', async () => {
   const { store, inputs, methods } = await storeOn(
     [trial('4')],
     [
@@ -76,7 +76,7 @@ test('a deleted Trial is told once, and never made again', async () => {
     ],
   );
   await store.save(save({ status }));
-  store.noteDeleted({ name: 'run-0' });
+  store.onDeleted({ name: 'run-0' });
   await store.save(save({ status }));
   expect(inputs).toEqual([{ type: 'trialDeleted', trial: 0 }]);
   expect(methods()).toEqual(['PUT', 'GET']);
@@ -92,17 +92,17 @@ test('after a gap in the watch, only a Trial older than the list counts as delet
   expect(inputs).toEqual([{ type: 'trialDeleted', trial: 0 }]);
 });
 
-test("a name that an earlier experiment's Trial holds is an obstacle until it is free", async () => {
+test("a name that an earlier experiment's Trial has stalls the experiment until it is free", async () => {
   const taken = [conflict, [200, trial('1', {}, { ...owner, uid: 'earlier' })]];
-  const { store, site, inputs } = await storeOn([], [...Array(4).fill(taken).flat(), [201, trial('2')]]);
-  await new WriteTrouble(site).insist('Trial run-0', () => store.save(save()));
+  const { store, context, inputs } = await storeOn([], [...Array(4).fill(taken).flat(), [201, trial('2')]]);
+  await new WriteRetrier(context).retryWrite('Trial run-0', () => store.save(save()));
   expect(inputs.map(({ type, cause }) => [type, cause?.reason])).toEqual([
     ['stall', 'NameTaken'],
     ['stall', undefined],
   ]);
 });
 
-test("the status is written past an edit of the spec, but not over another leader's status", async () => {
+test("the status is written after an edit of the spec, but does not overwrite another leader's status", async () => {
   const experiment = (resourceVersion, created) => ({ metadata: { ...owner, resourceVersion }, status: { created } });
   const answers = [conflict, [200, experiment('2', 0)], [200, experiment('3', 1)], conflict, [200, experiment('4', 9)]];
   const { api, requests } = await scripted(() => answers.shift());

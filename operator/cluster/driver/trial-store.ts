@@ -2,13 +2,13 @@ import type { Metadata } from '../../api/metadata.ts';
 import { API_VERSION, trialName } from '../../api/names.ts';
 import type { Trial } from '../../api/trial.ts';
 import type { Command } from '../../engine/contract.ts';
+import { type ExperimentContext, StaleState } from '../context.ts';
 import { hasCode } from '../kube/api-error.ts';
 import { pathOf } from '../kube/paths.ts';
 import { isNewer } from '../kube/watch.ts';
 import { belongsTo, childMetadata, childSelector, type Owner } from '../ownership.ts';
-import { OutOfDate, type Site } from '../workers/site.ts';
 import { fingerprint } from './fingerprint.ts';
-import { NameTaken } from './write-trouble.ts';
+import { NameTaken } from './write-retrier.ts';
 
 type Save = Extract<Command, { type: 'saveTrial' }>;
 
@@ -26,7 +26,7 @@ const storedOf = (trial: Trial): Stored => ({
 });
 
 /** A copy under another name, or one whose number was edited, is none of the experiment's trials. */
-export async function listTrials(api: Site['api'], owner: Owner): Promise<Trial[]> {
+export async function listTrials(api: ExperimentContext['api'], owner: Owner): Promise<Trial[]> {
   const trials: Trial[] = [];
   const query = { labelSelector: childSelector(owner) };
   for await (const page of api.pages<Trial>(pathOf('trials', owner.namespace), { query })) {
@@ -41,12 +41,12 @@ export async function listTrials(api: Site['api'], owner: Owner): Promise<Trial[
 
 /** Writes an experiment's Trials, each write guarded by the version that the one before it left. */
 export class TrialStore {
-  readonly #site: Site;
+  readonly #context: ExperimentContext;
   readonly #stored = new Map<number, Stored>();
   readonly #deleted = new Set<number>();
 
-  constructor(site: Site, trials: Trial[]) {
-    this.#site = site;
+  constructor(context: ExperimentContext, trials: Trial[]) {
+    this.#context = context;
     for (const trial of trials) this.#stored.set(trial.spec.number, storedOf(trial));
   }
 
@@ -59,20 +59,20 @@ export class TrialStore {
         return;
       } catch (error) {
         if (!hasCode(error, 409) && !(hasCode(error, 404) && this.#stored.has(save.trial))) throw error;
-        await this.#catchUp(save);
+        await this.#resolveConflict(save);
       }
     }
   }
 
   /** The watch saw that Trial deleted. */
-  noteDeleted({ name }: Metadata): void {
+  onDeleted({ name }: Metadata): void {
     const number = Number(/-(\d+)$/.exec(name)?.[1]);
-    if (name === trialName(this.#site.owner.name, number)) this.#forget(number);
+    if (name === trialName(this.#context.owner.name, number)) this.#forget(number);
   }
 
   /** Finds the deletions that the watch may have missed. */
   async verify(): Promise<void> {
-    const { api, owner } = this.#site;
+    const { api, owner } = this.#context;
     const present = new Set<string>();
     let version = '';
     const options = { query: { labelSelector: childSelector(owner) }, metadataOnly: true };
@@ -86,7 +86,7 @@ export class TrialStore {
   }
 
   async #write({ trial, name, spec, status }: Save, known: Stored | undefined): Promise<void> {
-    const { api, owner } = this.#site;
+    const { api, owner } = this.#context;
     const path = pathOf('trials', owner.namespace, name);
     const body = { apiVersion: API_VERSION, kind: 'Trial', spec };
     const note = (written: Trial): Stored => {
@@ -115,9 +115,9 @@ export class TrialStore {
     }
   }
 
-  /** After a conflict. It is harmless when only metadata changed, or when the other write was an earlier try of this. */
-  async #catchUp({ trial, name, spec, status }: Save): Promise<void> {
-    const { api, owner } = this.#site;
+  /** After a conflict. It is usableSpec when only metadata changed, or when the other write was an earlier try of this. */
+  async #resolveConflict({ trial, name, spec, status }: Save): Promise<void> {
+    const { api, owner } = this.#context;
     const known = this.#stored.get(trial);
     const fresh = await api.find<Trial>(pathOf('trials', owner.namespace, name));
     if (!fresh || !belongsTo(fresh.metadata, owner)) {
@@ -130,7 +130,7 @@ export class TrialStore {
     const expected =
       [known?.spec, fingerprint(spec)].includes(now.spec) &&
       [known?.status ?? fingerprint(undefined), fingerprint(status ?? false)].includes(now.status);
-    if (!expected) throw new OutOfDate(`Trial ${name} was changed by someone else`);
+    if (!expected) throw new StaleState(`Trial ${name} was changed by someone else`);
     this.#stored.set(trial, now);
   }
 
@@ -138,6 +138,6 @@ export class TrialStore {
     if (this.#deleted.has(trial)) return;
     this.#deleted.add(trial);
     this.#stored.delete(trial);
-    this.#site.tell({ type: 'trialDeleted', trial });
+    this.#context.notify({ type: 'trialDeleted', trial });
   }
 }

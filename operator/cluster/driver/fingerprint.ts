@@ -8,7 +8,7 @@ function canonical(value: unknown): string {
   return `{${fields.map(([name, field]) => `${JSON.stringify(name)}:${canonical(field)}`).join(',')}}`;
 }
 
-/** Stands in for a JSON value, whatever the order of its keys. A number takes no memory of its own, unlike a copy. */
+/** A hash of a JSON value that ignores the order of its keys. It takes far less memory than a copy. */
 export function fingerprint(value: unknown): number {
   return hash('sha1', canonical(value), 'buffer').readUIntBE(0, 6);
 }

@@ -1,0 +1,42 @@
+import type { Spec } from '../../api/spec.ts';
+import type { Input } from '../../engine/contract.ts';
+import type { ExperimentContext } from '../context.ts';
+import { hasCode } from '../kube/api-error.ts';
+import { pathOf } from '../kube/paths.ts';
+import { because } from '../reasons.ts';
+import { capacityCause, type NodeSizes } from './capacity.ts';
+
+export interface Preflight {
+  inputs: Input[];
+  /** Something is missing, so the checks should be repeated. */
+  recheck: boolean;
+}
+
+interface Claim {
+  spec: { accessModes?: string[] };
+}
+
+/** Checks a spec against the sizes of the nodes and the access modes of its claim. */
+export async function preflight(context: ExperimentContext, nodes: NodeSizes, spec: Spec): Promise<Preflight> {
+  const [sizes, claim] = await Promise.all([spec.workers.autoscaler ? [] : nodes.read(), checkClaim(context, spec)]);
+  const cause = capacityCause(spec, sizes);
+  return {
+    inputs: [{ type: 'stall', key: 'capacity', cause, blocks: true }, ...claim.inputs],
+    recheck: cause !== undefined || claim.recheck,
+  };
+}
+
+/** A missing claim is not reported here, since the pods report it. */
+async function checkClaim({ api, owner }: ExperimentContext, { storage }: Spec): Promise<Preflight> {
+  if (!storage) return { inputs: [], recheck: false };
+  try {
+    const claim = await api.get<Claim>(pathOf('persistentvolumeclaims', owner.namespace, storage.claimName));
+    const modes = claim.spec.accessModes ?? [];
+    const message = `${storage.claimName} is ${modes.join(', ')}; pods on different nodes need ReadWriteMany`;
+    const cause = because('ClaimNotShared', `spec.storage.claimName: ${message}`);
+    return { inputs: modes.includes('ReadWriteMany') ? [] : [{ type: 'warning', cause }], recheck: false };
+  } catch (error) {
+    if (hasCode(error, 403, 404)) return { inputs: [], recheck: error.code === 404 };
+    throw error;
+  }
+}
