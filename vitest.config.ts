@@ -12,7 +12,7 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: [
-            '{operator,trial-runner,cli,charts,scripts}/**/*.test.ts',
+            '{reasons,operator,trial-runner,cli,charts,scripts}/**/*.test.ts',
             'e2e/{simulator,bench,chaos}/**/*.test.ts',
           ],
           testTimeout: 240_000,

@@ -788,8 +788,13 @@ spec:
                     - spec
                 suspend:
                   default: false
-                  description: True checkpoints every trial and frees all pods; false goes on.
+                  description: True checkpoints every trial and frees all pods; false resumes.
                   type: boolean
+                ttlSecondsAfterFinished:
+                  description: Delete the Experiment and its Trials this long after it has finished. A local run deletes nothing.
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
               required:
                 - trainable
               x-kubernetes-validations:
@@ -806,43 +811,43 @@ spec:
                   message: a population cannot shrink
                   fieldPath: .budget.trials
                 - rule: has(self.trainable) == has(oldSelf.trainable) && (!has(self.trainable) || self.trainable == oldSelf.trainable)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .trainable
                 - rule: has(self.code) == has(oldSelf.code) && (!has(self.code) || self.code == oldSelf.code)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .code
                 - rule: has(self.objectives) == has(oldSelf.objectives) && (!has(self.objectives) || self.objectives == oldSelf.objectives)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .objectives
                 - rule: has(self.config) == has(oldSelf.config) && (!has(self.config) || self.config == oldSelf.config)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .config
                 - rule: has(self.configText) == has(oldSelf.configText) && (!has(self.configText) || self.configText == oldSelf.configText)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .configText
                 - rule: has(self.parameters) == has(oldSelf.parameters) && (!has(self.parameters) || self.parameters == oldSelf.parameters)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .parameters
                 - rule: has(self.search) == has(oldSelf.search) && (!has(self.search) || self.search == oldSelf.search)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .search
                 - rule: has(self.scheduler) == has(oldSelf.scheduler) && (!has(self.scheduler) || self.scheduler == oldSelf.scheduler)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .scheduler
                 - rule: has(self.stop) == has(oldSelf.stop) && (!has(self.stop) || self.stop == oldSelf.stop)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .stop
                 - rule: has(self.checkpoints) == has(oldSelf.checkpoints) && (!has(self.checkpoints) || self.checkpoints == oldSelf.checkpoints)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .checkpoints
                 - rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .storage
                 - rule: has(self.prepare) == has(oldSelf.prepare) && (!has(self.prepare) || self.prepare == oldSelf.prepare)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .prepare
                 - rule: has(self.metrics) == has(oldSelf.metrics) && (!has(self.metrics) || self.metrics == oldSelf.metrics)
-                  message: cannot change once the experiment exists; only budget, suspend, template and workers can
+                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .metrics
             status:
               description: How far it has come.
@@ -931,6 +936,9 @@ spec:
                         - cmaes
                     seed:
                       type: integer
+                initialIterations:
+                  description: "`budget.iterations` when the experiment started. Hyperband's brackets follow from it."
+                  type: integer
                 best:
                   description: The best trial by the first objective.
                   type: object

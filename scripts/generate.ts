@@ -7,6 +7,7 @@ import { chartFiles } from '../charts/generated-files.ts';
 import { customResourceDefinition, experimentKind, type Kind, trialKind } from '../operator/api/crd/definitions.ts';
 import { editorSchema } from '../operator/api/crd/editor-schema.ts';
 import { referencePage } from '../operator/api/crd/reference.ts';
+import { reasonsPage } from '../reasons/page.ts';
 import { ROOT } from './paths.ts';
 
 function definitionFiles(kind: Kind): [string, string][] {
@@ -26,6 +27,7 @@ const files: [string, string][] = [
   ...definitionFiles(trial),
   ['crds/experiment.schema.json', `${JSON.stringify(editorSchema(), null, 2)}\n`],
   ['docs/reference.md', referencePage(experiment, trial)],
+  ['docs/reasons.md', reasonsPage()],
   ...chartFiles(),
 ];
 

@@ -47,6 +47,10 @@ export const experimentStatusSchema = z.object({
     .object({ algorithm: z.enum(ALGORITHMS), seed: z.int() })
     .optional()
     .describe('The algorithm and the seed in use. They never change.'),
+  initialIterations: z
+    .int()
+    .optional()
+    .describe("`budget.iterations` when the experiment started. Hyperband's brackets follow from it."),
   best: best.optional().describe('The best trial by the first objective.'),
   front: z
     .array(z.object({ trial: z.string(), values: z.array(z.number()) }))

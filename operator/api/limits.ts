@@ -1,3 +1,5 @@
+import { MAX_MESSAGE_LENGTH } from '../../reasons/table.ts';
+
 /** Past one of these, the answer is a refusal that names the limit. */
 export const LIMITS = {
   trials: 100_000,
@@ -17,5 +19,5 @@ export const STATUS_BOUNDS = {
   checkpoints: 64,
   front: 32,
   warnings: 16,
-  message: 4096,
+  message: MAX_MESSAGE_LENGTH,
 } as const;

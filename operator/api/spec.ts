@@ -217,7 +217,13 @@ export const specSchema = z.strictObject({
   template: template
     .optional()
     .describe('The pod template, required on a cluster. A local run takes only its literal `env` and its GPU count.'),
-  suspend: z.boolean().default(false).describe('True checkpoints every trial and frees all pods; false goes on.'),
+  suspend: z.boolean().default(false).describe('True checkpoints every trial and frees all pods; false resumes.'),
+  ttlSecondsAfterFinished: z
+    .int()
+    .min(0)
+    .max(2 ** 31 - 1)
+    .optional()
+    .describe('Delete the Experiment and its Trials this long after it has finished. A local run deletes nothing.'),
 });
 
 /** A spec with its defaults filled in. */

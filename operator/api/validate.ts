@@ -1,6 +1,7 @@
+import type { Cause } from '../../reasons/table.ts';
 import { checkBudget } from './rules/budget.ts';
 import { checkConfig } from './rules/config.ts';
-import { type Cause, Findings, MAX_ERRORS, type Place, type Rule } from './rules/findings.ts';
+import { Findings, MAX_ERRORS, type Place, type Rule } from './rules/findings.ts';
 import { checkMetrics } from './rules/metrics.ts';
 import { checkParameters } from './rules/parameters.ts';
 import { checkScheduler } from './rules/scheduler.ts';
@@ -13,13 +14,13 @@ import { checkTrainable } from './rules/trainable.ts';
 import type { Spec } from './spec.ts';
 
 export { validateChange } from './rules/change.ts';
-export type { Cause, Place } from './rules/findings.ts';
+export type { Place } from './rules/findings.ts';
 export { validateName } from './rules/name.ts';
 
 export type Validation = { ok: true; spec: Spec; warnings: Cause[] } | { ok: false; errors: string[] };
 
 const RULES: Rule[] = [checkTrainable, checkConfig, checkMetrics, checkStorage, checkTemplate];
-/** These follow the references between parameters, so they run only on a sound space. */
+/** These follow the references between parameters, so they run only on a valid space. */
 const SPACE_RULES: Rule[] = [checkSearch, checkScheduler, checkBudget];
 
 /** Checks a spec and fills in its defaults. Each error starts with the path of its field. */

@@ -3,13 +3,14 @@ import { traitsOf } from '../scheduler.ts';
 import { type Spec, specSchema } from '../spec.ts';
 import { valueKey } from './domain.ts';
 
-const MUTABLE_FIELDS: string[] = ['budget', 'suspend', 'template', 'workers'];
+const MUTABLE_FIELDS: string[] = ['budget', 'suspend', 'template', 'workers', 'ttlSecondsAfterFinished'];
 
 export const IMMUTABLE_FIELDS = (Object.keys(specSchema.shape) as (keyof Spec)[]).filter(
   (field) => !MUTABLE_FIELDS.includes(field),
 );
 
-export const IMMUTABLE = 'cannot change once the experiment exists; only budget, suspend, template and workers can';
+export const IMMUTABLE =
+  'cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can';
 export const POPULATION_SHRINKS = 'a population cannot shrink';
 
 const fingerprint = (value: unknown): string => valueKey(JSON.parse(JSON.stringify([value])) as Json);
@@ -27,4 +28,10 @@ export function validateChange(before: Spec, after: Spec): string[] {
 /** The same for two specs if one may replace the other, the size of a population aside. */
 export function immutableFingerprint(spec: Spec): string {
   return fingerprint(IMMUTABLE_FIELDS.map((field) => spec[field]));
+}
+
+/** Whether the edit changes the time to live and nothing else. Such an edit does not resume a finished experiment. */
+export function changesOnlyTtl(before: Spec, after: Spec): boolean {
+  const rest = (spec: Spec): string => fingerprint({ ...spec, ttlSecondsAfterFinished: undefined });
+  return before.ttlSecondsAfterFinished !== after.ttlSecondsAfterFinished && rest(before) === rest(after);
 }

@@ -1,11 +1,7 @@
+import type { Cause, Reason } from '../../../reasons/table.ts';
 import type { Spec } from '../spec.ts';
 
 export type Place = 'cluster' | 'local';
-
-export interface Cause {
-  reason: string;
-  message: string;
-}
 
 export type Rule = (spec: Spec, findings: Findings, place: Place) => void;
 
@@ -26,7 +22,7 @@ export class Findings {
   }
 
   /** Keeps the first warning of each reason, since a status has room for few. */
-  warn(reason: string, field: string, problem: string): void {
+  warn(reason: Reason<'specWarning'>, field: string, problem: string): void {
     if (this.warnings.some((warning) => warning.reason === reason)) return;
     this.warnings.push({ reason, message: `spec.${field}: ${problem}` });
   }
