@@ -1,10 +1,20 @@
+import { learns } from '../../operator/search/index.ts';
 import { seeded } from '../../operator/search/random-source.ts';
-import { drawSpec, type SchedulerName } from './plans.ts';
+import { drawSpec } from './plans.ts';
 import { simulate } from './simulate.ts';
-import { insist, type World } from './world.ts';
+import { invariant, type World } from './world.ts';
 
-/** Their results do not depend on the order in which trials arrive. */
-const DETERMINISTIC: SchedulerName[] = ['none', 'synchronous pbt', 'hyperband', 'replay'];
+/** Whether the results can depend neither on time, nor on the order in which trials arrive, nor on a fault's crash. */
+function isRepeatable({ experiment, history, trials }: World): boolean {
+  const { budget, objectives } = experiment.spec;
+  const { search, reason } = experiment.status ?? {};
+  if (budget.duration || budget.trialDuration || objectives[0]?.goal !== undefined) return false;
+  if (!search || learns(search.algorithm) || reason === 'TooManyFailures') return false;
+  const crashed = [...trials.values()].some(
+    ({ status }) => (status?.failures ?? 0) > budget.retries || status?.reason === 'ReplayFailed',
+  );
+  return !crashed && history.decisionPoints.every(({ points }) => !points || points.barrier);
+}
 
 function resultsOf({ trials }: World): string {
   const results = [...trials.values()]
@@ -13,23 +23,28 @@ function resultsOf({ trials }: World): string {
   return JSON.stringify(results);
 }
 
-export function trySeed(scheduler: SchedulerName, seed: number): void {
-  const spec = drawSpec(scheduler, seeded('spec', seed));
-  const mischief = seed % 2 === 0 ? 'faults' : 'edits';
-  const world = simulate(spec, seed, mischief);
-  if (mischief === 'edits' || !DETERMINISTIC.includes(scheduler)) return;
-  const [disturbed, calm] = [resultsOf(world), resultsOf(simulate(spec, seed, 'none'))];
-  insist(disturbed === calm, () => `the results differ from an undisturbed run's:\n${disturbed}\n${calm}`);
+/** Even seeds bring only faults, and odd ones a user's edits too. Throws at a violated invariant. */
+export function runSchedule(plan: string, seed: number): World {
+  const spec = drawSpec(plan, seeded('spec', seed));
+  const disturbance = seed % 2 === 0 ? 'faults' : 'edits';
+  const world = simulate(spec, seed, disturbance);
+  if (disturbance === 'edits' || !isRepeatable(world)) return world;
+  const [disturbed, undisturbed] = [resultsOf(world), resultsOf(simulate(spec, seed, 'none'))];
+  invariant(
+    disturbed === undisturbed,
+    () => `the results differ from an undisturbed run's:\n${disturbed}\n${undisturbed}`,
+  );
+  return world;
 }
 
-/** What went wrong for each seed that broke a promise. */
-export function campaign(scheduler: SchedulerName, first: number, count: number): string[] {
+/** What went wrong, for each seed that violated an invariant. */
+export function campaign(plan: string, first: number, count: number): string[] {
   const failures: string[] = [];
   for (let seed = first; seed < first + count; seed++) {
     try {
-      trySeed(scheduler, seed);
+      runSchedule(plan, seed);
     } catch (error) {
-      failures.push(`${scheduler}, seed ${seed}: ${(error as Error).message}`);
+      failures.push(`${plan}, seed ${seed}: ${(error as Error).message}`);
     }
   }
   return failures;

@@ -1,53 +1,69 @@
-import type { Pod } from './pod.ts';
-import type { World } from './world.ts';
+import type { Pod } from './runner/pod.ts';
+import { invariant, type World } from './world.ts';
 
-/** A model of the scheduler and the kubelet, on a node that may have fewer GPUs than `parallel`. */
+/** Of a grace period, the sidecar keeps this much for its last reports. */
+const EXIT_MS = 100;
+
+const needsGpu = (pod: Pod): boolean => pod.plan.role !== 'helper' && pod.state !== 'ended';
+
+/** A model of the Kubernetes scheduler and the kubelet, on a node that may have fewer GPUs than `parallel`. */
 export class Kubelet {
-  readonly #world: () => World;
+  readonly pods = new Map<string, Pod>();
+  readonly #world: World;
   readonly #gpus: number;
-  readonly #changed: (pod: Pod) => void;
+  readonly #onChange: (pod: Pod) => void;
   readonly #bound = new Set<Pod>();
 
-  constructor(world: () => World, gpus: number, changed: (pod: Pod) => void) {
+  constructor(world: World, gpus: number, onChange: (pod: Pod) => void) {
     this.#world = world;
     this.#gpus = gpus;
-    this.#changed = changed;
+    this.#onChange = onChange;
   }
 
-  schedule(): void {
-    const { pods, timeline, random } = this.#world();
-    for (const pod of pods.values()) {
-      const taken = [...this.#bound].filter((other) => other.plan.role !== 'helper' && other.state !== 'ended').length;
-      if (this.#bound.has(pod) || pod.state !== 'pending' || (pod.plan.role !== 'helper' && taken >= this.#gpus))
-        continue;
-      this.#bound.add(pod);
-      timeline.after(200 + random.int(1500), () => {
-        if (pod.state !== 'pending' || pod.terminating) return;
-        pod.start();
-        this.#changed(pod);
-      });
-    }
+  create(pod: Pod): void {
+    this.pods.set(pod.name, pod);
+    const { parallel } = this.#world.history;
+    const live = [...this.pods.values()].filter((other) => needsGpu(other) && !other.deleting).length;
+    invariant(live <= parallel, () => `${live} pods may use a GPU, and parallel is ${parallel}`);
+    this.#schedule();
   }
 
   /** The containers end, and the pod stays. */
   fail(pod: Pod, crash: boolean): void {
-    pod.stop(crash, !crash);
-    this.#changed(pod);
-    this.schedule();
+    pod.stop(crash ? 'crash' : 'exit');
+    this.#onChange(pod);
+    this.#schedule();
   }
 
-  /** With no grace period the node is lost, and the pod's last words with it. */
-  remove(pod: Pod, graceMs: number): void {
-    const { pods, timeline } = this.#world();
+  /** With no grace period the node is lost, and the pod's termination message with it. */
+  delete(pod: Pod, graceMs: number): void {
     if (pod.terminating) return;
     Object.assign(pod, { deleting: true, terminating: true });
-    if (graceMs > 0 && pod.state === 'running') pod.drain();
-    timeline.after(pod.running.length > 0 ? graceMs : Math.min(graceMs, 100), () => {
-      pod.stop(false, graceMs > 0);
-      pods.delete(pod.name);
+    const remove = (): void => {
+      if (this.pods.get(pod.name) !== pod) return;
+      pod.stop(graceMs > 0 ? 'exit' : 'nodeLost');
+      this.pods.delete(pod.name);
       this.#bound.delete(pod);
-      this.#changed(pod);
-      this.schedule();
-    });
+      this.#onChange(pod);
+      this.#schedule();
+    };
+    const exit = (): void => this.#world.timeline.after(Math.min(graceMs, EXIT_MS), remove);
+    if (graceMs > 0 && pod.state === 'running') pod.drain(graceMs - EXIT_MS, exit);
+    else exit();
+    this.#world.timeline.after(graceMs, remove);
+  }
+
+  #schedule(): void {
+    const { timeline, timing } = this.#world;
+    for (const pod of this.pods.values()) {
+      if (this.#bound.has(pod) || pod.state !== 'pending') continue;
+      if (needsGpu(pod) && [...this.#bound].filter(needsGpu).length >= this.#gpus) continue;
+      this.#bound.add(pod);
+      timeline.after(timing('podStart'), () => {
+        if (pod.state !== 'pending' || pod.terminating) return;
+        pod.start();
+        this.#onChange(pod);
+      });
+    }
   }
 }

@@ -1,6 +1,6 @@
 import { parseArgs } from 'node:util';
 import { campaign } from './campaign.ts';
-import { SCHEDULERS, type SchedulerName } from './plans.ts';
+import { PLANS } from './plans.ts';
 
 // node e2e/simulator/main.ts [--scheduler NAME] [--seed FIRST] [--count N]
 
@@ -11,12 +11,12 @@ const { values } = parseArgs({
     count: { type: 'string', default: '2000' },
   },
 });
-const names = (Object.keys(SCHEDULERS) as SchedulerName[]).filter((name) => (values.scheduler ?? name) === name);
-if (names.length === 0) throw new Error(`--scheduler must be one of: ${Object.keys(SCHEDULERS).join(', ')}`);
+const names = Object.keys(PLANS).filter((name) => (values.scheduler ?? name) === name);
+if (names.length === 0) throw new Error(`--scheduler must be one of: ${Object.keys(PLANS).join(', ')}`);
 
 for (const name of names) {
   const failures = campaign(name, Number(values.seed), Number(values.count));
-  console.log(`${name}: ${values.count} fault schedules, ${failures.length} broke a promise`);
+  console.log(`${name}: ${values.count} fault schedules, ${failures.length} violated an invariant`);
   for (const failure of failures.slice(0, 5)) console.log(`  ${failure}`);
   if (failures.length > 0) process.exitCode = 1;
 }

@@ -2,16 +2,16 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterEach, expect, test, vi } from 'vitest';
-import { SCHEDULERS } from './plans.ts';
+import { PLANS } from './plans.ts';
 
 // In a process of its own, where the engine runs several times faster than behind the test runner's module loader.
-test.each(Object.keys(SCHEDULERS))(
-  '%s keeps every promise through 2,000 fault schedules',
+test.each(Object.keys(PLANS))(
+  '%s keeps every invariant through 2,000 fault schedules',
   { timeout: 900_000 },
   async (name) => {
     const args = [join(import.meta.dirname, 'main.ts'), '--scheduler', name, '--count', '2000'];
     const { stdout } = await promisify(execFile)(process.execPath, args).catch((error) => error);
-    expect(stdout).toBe(`${name}: 2000 fault schedules, 0 broke a promise\n`);
+    expect(stdout).toBe(`${name}: 2000 fault schedules, 0 violated an invariant\n`);
   },
 );
 

@@ -1,42 +1,49 @@
 import type { Experiment } from '../../operator/api/experiment.ts';
+import type { Values } from '../../operator/api/parameter.ts';
 import type { Trial } from '../../operator/api/trial.ts';
 import type { Random } from '../../operator/search/random-source.ts';
 import type { Report, Schedule } from '../../trial-runner/protocol/notices.ts';
-import type { Kubelet } from './kubelet.ts';
-import type { Pod } from './pod.ts';
+import type { Progress } from '../../trial-runner/runner/progress.ts';
+import type { History } from './history.ts';
 import type { Timeline } from './timeline.ts';
+import type { Stage, Timing } from './timing.ts';
 
 export const ROOT = '/volume';
 
-export interface Saved {
-  weight: number;
-  report: Report;
+export interface Checkpoint {
+  trial: number;
+  attempt: number;
+  parameters: Values;
+  /** The whole state of the model: its score after each iteration. */
+  scores: number[];
+  progress: Progress;
 }
 
-/** All that outlives an operator: the API server's objects, the volume and the pods. */
+/** What outlives an operator and a pod: the API server's objects and the volume. */
 export interface World {
   timeline: Timeline;
   random: Random;
+  timing: Timing;
+  history: History;
   experiment: Experiment;
   trials: Map<number, Trial>;
-  deleted: Set<number>;
   /** By path. */
-  checkpoints: Map<string, Saved>;
-  /** The attempts that have made their folder, each with its final report once it has one. */
-  attempts: Map<string, Report | undefined>;
-  pods: Map<string, Pod>;
+  checkpoints: Map<string, Checkpoint>;
+  /** For each trial, the attempts that have created their folder, each with its final report once it has one. */
+  attempts: Map<number, Map<number, { report: Report; trialSeconds: number } | undefined>>;
   /** What a `schedule` task finds. */
   schedule: Schedule;
-  /** The highest `parallel` that has been asked for. */
-  parallel: number;
-  /** How often each trial's spec has been given a new `restore`. */
-  exploits: Map<number, number>;
-  kubelet: Kubelet;
+  /** The chance that a write or a task fails, that a message is very late, and that it comes twice. */
+  errorRate: number;
+  searchErrorRate: number;
+  /** Lets a fault be aimed at the middle of a stage. */
+  onStage?(pod: string, stage: Stage, milliseconds: number): void;
 }
 
-/** A broken promise. */
-export class Violation extends Error {}
+export function hasError({ random, errorRate }: World): boolean {
+  return random.uniform() < errorRate;
+}
 
-export function insist(holds: unknown, broken: () => string): asserts holds {
-  if (!holds) throw new Violation(broken());
+export function invariant(condition: unknown, describeViolation: () => string): asserts condition {
+  if (!condition) throw new Error(describeViolation());
 }

@@ -1,0 +1,106 @@
+import { durationSeconds } from '../../operator/api/duration.ts';
+import type { Spec } from '../../operator/api/spec.ts';
+import type { Input } from '../../operator/engine/contract.ts';
+import { pick } from '../../operator/search/random-source.ts';
+import type { Kubelet } from './kubelet.ts';
+import type { Pod } from './runner/pod.ts';
+import type { World } from './world.ts';
+
+/** `faults` leave a deterministic experiment's results as they are. `edits` adds a user who changes the experiment. */
+export type Disturbance = 'none' | 'faults' | 'edits';
+
+/** What a fault can reach. */
+export interface Target {
+  world: World;
+  kubelet: Kubelet;
+  restartOperator(downMs: number): void;
+  cutStream(pod: Pod): void;
+  notify(input: Input): void;
+}
+
+const MOST_FAULTS = 10;
+
+function edit({ world, notify }: Target, change: Partial<Spec>): void {
+  const { experiment } = world;
+  const generation = (experiment.metadata.generation ?? 0) + 1;
+  const spec = { ...experiment.spec, ...change };
+  world.experiment = { ...experiment, spec, metadata: { ...experiment.metadata, generation } };
+  world.history.parallel = Math.max(world.history.parallel, spec.budget.parallel ?? 0);
+  notify({ type: 'specChanged', spec, generation });
+}
+
+function editBudget(target: Target, change: (budget: Spec['budget']) => Partial<Spec['budget']>): void {
+  const { budget } = target.world.experiment.spec;
+  edit(target, { budget: { ...budget, ...change(budget) } });
+}
+
+const POD_FAULTS: ((target: Target, pod: Pod) => void)[] = [
+  (target, pod) => target.cutStream(pod),
+  ({ kubelet, world }, pod) => kubelet.delete(pod, pick([2000, 30_000], world.random)),
+  ({ kubelet }, pod) => kubelet.delete(pod, 0),
+  ({ kubelet, world }, pod) => kubelet.fail(pod, pod.running.length > 0 && world.random.int(2) === 0),
+  ({ world }, pod) => pod.running.length > 0 && pick(pod.running, world.random).crash(),
+];
+
+const restart = (target: Target): void => target.restartOperator(pick([1, 500, 8000], target.world.random));
+
+/** The last three make the engine halt attempts. */
+const OTHER_FAULTS: ((target: Target) => void)[] = [
+  restart,
+  restart,
+  restart,
+  (target) => {
+    edit(target, { suspend: true });
+    target.world.timeline.after(target.world.random.int(6000), () => edit(target, { suspend: false }));
+  },
+  (target) => edit(target, { template: { spec: { revision: target.world.random.int(1000) } } }),
+  (target) => editBudget(target, () => ({ parallel: 1 + target.world.random.int(3) })),
+];
+
+const doubled = (duration: string | undefined): string | undefined => duration && `${2 * durationSeconds(duration)}s`;
+
+const EDITS: ((target: Target) => void)[] = [
+  (target) => editBudget(target, ({ trials }) => ({ trials: trials && trials + 1 })),
+  (target) => editBudget(target, ({ iterations = 0 }) => ({ iterations: iterations + 2 })),
+  (target) =>
+    editBudget(target, ({ duration, trialDuration, maxFailedTrials }) => ({
+      duration: doubled(duration),
+      trialDuration: doubled(trialDuration),
+      maxFailedTrials: maxFailedTrials === undefined ? undefined : maxFailedTrials + 1,
+    })),
+  ({ world, notify }) => {
+    if (world.trials.size === 0) return;
+    const trial = pick([...world.trials.keys()], world.random);
+    world.trials.delete(trial);
+    world.history.deleted.add(trial);
+    notify({ type: 'trialDeleted', trial });
+  },
+];
+
+/** Some faults come at any time. Others are aimed at the middle of a stage, which may be too short to be hit by chance. */
+export function scheduleFaults(target: Target, disturbance: Exclude<Disturbance, 'none'>): void {
+  const { world, kubelet } = target;
+  const { timeline, random } = world;
+  const general = disturbance === 'edits' ? [...OTHER_FAULTS, ...EDITS] : OTHER_FAULTS;
+  const inject = (pod: Pod | undefined): void => {
+    const index = random.int(general.length + POD_FAULTS.length);
+    if (index < general.length) general[index]?.(target);
+    else if (pod) POD_FAULTS[index - general.length]?.(target, pod);
+  };
+  world.errorRate = pick([0, 0.03, 0.15], random);
+  world.searchErrorRate = disturbance === 'edits' ? pick([0, 0, 0, 0, 0.1], random) : 0;
+
+  const { trials = 1, iterations = 1 } = world.experiment.spec.budget;
+  const steps = trials * iterations;
+  const periodMs = pick([10_000, 25_000, 10_000 + 1000 * steps], random);
+  const anyPod = (): Pod | undefined => (kubelet.pods.size > 0 ? pick([...kubelet.pods.values()], random) : undefined);
+  for (let left = 1 + random.int(MOST_FAULTS); left > 0; left--)
+    timeline.after(random.int(periodMs), () => inject(anyPod()));
+
+  let aimed = random.int(MOST_FAULTS / 2);
+  world.onStage = (pod, stage, milliseconds) => {
+    if (aimed === 0 || random.uniform() > (stage === 'step' ? 1 : 3) / (steps + 4)) return;
+    aimed--;
+    timeline.after(random.int(milliseconds), () => inject(kubelet.pods.get(pod)));
+  };
+}
