@@ -26,22 +26,39 @@ export type Counts = z.output<typeof counts>;
 const best = z.object({
   trial: z.string().describe('The name of the Trial.'),
   value: z.number().describe('Its first objective.'),
-  parameters: parameterValues.describe('The parameters in force when it scored that value.'),
+  parameters: parameterValues.describe('The parameters that it had when it scored that value.'),
   checkpoint: z.string().optional().describe('The folder of its checkpoint.'),
   logDir: z.string().optional().describe('Its log folder.'),
   model: z.string().optional().describe('The folder of the exported model, once the experiment has succeeded.'),
 });
 export type Best = z.output<typeof best>;
 
+export const LEADERBOARD_ROWS = 10;
+export const LEADERBOARD_TEXT_LENGTH = 512;
+
+const leaderboardRow = z.object({
+  trial: z.string().describe('The name of the Trial.'),
+  value: z.number().describe('Its first objective.'),
+  parameters: z.string().max(LEADERBOARD_TEXT_LENGTH).describe('Its parameters, as shortened text.'),
+});
+
+const summary = z.object({
+  slotSeconds: z.number().describe('The time that trials spent in slots.'),
+  stepSeconds: z.number().describe('The part of that time spent inside steps.'),
+  gpuSeconds: z.number().describe('The slot time, times the GPUs of a slot.'),
+  leaderboard: z.array(leaderboardRow).max(LEADERBOARD_ROWS).describe('The ten best trials, best first.'),
+});
+export type Summary = z.output<typeof summary>;
+
 export const experimentStatusSchema = z.object({
   format: z.int().describe('The version of this status layout.'),
   observedGeneration: z.int().describe('The generation of the spec that this status describes.'),
-  phase: z.enum(['Pending', 'Running', 'Suspended', 'Succeeded', 'Failed']).describe('Where the experiment stands.'),
-  reason: z.string().optional().describe('Why it ended, or why it is not advancing.'),
-  message: z.string().optional().describe('The reason, in words.'),
+  phase: z.enum(['Pending', 'Running', 'Suspended', 'Succeeded', 'Failed']).describe('The phase of the experiment.'),
+  reason: z.string().optional().describe('Why it finished, or why it is stalled.'),
+  message: z.string().optional().describe('The details of that reason.'),
   conditions: z.array(condition).describe('Complete, Failed and Stalled.'),
   trials: counts.describe('The number of trials in each phase. A deleted Trial counts as stopped.'),
-  created: z.int().describe('Every trial numbered below this has been made. It only rises.'),
+  created: z.int().describe('Every trial numbered below this has been created. It never decreases.'),
   planned: z.int().optional().describe('The number of trials that the budget allows, when it is known.'),
   search: z
     .object({ algorithm: z.enum(ALGORITHMS), seed: z.int() })
@@ -55,7 +72,7 @@ export const experimentStatusSchema = z.object({
   front: z
     .array(z.object({ trial: z.string(), values: z.array(z.number()) }))
     .optional()
-    .describe('With several objectives: up to 32 trials that no other beats on all of them.'),
+    .describe('With several objectives: up to 32 trials of the Pareto front.'),
   warnings: z
     .array(z.object({ reason: z.string(), message: z.string() }))
     .optional()
@@ -64,11 +81,17 @@ export const experimentStatusSchema = z.object({
   sidecarImage: z.string().optional().describe('The image with which `tunelet download` reads the volume.'),
   prepared: z.boolean().optional().describe('Whether `prepare` has run.'),
   exploits: z.int().optional().describe('The number of exploits, over all trials.'),
-  failuresForgiven: z.int().optional().describe('Trials numbered below this no longer count towards a run of crashes.'),
+  failuresForgiven: z.int().optional().describe('Trials numbered below this no longer count as consecutive failures.'),
   elapsedSeconds: z.number().optional().describe('The time that counts against `budget.duration`.'),
-  elapsedAt: z.string().optional().describe('When `elapsedSeconds` was read, while that clock runs.'),
+  elapsedAt: z.string().optional().describe('When `elapsedSeconds` was measured. Absent while that clock is stopped.'),
   startTime: z.string().optional().describe('When the first trial started.'),
-  completionTime: z.string().optional().describe('When the experiment ended.'),
+  completionTime: z.string().optional().describe('When the experiment finished.'),
+  summary: summary.optional().describe('On a cluster, once it has finished: the values of its Prometheus series.'),
+  specHash: z
+    .string()
+    .max(16)
+    .optional()
+    .describe('On a cluster, once it has finished: a hash of the spec without `ttlSecondsAfterFinished`.'),
 });
 export type ExperimentStatus = z.output<typeof experimentStatusSchema>;
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-const quantities = z.record(z.string(), z.union([z.string(), z.number()]));
+const quantities = z.record(z.string(), z.union([z.string(), z.number()]).transform(String));
 const resources = z.object({ requests: quantities.optional(), limits: quantities.optional() });
 
 const jsonText = z.string().transform((text, context) => {

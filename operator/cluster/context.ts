@@ -4,13 +4,17 @@ import type { SidecarConfig } from './config.ts';
 import type { KubeClient } from './kube/client.ts';
 import type { Owner } from './ownership.ts';
 
-/** What the parts that work on one experiment share. Aborting `signal` stops them, and the requests of `api`. */
-export interface ExperimentContext {
+/** What it takes to read and write one experiment's objects. Aborting `signal` stops the requests of `api`. */
+export interface RequestContext {
   owner: Owner;
   api: KubeClient;
   signal: AbortSignal;
   log: Logger;
   sidecar: SidecarConfig;
+}
+
+/** What the parts that run one experiment's pods share. Aborting `signal` stops them too. */
+export interface ExperimentContext extends RequestContext {
   /** The pods' tokens are derived from this. */
   key: Buffer;
   epoch: number;

@@ -1,12 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Engine } from '../engine/engine.ts';
-import { Suggester } from '../search/suggester.ts';
-import { Controller } from './controller.ts';
-import { lifetime, quiet, scripted } from './fixtures/loopback.ts';
-import { config, specWith } from './fixtures/pods.ts';
-import { Metrics } from './monitoring/metrics.ts';
-
-const eventually = (check) => vi.waitFor(check, { timeout: 60_000 });
+import { eventually, startLeader } from './fixtures/controller.ts';
+import { scripted } from './fixtures/loopback.ts';
+import { specWith } from './fixtures/pods.ts';
 
 /** A controller over suspended experiments, which need no pod. */
 async function controlling(statuses) {
@@ -25,17 +21,10 @@ async function controlling(statuses) {
     }
     return experiments[name] ? [200, experiments[name]] : [404, {}];
   });
-  const events = { record: vi.fn(), forget() {} };
-  const metrics = new Metrics({ waiting: 0 });
-  const term = { epoch: 1, signal: lifetime().signal, isCurrent: () => true };
-  const rest = { config: { sidecar: config }, key: Buffer.alloc(32), log: quiet, nodes: { read: async () => [] } };
-  const controller = new Controller({ ...rest, api, term, events, metrics, suggester: new Suggester() });
-  onTestFinished(() => controller.close());
-  await controller.relist(undefined);
-  return { controller, experiments, written, events, metrics };
+  return { ...(await startLeader(api)), experiments, written };
 }
 
-test('an engine that keeps throwing stalls its own experiment alone, until it stops', async () => {
+test('an engine that keeps throwing stalls only its own experiment, until it stops', async () => {
   const { decide } = Engine.prototype;
   const faulty = vi.spyOn(Engine.prototype, 'decide').mockImplementation(function (now) {
     const commands = decide.call(this, now);
@@ -44,10 +33,10 @@ test('an engine that keeps throwing stalls its own experiment alone, until it st
   });
   onTestFinished(() => faulty.mockRestore());
   const begun = { format: 1, phase: 'Running', conditions: [], created: 0, search: { algorithm: 'random', seed: 13 } };
-  const { written, experiments } = await controlling({ broken: begun, sound: undefined });
+  const { written, experiments } = await controlling({ broken: begun, healthy: undefined });
   await eventually(() => expect(written).toContainEqual(['broken', 'OperatorError']));
   expect(experiments.broken.status.message).toContain('planted');
-  await eventually(() => expect(experiments.sound.status.phase).toBe('Suspended'));
+  await eventually(() => expect(experiments.healthy.status.phase).toBe('Suspended'));
   faulty.mockRestore();
   await eventually(() => expect(written.at(-1)).toEqual(['broken', 'Suspended']));
 });
@@ -55,15 +44,15 @@ test('an engine that keeps throwing stalls its own experiment alone, until it st
 test("a later release's status is left as it is", async () => {
   const { written, events, controller } = await controlling({ future: { format: 99 } });
   await eventually(() => expect(events.record.mock.calls.map(([, , { reason }]) => reason)).toEqual(['NewerFormat']));
-  expect([written, controller.load.sessions]).toEqual([[], 0]);
+  expect([written, controller.load.drivers]).toEqual([[], 0]);
 });
 
-test('an experiment that was deleted during a gap in the watch loses its session and its series', async () => {
+test('an experiment that was deleted during a gap in the watch loses its driver and its series', async () => {
   const { controller, experiments, written, metrics } = await controlling({ run: undefined });
   await eventually(() => expect(written).toEqual([['run', 'Suspended']]));
   expect(await metrics.registry.metrics()).toContain('experiment="run"');
   delete experiments.run;
   await controller.relist(undefined);
-  await eventually(() => expect(controller.load.sessions).toBe(0));
+  await eventually(() => expect(controller.load.drivers).toBe(0));
   expect(await metrics.registry.metrics()).not.toContain('experiment="run"');
 });

@@ -1,39 +1,42 @@
+import { because, type Cause } from '../../reasons/table.ts';
 import type { Experiment } from '../api/experiment.ts';
 import type { Metadata } from '../api/metadata.ts';
 import { STATUS_FORMAT } from '../api/names.ts';
 import { specSchema } from '../api/spec.ts';
-import type { Cause } from '../engine/contract.ts';
-import { StaleState } from './context.ts';
+import { type RequestContext, StaleState } from './context.ts';
 import { hasFinalizer, setFinalizer } from './deletion/finalizer.ts';
 import { Purge } from './deletion/purge.ts';
-import { blockedStatus, hasRun, isFinished } from './driver/blocked-status.ts';
+import { deleteIfExpired } from './deletion/ttl.ts';
+import { blockedStatus } from './driver/blocked-status.ts';
 import { ExperimentDriver } from './driver/driver.ts';
 import { StatusStore } from './driver/status-store.ts';
+import { deleteLeftoverPods, updateFinishedStatus } from './finished/reconcile.ts';
+import { type FinishedExperiment, hasRun, isFinished } from './finished/state.ts';
 import { isTransient, messageOf } from './kube/api-error.ts';
 import { pathOf } from './kube/paths.ts';
 import type { Pod } from './kube/pod.ts';
+import { storedValues } from './monitoring/metrics.ts';
 import { asOwner, keyOf, type Owner, ownerOf } from './ownership.ts';
 import { KeyedQueue } from './queue.ts';
-import { because } from './reasons.ts';
-import type { Services } from './services.ts';
+import { requestContextFor, type Services } from './services.ts';
 import { isLiveWorker } from './workers/pod-set.ts';
 
 const CONCURRENCY = 8;
 const BLOCKED_RECHECK_MS = 5000;
-/** A session that lasted this long before it failed starts again with no back-off. */
+/** A driver that ran this long before it failed starts again with no back-off. */
 const HEALTHY_MS = 60_000;
 const FAILURES_TO_REPORT = 4;
 
-/** What is kept of each Experiment. One that has ended has no `work`. */
+/** What is kept of each Experiment. A finished one has no `work`. */
 interface Entry {
   owner: Owner;
   generation?: number;
   work?: ExperimentDriver | Purge;
-  /** Why its sessions keep failing. */
-  trouble?: Cause;
+  /** Why its driver keeps failing. */
+  repeatedError?: Cause;
 }
 
-/** Gives each Experiment what it needs now: a session, a purge, or nothing. */
+/** Gives each Experiment what it needs now: a driver, a purge, or clean-up after it has finished. */
 export class Controller {
   readonly #services: Services;
   readonly #entries = new Map<string, Entry>();
@@ -48,13 +51,13 @@ export class Controller {
     this.#queue = new KeyedQueue(timed, (key, error) => this.#failed(key, error), CONCURRENCY);
   }
 
-  get load(): { queue: number; sessions: number; workers: number } {
-    const sessions = this.#sessions(undefined);
-    const workers = sessions.reduce((sum, session) => sum + session.workers, 0);
-    return { queue: this.#queue.depth, sessions: sessions.length, workers };
+  get load(): { queue: number; drivers: number; workers: number } {
+    const drivers = this.#drivers(undefined);
+    const workers = drivers.reduce((sum, driver) => sum + driver.workers, 0);
+    return { queue: this.#queue.depth, drivers: drivers.length, workers };
   }
 
-  /** The watch shows a change. The operator's own status writes come this way too, and need nothing. */
+  /** The watch shows a change. The operator's own status writes arrive here too, and are ignored. */
   onExperimentChange(metadata: Metadata, deleted: boolean): void {
     const entry = this.#entries.get(keyOf(metadata));
     const known = entry?.owner.uid === metadata.uid && entry?.generation === metadata.generation;
@@ -73,24 +76,24 @@ export class Controller {
   }
 
   resync(what: 'pods' | 'trials', namespace: string | undefined): void {
-    for (const session of this.#sessions(namespace)) session.resync(what);
+    for (const driver of this.#drivers(namespace)) driver.resync(what);
   }
 
-  /** Looks at every Experiment anew. Those that have ended come last, since no GPU waits for them. */
+  /** Lists all Experiments, and queues those that changed. Finished ones come last, since no GPU waits for them. */
   async relist(namespace: string | undefined): Promise<void> {
     const missing = new Set(this.#entriesIn(namespace).map(({ owner }) => keyOf(owner)));
-    const settled: Metadata[] = [];
+    const finished: Metadata[] = [];
     const pages = this.#services.api.pages<Experiment>(pathOf('experiments', namespace), { query: { limit: 100 } });
     for await (const page of pages) {
       for (const experiment of page.items) {
         const { name, namespace, uid, generation } = experiment.metadata;
         missing.delete(keyOf(experiment.metadata));
-        if (isFinished(experiment)) settled.push({ name, namespace, uid, generation });
+        if (isFinished(experiment)) finished.push({ name, namespace, uid, generation });
         else this.onExperimentChange(experiment.metadata, false);
       }
     }
     for (const key of missing) this.#queue.add(key);
-    for (const metadata of settled) this.onExperimentChange(metadata, false);
+    for (const metadata of finished) this.onExperimentChange(metadata, false);
   }
 
   close(): void {
@@ -112,56 +115,79 @@ export class Controller {
     const format = experiment.status?.format ?? 0;
     if (format > STATUS_FORMAT) {
       const message = `its status has format ${format}, and this release reads up to ${STATUS_FORMAT}; upgrade Tunelet`;
-      this.#rest(entry);
+      this.#stopWork(entry);
       return events.record(entry.owner, 'Warning', because('NewerFormat', message));
     }
     if (entry.work instanceof ExperimentDriver) return entry.work.update(experiment);
     if (experiment.spec.storage?.onDelete === 'Delete' && !hasFinalizer(experiment.metadata)) {
       experiment = await setFinalizer(api, experiment.metadata, true);
     }
-    if (experiment && entry.trouble && !isFinished(experiment)) {
-      await this.#hold(entry, experiment, entry.trouble);
+    if (experiment && isFinished(experiment)) return this.#reconcileFinished(entry, experiment);
+    if (experiment && entry.repeatedError) {
+      await this.#block(entry, experiment, entry.repeatedError);
       experiment = await api.find<Experiment>(pathOf('experiments', namespace, name));
-      entry.trouble = undefined;
+      entry.repeatedError = undefined;
     }
-    if (experiment?.metadata.uid === entry.owner.uid && term.isCurrent()) await this.#open(entry, experiment);
+    if (experiment?.metadata.uid === entry.owner.uid && term.isCurrent()) await this.#startDriver(entry, experiment);
   }
 
-  async #open(entry: Entry, experiment: Experiment): Promise<void> {
+  async #startDriver(entry: Entry, experiment: Experiment): Promise<void> {
     const key = keyOf(entry.owner);
-    const opened = performance.now();
-    const session = new ExperimentDriver(this.#services, experiment.metadata, (error) => {
+    const started = performance.now();
+    const driver = new ExperimentDriver(this.#services, experiment.metadata, (error) => {
       entry.work = undefined;
-      if (error === undefined || performance.now() - opened > HEALTHY_MS) this.#queue.forget(key);
-      if (error !== undefined) this.#failed(key, error);
-      // An edit that came just as the session ended.
-      else if (session.generation !== entry.generation) this.#queue.add(key);
+      if (error === undefined || performance.now() - started > HEALTHY_MS) this.#queue.forget(key);
+      // It has finished, so its TTL starts, unless an edit has come meanwhile.
+      if (error === undefined) this.#queue.add(key);
+      else this.#failed(key, error);
     });
-    entry.work = session;
-    let held: Cause | undefined;
+    entry.work = driver;
+    let blocked: Cause | undefined;
     try {
-      held = await session.open(experiment);
+      blocked = await driver.open(experiment);
     } catch (error) {
-      this.#rest(entry);
+      this.#stopWork(entry);
       throw error;
     }
-    if (!held) return;
-    this.#rest(entry);
-    if (!isFinished(experiment)) await this.#hold(entry, experiment, held);
-    if (held.reason !== 'InvalidSpec') this.#queue.addAfter(key, BLOCKED_RECHECK_MS);
+    if (!blocked) return;
+    this.#stopWork(entry);
+    const stored = await this.#block(entry, experiment, blocked);
+    if (blocked.reason === 'InvalidSpec') await this.#applyTtl(entry, stored);
+    else this.#queue.addAfter(key, BLOCKED_RECHECK_MS);
   }
 
-  async #hold({ owner }: Entry, experiment: Experiment, cause: Cause): Promise<void> {
+  async #block({ owner }: Entry, experiment: Experiment, cause: Cause): Promise<Experiment> {
     const { api, events, metrics } = this.#services;
-    const status = blockedStatus(experiment, cause, new Date());
-    await new StatusStore(api, experiment).save(status);
-    metrics.show(owner, { status });
+    const blocked = { ...experiment, status: blockedStatus(experiment, cause, new Date()) };
+    await new StatusStore(api, experiment).save(blocked.status);
+    metrics.show(owner, storedValues(blocked));
     events.record(owner, 'Warning', cause);
+    return blocked;
+  }
+
+  async #reconcileFinished(entry: Entry, experiment: FinishedExperiment): Promise<void> {
+    const context = this.#contextOf(entry);
+    await deleteLeftoverPods(context);
+    const updated = await updateFinishedStatus(context, experiment);
+    this.#services.metrics.show(entry.owner, storedValues(updated));
+    await this.#applyTtl(entry, updated);
+    entry.repeatedError = undefined;
+    this.#queue.forget(keyOf(entry.owner));
+  }
+
+  async #applyTtl(entry: Entry, experiment: Experiment): Promise<void> {
+    if (!this.#services.term.isCurrent()) return;
+    const waitMs = await deleteIfExpired(this.#contextOf(entry), experiment);
+    if (waitMs !== undefined) this.#queue.addAfter(keyOf(entry.owner), waitMs);
+  }
+
+  #contextOf({ owner }: Entry): RequestContext {
+    return requestContextFor(this.#services, owner, this.#services.term.signal);
   }
 
   #finalize(entry: Entry, experiment: Experiment): void {
     if (entry.work instanceof Purge) return;
-    this.#rest(entry);
+    this.#stopWork(entry);
     if (!hasFinalizer(experiment.metadata)) return;
     const purge = new Purge(this.#services, experiment);
     entry.work = purge;
@@ -171,7 +197,7 @@ export class Controller {
     purge
       .run(spec)
       .catch((error) => entry.work === purge && this.#failed(keyOf(entry.owner), error))
-      .finally(() => entry.work === purge && this.#rest(entry));
+      .finally(() => entry.work === purge && this.#stopWork(entry));
   }
 
   #failed(key: string, error: unknown): void {
@@ -179,18 +205,21 @@ export class Controller {
     if (term.signal.aborted) return;
     const failures = this.#queue.retry(key);
     if (error instanceof StaleState || (error as Error)?.name === 'AbortError') {
-      log.info({ experiment: key, cause: messageOf(error) }, 'reading the experiment afresh');
+      log.info({ experiment: key, cause: messageOf(error) }, 'loading the experiment again');
       return;
     }
     metrics.countError();
-    log.error({ experiment: key, err: error }, 'the experiment will be read afresh');
+    log.error({ experiment: key, err: error }, 'the experiment will be loaded again');
     const entry = this.#entries.get(key);
     if (entry && failures >= FAILURES_TO_REPORT && !isTransient(error)) {
-      entry.trouble = because('OperatorError', `the operator keeps failing on this experiment: ${messageOf(error)}`);
+      entry.repeatedError = because(
+        'OperatorError',
+        `the operator keeps failing on this experiment: ${messageOf(error)}`,
+      );
     }
   }
 
-  #rest(entry: Entry): void {
+  #stopWork(entry: Entry): void {
     entry.work?.close();
     entry.work = undefined;
   }
@@ -200,7 +229,7 @@ export class Controller {
     this.#entries.delete(key);
     this.#queue.forget(key);
     if (!entry) return;
-    this.#rest(entry);
+    this.#stopWork(entry);
     this.#services.metrics.hide(entry.owner);
     this.#services.events.forget(entry.owner);
   }
@@ -215,7 +244,7 @@ export class Controller {
     return [...this.#entries.values()].filter(({ owner }) => namespace === undefined || owner.namespace === namespace);
   }
 
-  #sessions(namespace: string | undefined): ExperimentDriver[] {
+  #drivers(namespace: string | undefined): ExperimentDriver[] {
     return this.#entriesIn(namespace).flatMap(({ work }) => (work instanceof ExperimentDriver ? [work] : []));
   }
 }

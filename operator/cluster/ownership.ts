@@ -1,3 +1,4 @@
+import type { V1OwnerReference } from '@kubernetes/client-node';
 import type { Metadata } from '../api/metadata.ts';
 import { API_VERSION, EXPERIMENT_LABEL, GROUP } from '../api/names.ts';
 
@@ -15,14 +16,16 @@ export function asOwner({ name, namespace = '', uid = '' }: Metadata): Owner {
   return { name, namespace, uid };
 }
 
+export function ownerReference({ name, uid }: Owner): V1OwnerReference {
+  return { apiVersion: API_VERSION, kind: 'Experiment', name, uid, controller: true };
+}
+
 export function childMetadata(owner: Owner, name: string): Metadata {
   return {
     name,
     namespace: owner.namespace,
     labels: { [EXPERIMENT_LABEL]: owner.name, [MANAGED_BY_LABEL]: 'tunelet' },
-    ownerReferences: [
-      { apiVersion: API_VERSION, kind: 'Experiment', name: owner.name, uid: owner.uid, controller: true },
-    ],
+    ownerReferences: [ownerReference(owner)],
   };
 }
 

@@ -867,12 +867,12 @@ spec:
                     - Suspended
                     - Succeeded
                     - Failed
-                  description: Where the experiment stands.
+                  description: The phase of the experiment.
                 reason:
-                  description: Why it ended, or why it is not advancing.
+                  description: Why it finished, or why it is stalled.
                   type: string
                 message:
-                  description: The reason, in words.
+                  description: The details of that reason.
                   type: string
                 conditions:
                   type: array
@@ -917,7 +917,7 @@ spec:
                   description: The number of trials in each phase. A deleted Trial counts as stopped.
                 created:
                   type: integer
-                  description: Every trial numbered below this has been made. It only rises.
+                  description: Every trial numbered below this has been created. It never decreases.
                 planned:
                   description: The number of trials that the budget allows, when it is known.
                   type: integer
@@ -951,7 +951,7 @@ spec:
                       description: Its first objective.
                     parameters:
                       type: object
-                      description: The parameters in force when it scored that value.
+                      description: The parameters that it had when it scored that value.
                       x-kubernetes-preserve-unknown-fields: true
                     checkpoint:
                       description: The folder of its checkpoint.
@@ -963,7 +963,7 @@ spec:
                       description: The folder of the exported model, once the experiment has succeeded.
                       type: string
                 front:
-                  description: "With several objectives: up to 32 trials that no other beats on all of them."
+                  description: "With several objectives: up to 32 trials of the Pareto front."
                   type: array
                   items:
                     type: object
@@ -997,17 +997,51 @@ spec:
                   description: The number of exploits, over all trials.
                   type: integer
                 failuresForgiven:
-                  description: Trials numbered below this no longer count towards a run of crashes.
+                  description: Trials numbered below this no longer count as consecutive failures.
                   type: integer
                 elapsedSeconds:
                   description: The time that counts against `budget.duration`.
                   type: number
                 elapsedAt:
-                  description: When `elapsedSeconds` was read, while that clock runs.
+                  description: When `elapsedSeconds` was measured. Absent while that clock is stopped.
                   type: string
                 startTime:
                   description: When the first trial started.
                   type: string
                 completionTime:
-                  description: When the experiment ended.
+                  description: When the experiment finished.
                   type: string
+                summary:
+                  description: "On a cluster, once it has finished: the values of its Prometheus series."
+                  type: object
+                  properties:
+                    slotSeconds:
+                      type: number
+                      description: The time that trials spent in slots.
+                    stepSeconds:
+                      type: number
+                      description: The part of that time spent inside steps.
+                    gpuSeconds:
+                      type: number
+                      description: The slot time, times the GPUs of a slot.
+                    leaderboard:
+                      maxItems: 10
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          trial:
+                            type: string
+                            description: The name of the Trial.
+                          value:
+                            type: number
+                            description: Its first objective.
+                          parameters:
+                            type: string
+                            maxLength: 512
+                            description: Its parameters, as shortened text.
+                      description: The ten best trials, best first.
+                specHash:
+                  description: "On a cluster, once it has finished: a hash of the spec without `ttlSecondsAfterFinished`."
+                  type: string
+                  maxLength: 16

@@ -1,5 +1,5 @@
 {{- define "tunelet.experimentRules" -}}
-- {apiGroups: [tunelet.dev], resources: [experiments], verbs: [get, list, watch, patch]}
+- {apiGroups: [tunelet.dev], resources: [experiments], verbs: [get, list, watch, patch, delete]}
 - {apiGroups: [tunelet.dev], resources: [trials], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [tunelet.dev], resources: [experiments/status, trials/status], verbs: [update]}
 - {apiGroups: [''], resources: [pods], verbs: [get, list, watch, create, delete]}

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { because } from '../../../reasons/table.ts';
 import type { Settings } from '../../../trial-runner/protocol/orders.ts';
 import type { Experiment } from '../../api/experiment.ts';
 import { childName } from '../../api/names.ts';
@@ -10,7 +11,6 @@ import { pathOf } from '../kube/paths.ts';
 import type { Pod } from '../kube/pod.ts';
 import { asOwner, type Owner } from '../ownership.ts';
 import { rootOf } from '../pods/worker-pod.ts';
-import { because } from '../reasons.ts';
 import { contextFor, type Services } from '../services.ts';
 import { listPods } from '../workers/pod-requests.ts';
 import { PodSet } from '../workers/pod-set.ts';

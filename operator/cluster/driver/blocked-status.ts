@@ -1,45 +1,40 @@
-import type { Condition, Experiment, ExperimentStatus } from '../../api/experiment.ts';
+import type { Cause } from '../../../reasons/table.ts';
+import { conditionsOf } from '../../api/conditions.ts';
+import type { Experiment, ExperimentStatus } from '../../api/experiment.ts';
 import { STATUS_FORMAT } from '../../api/names.ts';
-import type { Cause } from '../../engine/contract.ts';
+import { hasRun, isFinalPhase, onlyTtlChanged, specHashOf } from '../finished/state.ts';
 
-// The status of an experiment for which no engine can be made. Every other status is the engine's.
-
-/** An engine has run it. */
-export function hasRun(status: ExperimentStatus | undefined): status is ExperimentStatus {
-  return status !== undefined && (status.search !== undefined || status.created > 0);
-}
-
-export function isFinished({ metadata, status }: Experiment): boolean {
-  const ended = status?.phase === 'Succeeded' || status?.phase === 'Failed';
-  return ended && hasRun(status) && status.observedGeneration === metadata.generation;
-}
-
-/** An invalid spec fails an experiment that never began. Anything else stalls it, and keeps what it has done. */
-export function blockedStatus({ metadata, status }: Experiment, cause: Cause, now: Date): ExperimentStatus {
-  const observedGeneration = metadata.generation ?? 0;
+/**
+ * The status of an experiment for which no engine can be created. An invalid spec fails an experiment that never ran.
+ * Any other cause stalls it, and it keeps its results.
+ */
+export function blockedStatus(experiment: Experiment, cause: Cause, now: Date): ExperimentStatus {
+  const { metadata, status } = experiment;
+  const before = status?.conditions;
   const failed = cause.reason === 'InvalidSpec' && !hasRun(status);
-  const condition = (type: Condition['type'], holds: boolean): Condition => {
-    const value = holds ? 'True' : 'False';
-    const before = status?.conditions?.find((old) => old.type === type && old.status === value);
-    const lastTransitionTime = before?.lastTransitionTime ?? now.toISOString().replace(/\.\d+/, '');
-    return {
-      type,
-      status: value,
-      ...cause,
-      message: holds ? cause.message : '',
-      observedGeneration,
-      lastTransitionTime,
-    };
-  };
-  const conditions = [condition('Complete', false), condition('Failed', failed), condition('Stalled', !failed)];
+  const observedGeneration = metadata.generation ?? 0;
+  const phase = failed ? 'Failed' : 'Pending';
+  // Only Stalled is true for an edit that cannot be applied, also when the experiment had finished before it.
+  const conditionPhase = hasRun(status) && !isFinalPhase(status) ? status.phase : phase;
+  const facts = { ...cause, phase: conditionPhase, stalled: !failed, observedGeneration } as const;
+  const conditions = conditionsOf(facts, before, now.getTime());
   if (hasRun(status)) return { ...status, ...cause, conditions };
   return {
     format: STATUS_FORMAT,
     observedGeneration,
-    phase: failed ? 'Failed' : 'Pending',
+    phase,
     ...cause,
     conditions,
     trials: { pending: 0, running: 0, paused: 0, succeeded: 0, stopped: 0, failed: 0 },
     created: 0,
+    ...(failed && { completionTime: failedAt(experiment) ?? now.toISOString(), specHash: specHashOf(experiment) }),
   };
+}
+
+/** When this same spec was first refused, if it was. Release 0.1 stored that time only in the condition. */
+function failedAt(experiment: Experiment): string | undefined {
+  const { metadata, status } = experiment;
+  if (status?.phase !== 'Failed') return undefined;
+  if (status.observedGeneration !== metadata.generation && !onlyTtlChanged(experiment, status)) return undefined;
+  return status.completionTime ?? status.conditions.find(({ type }) => type === 'Failed')?.lastTransitionTime;
 }

@@ -1,11 +1,12 @@
+import type { V1Node } from '@kubernetes/client-node';
+import { because, type Cause } from '../../../reasons/table.ts';
 import type { Spec } from '../../api/spec.ts';
-import type { Cause } from '../../engine/contract.ts';
 import { hasCode } from '../kube/api-error.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/paths.ts';
+import type { AsJson } from '../kube/pod.ts';
 import { amountOf, type Quantity } from '../kube/quantity.ts';
 import { requestsOf, templateOf } from '../pods/template.ts';
-import { because } from '../reasons.ts';
 
 export type Allocatable = Record<string, Quantity>;
 
@@ -33,7 +34,7 @@ export class NodeSizes {
   async #list(): Promise<Allocatable[]> {
     const distinct = new Map<string, Allocatable>();
     const options = { query: { limit: 100 } };
-    for await (const page of this.#api.pages<{ status?: { allocatable?: Allocatable } }>(pathOf('nodes'), options)) {
+    for await (const page of this.#api.pages<AsJson<V1Node>>(pathOf('nodes'), options)) {
       for (const { status } of page.items) distinct.set(JSON.stringify(status?.allocatable), status?.allocatable ?? {});
     }
     return [...distinct.values()];

@@ -1,19 +1,17 @@
+import type { V1PersistentVolumeClaim } from '@kubernetes/client-node';
+import { because } from '../../../reasons/table.ts';
 import type { Spec } from '../../api/spec.ts';
 import type { Input } from '../../engine/contract.ts';
 import type { ExperimentContext } from '../context.ts';
 import { hasCode } from '../kube/api-error.ts';
 import { pathOf } from '../kube/paths.ts';
-import { because } from '../reasons.ts';
+import type { AsJson } from '../kube/pod.ts';
 import { capacityCause, type NodeSizes } from './capacity.ts';
 
 export interface Preflight {
   inputs: Input[];
   /** Something is missing, so the checks should be repeated. */
   recheck: boolean;
-}
-
-interface Claim {
-  spec: { accessModes?: string[] };
 }
 
 /** Checks a spec against the sizes of the nodes and the access modes of its claim. */
@@ -30,8 +28,10 @@ export async function preflight(context: ExperimentContext, nodes: NodeSizes, sp
 async function checkClaim({ api, owner }: ExperimentContext, { storage }: Spec): Promise<Preflight> {
   if (!storage) return { inputs: [], recheck: false };
   try {
-    const claim = await api.get<Claim>(pathOf('persistentvolumeclaims', owner.namespace, storage.claimName));
-    const modes = claim.spec.accessModes ?? [];
+    const claim = await api.get<AsJson<V1PersistentVolumeClaim>>(
+      pathOf('persistentvolumeclaims', owner.namespace, storage.claimName),
+    );
+    const modes = claim.spec?.accessModes ?? [];
     const message = `${storage.claimName} is ${modes.join(', ')}; pods on different nodes need ReadWriteMany`;
     const cause = because('ClaimNotShared', `spec.storage.claimName: ${message}`);
     return { inputs: modes.includes('ReadWriteMany') ? [] : [{ type: 'warning', cause }], recheck: false };

@@ -17,7 +17,7 @@ export class StatusStore {
   constructor(api: KubeClient, experiment: Experiment) {
     this.#api = api;
     this.#owner = asOwner(experiment.metadata);
-    this.#note(experiment);
+    this.#remember(experiment);
   }
 
   async save(status: ExperimentStatus): Promise<void> {
@@ -28,7 +28,7 @@ export class StatusStore {
       try {
         // The status subresource takes everything else from the stored object, so the spec need not be sent.
         const metadata = { name, uid, resourceVersion: this.#version };
-        this.#note(
+        this.#remember(
           await this.#api.replace(`${path}/status`, { apiVersion: API_VERSION, kind: 'Experiment', metadata, status }),
         );
         return;
@@ -40,12 +40,12 @@ export class StatusStore {
         if (![this.#stored, wanted].includes(fingerprint(fresh.status))) {
           throw new StaleState('the status was changed by someone else');
         }
-        this.#note(fresh);
+        this.#remember(fresh);
       }
     }
   }
 
-  #note(experiment: Experiment): void {
+  #remember(experiment: Experiment): void {
     this.#version = experiment.metadata.resourceVersion;
     this.#stored = fingerprint(experiment.status);
   }

@@ -19,8 +19,10 @@ const conflict = [409, { message: 'conflict' }];
 async function storeOn(trials, answers) {
   const { api, requests } = await scripted(() => answers.shift());
   const { context, inputs } = contextOn(api);
+  const store = new TrialStore(context);
+  for (const stored of trials) store.remember(stored);
   return {
-    store: new TrialStore(context, trials),
+    store,
     context,
     requests,
     inputs,

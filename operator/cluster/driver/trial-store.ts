@@ -6,13 +6,13 @@ import { type ExperimentContext, StaleState } from '../context.ts';
 import { hasCode } from '../kube/api-error.ts';
 import { pathOf } from '../kube/paths.ts';
 import { isNewer } from '../kube/watch.ts';
-import { belongsTo, childMetadata, childSelector, type Owner } from '../ownership.ts';
+import { belongsTo, childMetadata, childSelector } from '../ownership.ts';
 import { fingerprint } from './fingerprint.ts';
 import { NameTaken } from './write-retrier.ts';
 
 type Save = Extract<Command, { type: 'saveTrial' }>;
 
-/** All that is kept of a stored Trial. */
+/** All that is kept of a stored Trial: its resourceVersion, and hashes of its spec and status. */
 interface Stored {
   version: string;
   spec: number;
@@ -25,32 +25,24 @@ const storedOf = (trial: Trial): Stored => ({
   status: fingerprint(trial.status),
 });
 
-/** A copy under another name, or one whose number was edited, is none of the experiment's trials. */
-export async function listTrials(api: ExperimentContext['api'], owner: Owner): Promise<Trial[]> {
-  const trials: Trial[] = [];
-  const query = { labelSelector: childSelector(owner) };
-  for await (const page of api.pages<Trial>(pathOf('trials', owner.namespace), { query })) {
-    for (const { apiVersion, kind, metadata, spec, status } of page.items) {
-      const { name, namespace, uid, resourceVersion } = metadata;
-      if (!belongsTo(metadata, owner) || name !== trialName(owner.name, spec?.number)) continue;
-      trials.push({ apiVersion, kind, metadata: { name, namespace, uid, resourceVersion }, spec, status });
-    }
-  }
-  return trials.sort((a, b) => a.spec.number - b.spec.number);
-}
-
-/** Writes an experiment's Trials, each write guarded by the version that the one before it left. */
+/** Writes an experiment's Trials, each with the resourceVersion that the previous write returned. */
 export class TrialStore {
   readonly #context: ExperimentContext;
   readonly #stored = new Map<number, Stored>();
   readonly #deleted = new Set<number>();
 
-  constructor(context: ExperimentContext, trials: Trial[]) {
+  constructor(context: ExperimentContext) {
     this.#context = context;
-    for (const trial of trials) this.#stored.set(trial.spec.number, storedOf(trial));
   }
 
-  /** May be repeated after any failure, also one that leaves open whether the write was stored. */
+  /** Takes a Trial as the API server has it. */
+  remember(trial: Trial): Stored {
+    const stored = storedOf(trial);
+    this.#stored.set(trial.spec.number, stored);
+    return stored;
+  }
+
+  /** May be repeated after any failure, also when it is unknown whether the write was stored. */
   async save(save: Save): Promise<void> {
     while (!this.#deleted.has(save.trial)) {
       const stored = this.#stored.get(save.trial);
@@ -85,23 +77,18 @@ export class TrialStore {
     }
   }
 
-  async #write({ trial, name, spec, status }: Save, known: Stored | undefined): Promise<void> {
+  async #write({ name, spec, status }: Save, known: Stored | undefined): Promise<void> {
     const { api, owner } = this.#context;
     const path = pathOf('trials', owner.namespace, name);
     const body = { apiVersion: API_VERSION, kind: 'Trial', spec };
-    const note = (written: Trial): Stored => {
-      const stored = storedOf(written);
-      this.#stored.set(trial, stored);
-      return stored;
-    };
     let stored = known;
     if (!stored) {
-      stored = note(
+      stored = this.remember(
         await api.create(pathOf('trials', owner.namespace), { ...body, metadata: childMetadata(owner, name) }),
       );
     } else if (stored.spec !== fingerprint(spec)) {
       // A merge patch would delete a parameter whose value is null.
-      stored = note(
+      stored = this.remember(
         await api.patch(path, [
           { op: 'replace', path: '/metadata/resourceVersion', value: stored.version },
           { op: 'replace', path: '/spec', value: spec },
@@ -109,13 +96,13 @@ export class TrialStore {
       );
     }
     if (status && stored.status !== fingerprint(status)) {
-      note(
+      this.remember(
         await api.replace(`${path}/status`, { ...body, metadata: { name, resourceVersion: stored.version }, status }),
       );
     }
   }
 
-  /** After a conflict. It is usableSpec when only metadata changed, or when the other write was an earlier try of this. */
+  /** A conflict is harmless when only metadata changed, or when the other write was an earlier try of this one. */
   async #resolveConflict({ trial, name, spec, status }: Save): Promise<void> {
     const { api, owner } = this.#context;
     const known = this.#stored.get(trial);

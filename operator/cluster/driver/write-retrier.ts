@@ -1,8 +1,7 @@
-import type { Cause } from '../../engine/contract.ts';
+import { because, type Cause } from '../../../reasons/table.ts';
 import type { ExperimentContext } from '../context.ts';
 import { ApiError, isTransient } from '../kube/api-error.ts';
 import { retryUntilDone } from '../kube/backoff.ts';
-import { because } from '../reasons.ts';
 
 /** An object of another owner has the name, as just after an experiment was deleted and created again. */
 export class NameTaken extends Error {

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeConfig } from '@kubernetes/client-node';
+import type { KubeConfig, V1DeleteOptions } from '@kubernetes/client-node';
 import { ApiError, hasCode, messageOf } from './api-error.ts';
 import { Connection } from './connection.ts';
 import { RateLimiter } from './rate-limiter.ts';
@@ -111,7 +111,7 @@ export class KubeClient {
     return this.#json({ method: 'PATCH', path, body, query, headers: { 'content-type': type } });
   }
 
-  delete<T>(path: string, options: { preconditions?: { uid?: string }; gracePeriodSeconds?: number } = {}): Promise<T> {
+  delete<T>(path: string, options: V1DeleteOptions = {}): Promise<T> {
     return this.#json({ method: 'DELETE', path, body: options });
   }
 

@@ -1,77 +1,28 @@
+import type {
+  V1Container,
+  V1ContainerStateTerminated,
+  V1ContainerStatus,
+  V1Pod,
+  V1PodCondition,
+  V1PodSpec,
+} from '@kubernetes/client-node';
 import type { Metadata } from '../../api/metadata.ts';
-import type { Quantity } from './quantity.ts';
 
-// The parts of a pod that the operator reads. Whatever else a template holds passes through untouched.
+// Only the client's types are used. Pods are sent and received as raw JSON, so fields that it does not know are kept.
 
-export interface SecurityContext {
-  runAsUser?: number;
-  runAsGroup?: number;
-  runAsNonRoot?: boolean;
-  [field: string]: unknown;
-}
+/** One of the client's types as it is in JSON, where a time is a string and not a Date. */
+export type AsJson<T> = T extends Date ? string : T extends object ? { [Field in keyof T]: AsJson<T[Field]> } : T;
 
-export interface Container {
-  name: string;
-  image?: string;
-  restartPolicy?: string;
-  resources?: { requests?: Record<string, Quantity>; limits?: Record<string, Quantity> };
-  securityContext?: SecurityContext;
-  volumeMounts?: { name: string; mountPath: string; subPath?: string; readOnly?: boolean }[];
-  env?: { name: string; value?: string; valueFrom?: unknown }[];
-  [field: string]: unknown;
-}
+export type Container = AsJson<V1Container>;
+export type PodSpec = AsJson<V1PodSpec>;
+export type Terminated = AsJson<V1ContainerStateTerminated>;
+export type Pod = Omit<AsJson<V1Pod>, 'metadata' | 'spec'> & { metadata: Metadata; spec: PodSpec };
 
-export interface PodSpec {
-  containers: Container[];
-  initContainers?: Container[];
-  volumes?: { name: string; [source: string]: unknown }[];
-  securityContext?: SecurityContext;
-  schedulingGates?: { name: string }[];
-  terminationGracePeriodSeconds?: number;
-  nodeName?: string;
-  [field: string]: unknown;
-}
-
-export interface Terminated {
-  exitCode: number;
-  reason?: string;
-  message?: string;
-}
-
-export interface ContainerStatus {
-  name: string;
-  imageID?: string;
-  state?: { waiting?: { reason?: string; message?: string }; running?: object; terminated?: Terminated };
-}
-
-export interface PodCondition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-}
-
-export interface Pod {
-  apiVersion?: string;
-  kind?: string;
-  metadata: Metadata;
-  spec: PodSpec;
-  status?: {
-    phase?: string;
-    reason?: string;
-    message?: string;
-    podIP?: string;
-    conditions?: PodCondition[];
-    containerStatuses?: ContainerStatus[];
-    initContainerStatuses?: ContainerStatus[];
-  };
-}
-
-export function statusOf(pod: Pod, container: string | undefined): ContainerStatus | undefined {
+export function statusOf(pod: Pod, container: string | undefined): AsJson<V1ContainerStatus> | undefined {
   return pod.status?.containerStatuses?.find(({ name }) => name === container);
 }
 
-export function conditionOf(pod: Pod, type: string): PodCondition | undefined {
+export function conditionOf(pod: Pod, type: string): AsJson<V1PodCondition> | undefined {
   return pod.status?.conditions?.find((condition) => condition.type === type);
 }
 
@@ -79,7 +30,7 @@ export function isTerminal(pod: Pod): boolean {
   return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 }
 
-/** Whether a pod that is being deleted only lingers: for another's finalizer, or since its node is lost. */
+/** Whether a pod that is being deleted exists only because of another controller's finalizer, or because its node is lost. */
 export function countsAsGone(pod: Pod, now: number): boolean {
   const deadline = pod.metadata.deletionTimestamp;
   const finalizing = isTerminal(pod) && Boolean(pod.metadata.finalizers?.length);

@@ -8,26 +8,15 @@ import { Scoreboard } from './scoreboard.ts';
 function boardOf(mode) {
   const container = { resources: { limits: { 'nvidia.com/gpu': 1 } } };
   const spec = specWith({ container, objectives: [{ metric: 'val "loss"', mode }], workers: { trialsPerPod: 2 } });
-  const board = new Scoreboard({ experiment: { spec }, trials: [] });
-  const note = (number, status) =>
-    board.noteTrial(`run-${number}`, { number, parameters: { lr: 0.123456, act: 'a\nb' } }, status);
-  return { board, note };
+  const board = new Scoreboard({ metadata: owner, spec });
+  const record = (number, status) => board.record({ number, parameters: { lr: 0.123456, act: 'a\nb' } }, status);
+  return { board, record };
 }
 
-test('the leaderboard keeps the ten best, and follows a value that gets worse', () => {
-  const { board, note } = boardOf('min');
-  note(500, { phase: 'Running', value: -1 });
-  for (let number = 0; number < 200; number++) note(number, { phase: 'Succeeded', value: (number * 7) % 200 });
-  expect(board.leaders[0].trial).toBe('run-500');
-  note(500, { phase: 'Running', value: 99 });
-  board.freeze();
-  expect(board.leaders.map(({ value }) => value)).toEqual([...Array(10).keys()]);
-});
-
-test("an experiment's series are escaped, count each second once, and go with it", async () => {
-  const { board, note } = boardOf('max');
-  note(0, { phase: 'Running', value: 1, seconds: 4, stepSeconds: 3 });
-  note(0, { phase: 'Running', value: 2, seconds: 10, stepSeconds: 9 });
+test("an experiment's series are escaped, count each second once, and are removed with it", async () => {
+  const { board, record } = boardOf('max');
+  record(0, { phase: 'Running', value: 1, seconds: 4, stepSeconds: 3 });
+  record(0, { phase: 'Running', value: 2, seconds: 10, stepSeconds: 9 });
   const conditions = [{ type: 'Stalled', status: 'True', reason: 'Queued' }];
   board.status = { phase: 'Running', trials: { running: 1 }, best: { value: 2 }, conditions };
   const metrics = new Metrics({ waiting: 0 });
@@ -53,7 +42,7 @@ test("an experiment's series are escaped, count each second once, and go with it
   expect(await series()).toEqual([]);
 });
 
-test('a repeated Event is dropped, and a flood of one reason does not crowd out another', async () => {
+test('a repeated Event is dropped, and a flood of one reason does not suppress another', async () => {
   const { api, requests } = await scripted(() => [201, {}]);
   const create = vi.spyOn(api, 'create');
   const events = new EventRecorder(api, quiet, 'operator-0');

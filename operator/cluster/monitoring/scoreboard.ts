@@ -1,81 +1,78 @@
-import type { Experiment, ExperimentStatus } from '../../api/experiment.ts';
+import type { Experiment, ExperimentStatus, Summary } from '../../api/experiment.ts';
+import { trialName } from '../../api/names.ts';
+import { countedValue, signOf } from '../../api/objective.ts';
 import type { Objective, Spec } from '../../api/spec.ts';
-import { hasEnded, type Trial, type TrialSpec, type TrialStatus } from '../../api/trial.ts';
+import type { Trial, TrialSpec, TrialStatus } from '../../api/trial.ts';
 import { gpusOf, templateOf } from '../pods/template.ts';
+import { Leaderboard } from './leaderboard.ts';
 
-const LEADERS = 10;
-const MAX_PARAMETERS_TEXT = 512;
-
-export interface Row {
-  trial: string;
-  value: number;
-  parameters: TrialSpec['parameters'];
-}
-
-export function parametersText({ parameters }: Row): string {
-  const words = Object.entries(parameters).map(([name, value]) => {
-    const short = typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(4)) : value;
-    return `${name}=${typeof short === 'string' ? short : JSON.stringify(short)}`;
-  });
-  return words.join(', ').slice(0, MAX_PARAMETERS_TEXT).toWellFormed();
-}
-
-/** What `/metrics` shows of one experiment. It outlives the session, and is then only a few rows. */
+/** What `/metrics` shows of an experiment whose trials are being loaded or run. It keeps three numbers for each trial. */
 export class Scoreboard {
   status?: ExperimentStatus;
   readonly objective?: Objective;
-  readonly seconds = { slot: 0, step: 0, gpu: 0 };
+  readonly #name: string;
+  readonly #leaderboard = new Leaderboard();
+  readonly #totals = { slotSeconds: 0, stepSeconds: 0, gpuSeconds: 0 };
+  /** By trial number: the seconds that are already in the totals. */
+  readonly #slotSeconds: number[] = [];
+  readonly #stepSeconds: number[] = [];
   #gpusPerSlot = 0;
-  readonly #counted = new Map<number, [slot: number, step: number]>();
-  /** A running trial's value may still fall, so none of those is dropped for being behind. */
-  readonly #running = new Map<number, Row>();
-  #ended = new Map<number, Row>();
 
-  constructor({ experiment, trials }: { experiment: Experiment; trials: Trial[] }) {
-    this.status = experiment.status;
-    this.objective = experiment.spec.objectives[0];
-    this.noteSpec(experiment.spec);
-    for (const { metadata, spec, status } of trials) this.noteTrial(metadata.name, spec, status);
+  constructor({ metadata, spec, status }: Experiment) {
+    this.status = status;
+    this.objective = spec.objectives[0];
+    this.#name = metadata.name;
+    this.useSpec(spec);
   }
 
-  get leaders(): Row[] {
-    return this.#best([...this.#running, ...this.#ended]).map(([, row]) => row);
+  get summary(): Summary {
+    const leaderboard = this.#leaderboard.rows.map(({ trial, score, parameters }) => ({
+      trial: trialName(this.#name, trial),
+      value: signOf(this.objective) * score,
+      parameters,
+    }));
+    return { ...this.#totals, leaderboard };
   }
 
-  noteSpec(spec: Spec): void {
+  useSpec(spec: Spec): void {
     this.#gpusPerSlot = gpusOf(templateOf(spec)) / spec.workers.trialsPerPod;
   }
 
-  noteTrial(trial: string, { number, parameters }: TrialSpec, status: TrialStatus | undefined): void {
+  record(spec: TrialSpec, status: TrialStatus | undefined): void {
     if (!status) return;
-    const [slotBefore, stepBefore] = this.#counted.get(number) ?? [0, 0];
-    const slot = Math.max(slotBefore, status.seconds ?? 0);
-    const step = Math.max(stepBefore, status.stepSeconds ?? 0);
-    this.#counted.set(number, [slot, step]);
-    this.seconds.slot += slot - slotBefore;
-    this.seconds.step += step - stepBefore;
-    this.seconds.gpu += (slot - slotBefore) * this.#gpusPerSlot;
+    const slotSeconds = raise(this.#slotSeconds, spec.number, status.seconds);
+    this.#totals.slotSeconds += slotSeconds;
+    this.#totals.gpuSeconds += slotSeconds * this.#gpusPerSlot;
+    this.#totals.stepSeconds += raise(this.#stepSeconds, spec.number, status.stepSeconds);
 
-    this.forget(number);
-    if (status.value === undefined || status.phase === 'Failed') return;
-    (hasEnded(status.phase) ? this.#ended : this.#running).set(number, { trial, value: status.value, parameters });
-    if (this.#ended.size > 4 * LEADERS) this.#ended = new Map(this.#best([...this.#ended]));
+    const value = countedValue(status);
+    if (value === undefined) this.#leaderboard.remove(spec.number);
+    else this.#leaderboard.set(spec.number, signOf(this.objective) * value, scoredParameters({ spec, status }));
   }
 
+  /** A deleted trial leaves the leaderboard. Its seconds stay, since a counter never decreases. */
   forget(number: number): void {
-    this.#running.delete(number);
-    this.#ended.delete(number);
+    this.#leaderboard.remove(number);
   }
 
-  /** Nothing more will be noted. */
-  freeze(): void {
-    this.#ended = new Map(this.#best([...this.#running, ...this.#ended]));
-    this.#running.clear();
-    this.#counted.clear();
+  /** Reads the parameters of trials that reached the leaderboard because better ones were deleted or got worse. */
+  async readMissing(find: (number: number) => Promise<Trial | undefined>): Promise<void> {
+    for (let [number] = this.#leaderboard.missing; number !== undefined; [number] = this.#leaderboard.missing) {
+      const trial = await find(number);
+      if (trial) this.#leaderboard.fillIn(number, scoredParameters(trial));
+      else this.#leaderboard.remove(number);
+    }
   }
+}
 
-  #best(rows: [number, Row][]): [number, Row][] {
-    const sign = this.objective?.mode === 'min' ? 1 : -1;
-    return rows.sort(([m, a], [n, b]) => sign * (a.value - b.value) || m - n).slice(0, LEADERS);
-  }
+/** After an exploit, a trial's peak belongs to its earlier parameters. */
+function scoredParameters({ spec, status }: Pick<Trial, 'spec' | 'status'>): TrialSpec['parameters'] {
+  return status?.peak?.parameters ?? spec.parameters;
+}
+
+/** Returns how much the entry grew. */
+function raise(entries: number[], index: number, value = 0): number {
+  const growth = Math.max(0, value - (entries[index] ?? 0));
+  if (growth > 0) entries[index] = value;
+  return growth;
 }

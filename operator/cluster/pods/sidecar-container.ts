@@ -1,3 +1,4 @@
+import type { V1SecurityContext, V1VolumeMount } from '@kubernetes/client-node';
 import { VOLUME_PATH } from '../../../trial-runner/protocol/layout.ts';
 import {
   type Boot,
@@ -10,7 +11,7 @@ import {
 } from '../../../trial-runner/protocol/pod.ts';
 import type { Spec } from '../../api/spec.ts';
 import type { SidecarConfig } from '../config.ts';
-import type { Container, PodSpec, SecurityContext } from '../kube/pod.ts';
+import type { Container, PodSpec } from '../kube/pod.ts';
 import { amountOf } from '../kube/quantity.ts';
 import { SIDECAR, templateOf, trainableOf } from './template.ts';
 
@@ -34,25 +35,20 @@ export interface SidecarOptions {
 }
 
 /** The volumes that the sidecar and the trainable both mount, at the same paths. */
-export function sharedMounts(spec: Spec): NonNullable<Container['volumeMounts']> {
+export function sharedMounts(spec: Spec): V1VolumeMount[] {
   return [
     { name: VOLUMES.handover, mountPath: HANDOVER_PATH },
     { name: VOLUMES.storage, mountPath: VOLUME_PATH, subPath: spec.storage?.subPath },
   ];
 }
 
-export function sidecarContainer(options: SidecarOptions): Container {
-  const { spec, helper, config } = options;
-  const code = spec.code && !helper ? [{ name: VOLUMES.code, mountPath: CODE_MOUNT, readOnly: true }] : [];
+/** The sidecar's image with its security settings, whichever command it runs. */
+export function baseSidecar(spec: Spec, config: Pick<SidecarConfig, 'image' | 'pullPolicy' | 'resources'>): Container {
   return {
     name: SIDECAR,
     image: config.image,
     imagePullPolicy: config.pullPolicy,
-    command: SIDECAR_COMMAND,
-    env: environment(options),
-    ports: [{ name: 'tunelet-metrics', containerPort: SIDECAR_PORT }],
     resources: config.resources,
-    volumeMounts: [...sharedMounts(spec), ...code],
     securityContext: {
       ...identity(templateOf(spec)),
       allowPrivilegeEscalation: false,
@@ -61,13 +57,25 @@ export function sidecarContainer(options: SidecarOptions): Container {
       seccompProfile: { type: 'RuntimeDefault' },
     },
     terminationMessagePolicy: 'FallbackToLogsOnError',
+  };
+}
+
+export function sidecarContainer(options: SidecarOptions): Container {
+  const { spec, helper, config } = options;
+  const code = spec.code && !helper ? [{ name: VOLUMES.code, mountPath: CODE_MOUNT, readOnly: true }] : [];
+  return {
+    ...baseSidecar(spec, config),
+    command: SIDECAR_COMMAND,
+    env: environment(options),
+    ports: [{ name: 'tunelet-metrics', containerPort: SIDECAR_PORT }],
+    volumeMounts: [...sharedMounts(spec), ...code],
     // The kubelet starts the next container only after this hook, which saves the seconds of an init container.
     lifecycle: helper ? undefined : { postStart: { exec: { command: [LAUNCHER_SOURCE, 'install', HANDOVER_PATH] } } },
   };
 }
 
 /** The trainable's user when the template names one, since that user is known to be able to write the volume. */
-function identity(template: PodSpec): SecurityContext {
+function identity(template: PodSpec): V1SecurityContext {
   const { runAsUser, runAsGroup } = { ...template.securityContext, ...trainableOf(template)?.securityContext };
   return { runAsUser, runAsGroup, runAsNonRoot: runAsUser !== 0 };
 }

@@ -1,8 +1,7 @@
+import { because, type Cause, type Reason } from '../../../reasons/table.ts';
 import type { Report } from '../../../trial-runner/protocol/notices.ts';
 import { terminationMessageSchema } from '../../../trial-runner/protocol/pod.ts';
-import type { Cause } from '../../engine/contract.ts';
 import { type Container, conditionOf, isTerminal, type Pod, statusOf, type Terminated } from '../kube/pod.ts';
-import { because, type Reason } from '../reasons.ts';
 import { SIDECAR, trainableOf } from './template.ts';
 import { isImageProblem } from './waiting.ts';
 import { SIDECAR_ANNOTATION } from './worker-pod.ts';
@@ -13,16 +12,19 @@ export interface Termination {
   crash: boolean;
 }
 
-const DISRUPTIONS: [RegExp, Reason][] = [
+const DISRUPTIONS: [RegExp, Reason<'disruption'>][] = [
   [/Preempt/, 'Preempted'],
   [/DeletionByPodGC|DeletionByTaintManager|NodeLost|Shutdown|^Terminated$/, 'NodeLost'],
 ];
 
-const disruption = (reason: Reason, message: string): Termination => ({
+const disruption = (reason: Reason<'disruption'>, message: string): Termination => ({
   cause: because(reason, message),
   crash: false,
 });
-const failure = (reason: Reason, message: string): Termination => ({ cause: because(reason, message), crash: true });
+const failure = (reason: Reason<'crash'>, message: string): Termination => ({
+  cause: because(reason, message),
+  crash: true,
+});
 
 function trainableExit(pod: Pod): Terminated | undefined {
   return statusOf(pod, trainableOf(pod.spec)?.name)?.state?.terminated;

@@ -1,25 +1,20 @@
-import type { Cause } from '../../engine/contract.ts';
+import type { CoreV1Event } from '@kubernetes/client-node';
+import { because, type Cause, type Reason } from '../../../reasons/table.ts';
 import { hasCode, isTransient, messageOf } from '../kube/api-error.ts';
-import { conditionOf, type Pod } from '../kube/pod.ts';
-import { because, type Reason } from '../reasons.ts';
+import { type AsJson, conditionOf, type Pod } from '../kube/pod.ts';
 
 // Why a pod is not running yet. Kubernetes gives most causes only as text, so they are recognised by that text.
 
-export interface PodEvent {
-  reason?: string;
-  message?: string;
-  lastTimestamp?: string;
-  eventTime?: string;
-}
+export type PodEvent = AsJson<CoreV1Event>;
 
 const IMAGE_REASONS = /^(ErrImage|ImagePull|ImageInspect|InvalidImageName|RegistryUnavailable|SignatureValidation)/;
-const MISSING: [RegExp, Reason][] = [
+const MISSING: [RegExp, Reason<'stall'>][] = [
   [/secrets? "[^"]*" not found|key \S+ in Secret|non-existent secret key/, 'SecretMissing'],
   [/configmaps? "[^"]*" not found|key \S+ in ConfigMap|non-existent config key/, 'ConfigMapMissing'],
   [/persistentvolumeclaims? "[^"]*" (not found|is being deleted)/, 'ClaimMissing'],
   [/unbound immediate PersistentVolumeClaims/, 'ClaimUnbound'],
 ];
-const EVENT_REASONS: Record<string, Reason> = {
+const EVENT_REASONS: Record<string, Reason<'stall'>> = {
   FailedMount: 'MountFailed',
   FailedAttachVolume: 'MountFailed',
   FailedMapVolume: 'MountFailed',
@@ -27,7 +22,7 @@ const EVENT_REASONS: Record<string, Reason> = {
 };
 const PROGRESS_EVENTS = ['Pulling', 'Pulled', 'Created', 'Started', 'SuccessfulAttachVolume'];
 
-function classify(message: string, otherwise: Reason): Cause {
+function classify(message: string, otherwise: Reason<'stall'>): Cause<'stall'> {
   return because(MISSING.find(([pattern]) => pattern.test(message))?.[1] ?? otherwise, message);
 }
 
@@ -35,7 +30,7 @@ export function isImageProblem(reason: string | undefined): boolean {
   return IMAGE_REASONS.test(reason ?? '');
 }
 
-export function waitingCause(pod: Pod): Cause | undefined {
+export function waitingCause(pod: Pod): Cause<'stall'> | undefined {
   const gates = pod.spec.schedulingGates?.map(({ name }) => name) ?? [];
   if (gates.length > 0) return because('Queued', `the pod waits at the scheduling gate ${gates.join(', ')}`);
   const scheduled = conditionOf(pod, 'PodScheduled');
@@ -60,7 +55,7 @@ export function awaitsSandbox(pod: Pod): boolean {
   return Boolean(pod.spec.nodeName) && !pod.status?.podIP && waitingCause(pod) === undefined;
 }
 
-export function eventCause(events: PodEvent[]): Cause | undefined {
+export function eventCause(events: PodEvent[]): Cause<'stall'> | undefined {
   const isProgress = (event: PodEvent): boolean => PROGRESS_EVENTS.includes(event.reason ?? '');
   const timeOf = (event: PodEvent): number => Date.parse(event.lastTimestamp ?? event.eventTime ?? '') || 0;
   const latest = events
@@ -74,7 +69,7 @@ export function eventCause(events: PodEvent[]): Cause | undefined {
 }
 
 /** Why the API server did not create a pod. */
-export function creationCause(error: unknown): Cause {
+export function creationCause(error: unknown): Cause<'stall'> {
   const message = messageOf(error).replace(/^pods "[^"]*" is forbidden: /, '');
   if (hasCode(error, 403) && /(exceeded|failed) quota|unknown for quota/.test(message)) {
     return because('QuotaExceeded', message);

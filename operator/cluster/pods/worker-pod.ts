@@ -8,11 +8,13 @@ import type { WorkerPlan } from '../../engine/contract.ts';
 import type { SidecarConfig } from '../config.ts';
 import type { Container, Pod, PodSpec } from '../kube/pod.ts';
 import { childMetadata, type Owner } from '../ownership.ts';
+import { basePod } from './base-pod.ts';
+import { helperPod, ROLE_LABEL } from './helper-pod.ts';
 import { sharedMounts, sidecarContainer, VOLUMES } from './sidecar-container.ts';
-import { extend, mountsPath, SIDECAR, templateOf, trainableOf } from './template.ts';
+import { extend, mountsPath, templateOf, trainableOf } from './template.ts';
 
 const PLAN_ANNOTATION = `${GROUP}/plan`;
-/** The image that the operator asked for. Admission may have put a mirror's name in the container. */
+/** The image that the operator asked for. An admission webhook may have changed the container's image to a mirror's. */
 export const SIDECAR_ANNOTATION = `${GROUP}/sidecar-image`;
 const SHM_PATH = '/dev/shm';
 
@@ -27,32 +29,21 @@ export interface WorkerPodOptions {
   config: SidecarConfig;
 }
 
-/** The UID keeps an experiment that is made again under the same name out of the earlier one's files. */
+/** The UID keeps an experiment that is created again under the same name out of the earlier one's files. */
 export function rootOf(owner: Owner): string {
   return `${VOLUME_PATH}/${owner.name}-${owner.uid.slice(0, 8)}`;
 }
 
-export function workerPod(order: WorkerPodOptions): Pod {
-  const { spec, boot, config } = order;
-  const helper = order.plan.role === 'helper';
-  const sidecar = sidecarContainer({ spec, helper, boot, config, tokenDigest: tokenDigest(order.token) });
-  const base = helper ? helperSpec(spec) : trainableSpec(spec);
-  const storage = spec.storage ? { persistentVolumeClaim: { claimName: spec.storage.claimName } } : { emptyDir: {} };
-  return {
-    apiVersion: 'v1',
-    kind: 'Pod',
-    metadata: metadata(order, trainableOf(base)?.name ?? SIDECAR),
-    spec: {
-      automountServiceAccountToken: false,
-      ...base,
-      restartPolicy: 'Never',
-      containers: [sidecar, ...base.containers],
-      volumes: extend(base.volumes, [
-        { name: VOLUMES.handover, emptyDir: {} },
-        { name: VOLUMES.storage, ...storage },
-      ]),
-    },
-  };
+export function workerPod(options: WorkerPodOptions): Pod {
+  const { spec, plan, boot, config } = options;
+  const helper = plan.role === 'helper';
+  const sidecar = sidecarContainer({ spec, helper, boot, config, tokenDigest: tokenDigest(options.token) });
+  const parts = { spec, sidecar, metadata: metadataOf(options) };
+  const pod = helper ? helperPod(parts) : basePod(parts, trainableSpec(spec));
+  if (!config.scrapeAnnotations || plan.role !== 'trials') return pod;
+  // The template may override these.
+  const scrape = { 'prometheus.io/scrape': 'true', 'prometheus.io/port': `${SIDECAR_PORT}` };
+  return { ...pod, metadata: { ...pod.metadata, annotations: { ...scrape, ...pod.metadata.annotations } } };
 }
 
 function trainableSpec(spec: Spec): PodSpec {
@@ -78,33 +69,12 @@ function trainableSpec(spec: Spec): PodSpec {
   };
 }
 
-/** Only what it takes to be admitted and to reach the volume. */
-function helperSpec(spec: Spec): PodSpec {
-  const { securityContext, tolerations, imagePullSecrets, serviceAccountName, hostUsers } = templateOf(spec);
-  return { containers: [], securityContext, tolerations, imagePullSecrets, serviceAccountName, hostUsers };
-}
-
-function metadata(
-  { owner, spec, name, plan, trialName, config }: WorkerPodOptions,
-  defaultContainer: string,
-): Metadata {
-  const own = childMetadata(owner, name);
-  const scraped = config.scrapeAnnotations && plan.role === 'trials';
+function metadataOf({ owner, name, plan, trialName, config }: WorkerPodOptions): Metadata {
+  const child = childMetadata(owner, name);
   return {
-    ...own,
-    labels: {
-      ...spec.template?.metadata?.labels,
-      ...own.labels,
-      [`${GROUP}/role`]: plan.role,
-      ...(trialName && { [`${GROUP}/trial`]: trialName }),
-    },
-    annotations: {
-      ...(scraped && { 'prometheus.io/scrape': 'true', 'prometheus.io/port': `${SIDECAR_PORT}` }),
-      ...spec.template?.metadata?.annotations,
-      'kubectl.kubernetes.io/default-container': defaultContainer,
-      [SIDECAR_ANNOTATION]: config.image,
-      [PLAN_ANNOTATION]: JSON.stringify(plan),
-    },
+    ...child,
+    labels: { ...child.labels, [ROLE_LABEL]: plan.role, ...(trialName && { [`${GROUP}/trial`]: trialName }) },
+    annotations: { [SIDECAR_ANNOTATION]: config.image, [PLAN_ANNOTATION]: JSON.stringify(plan) },
   };
 }
 
@@ -116,7 +86,7 @@ const planSchema = z.object({
   attempts: z.array(z.object({ trial: z.int(), attempt: z.int() })).max(1024),
 });
 
-/** Undefined for a pod that is no worker, or whose annotation someone has spoilt. */
+/** Undefined for a pod that is not a worker, or whose annotation is invalid. */
 export function planOf(pod: Pod): WorkerPlan | undefined {
   try {
     return planSchema.parse(JSON.parse(pod.metadata.annotations?.[PLAN_ANNOTATION] ?? ''));

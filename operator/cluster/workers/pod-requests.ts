@@ -1,19 +1,22 @@
-import type { Cause } from '../../engine/contract.ts';
-import type { ExperimentContext } from '../context.ts';
+import { because, type Cause } from '../../../reasons/table.ts';
+import type { RequestContext } from '../context.ts';
 import { hasCode, isTransient } from '../kube/api-error.ts';
 import { backoffMs, retryUntilDone, wait } from '../kube/backoff.ts';
 import { pathOf } from '../kube/paths.ts';
 import type { Pod } from '../kube/pod.ts';
 import { belongsTo, childSelector, MANAGED_SELECTOR } from '../ownership.ts';
+import { stageOf } from '../pods/termination.ts';
 import { creationCause, eventCause, type PodEvent } from '../pods/waiting.ts';
-import { because } from '../reasons.ts';
+
+/** In a terminated pod only another tool's sidecar can still run, and it keeps the GPU allocated until it exits. */
+const TERMINATED_GRACE_SECONDS = 2;
 
 export interface PodList {
   pods: Pod[];
   version: string;
 }
 
-export async function listPods({ api, owner }: ExperimentContext): Promise<PodList> {
+export async function listPods({ api, owner }: RequestContext): Promise<PodList> {
   const query = { labelSelector: `${childSelector(owner)},${MANAGED_SELECTOR}` };
   const { items, metadata } = await api.list<Pod>(pathOf('pods', owner.namespace), { query });
   return { pods: items.filter((pod) => belongsTo(pod.metadata, owner)), version: metadata.resourceVersion };
@@ -21,7 +24,7 @@ export async function listPods({ api, owner }: ExperimentContext): Promise<PodLi
 
 /** Tries until the pod exists. Once `wanted` is aborted it stops trying, and may return undefined. */
 export async function createPod(
-  { api, owner, log }: ExperimentContext,
+  { api, owner, log }: RequestContext,
   manifest: Pod,
   wanted: AbortSignal,
   onCause: (cause: Cause) => void,
@@ -45,23 +48,24 @@ export async function createPod(
 }
 
 /** Returns the pod's state after the request, or undefined when it did not exist. */
-export function deletePod(
-  context: ExperimentContext,
-  { metadata }: Pod,
-  gracePeriodSeconds?: number,
-): Promise<Pod | undefined> {
-  const options = { preconditions: { uid: metadata.uid }, gracePeriodSeconds };
+export function requestDeletion({ api, sidecar }: RequestContext, pod: Pod): Promise<Pod | undefined> {
+  const { namespace, name, uid } = pod.metadata;
+  const gracePeriodSeconds = stageOf(pod, sidecar.image) === 'terminated' ? TERMINATED_GRACE_SECONDS : undefined;
+  return api
+    .delete<Pod>(pathOf('pods', namespace, name), { preconditions: { uid }, gracePeriodSeconds })
+    .catch((error) => (hasCode(error, 404, 409) ? undefined : Promise.reject(error)));
+}
+
+/** Repeats the request until the API server accepts it. */
+export function deletePod(context: RequestContext, pod: Pod): Promise<Pod | undefined> {
   return retryUntilDone(
     context.signal,
-    () =>
-      context.api
-        .delete<Pod>(pathOf('pods', metadata.namespace, metadata.name), options)
-        .catch((error) => (hasCode(error, 404, 409) ? undefined : Promise.reject(error))),
-    (error) => context.log.warn({ err: error, pod: metadata.name }, 'cannot delete the pod'),
+    () => requestDeletion(context, pod),
+    (error) => context.log.warn({ err: error, pod: pod.metadata.name }, 'cannot delete the pod'),
   );
 }
 
-export async function causeFromEvents({ api }: ExperimentContext, { metadata }: Pod): Promise<Cause | undefined> {
+export async function causeFromEvents({ api }: RequestContext, { metadata }: Pod): Promise<Cause | undefined> {
   const query = { fieldSelector: `involvedObject.uid=${metadata.uid}` };
   return eventCause((await api.list<PodEvent>(pathOf('events', metadata.namespace), { query })).items);
 }

@@ -1,11 +1,10 @@
+import { because, type Cause } from '../../../reasons/table.ts';
 import type { Notice } from '../../../trial-runner/protocol/notices.ts';
 import type { Order } from '../../../trial-runner/protocol/orders.ts';
 import { podToken, SIDECAR_PORT } from '../../../trial-runner/protocol/pod.ts';
-import type { Cause } from '../../engine/contract.ts';
 import type { ExperimentContext } from '../context.ts';
 import type { Pod } from '../kube/pod.ts';
 import { hasStarted, withDisruptionCause } from '../pods/termination.ts';
-import { because } from '../reasons.ts';
 import { SidecarStream } from './sidecar-stream.ts';
 
 const STALLED_TICKS = 8;

@@ -1,5 +1,5 @@
+import type { Cause } from '../../../reasons/table.ts';
 import type { Order } from '../../../trial-runner/protocol/orders.ts';
-import type { Cause } from '../../engine/contract.ts';
 import type { ExperimentContext } from '../context.ts';
 import { countsAsGone, isTerminal, type Pod, statusOf } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
@@ -18,8 +18,6 @@ import { SidecarClient } from './sidecar-client.ts';
 
 /** Added to the pod's grace period, which is the time that one container gets to save after the other has exited. */
 const STOPPING_TICKS = 5;
-/** In a terminated pod only another tool's sidecar can still run, and it keeps the GPU allocated until it exits. */
-const TERMINATED_GRACE_SECONDS = 2;
 
 export interface WorkerOwner {
   /** Whether a pod of the same experiment is about to free its resources. */
@@ -187,8 +185,7 @@ export class Worker {
   #delete(): void {
     const { pod } = this;
     if (!pod || this.#state === 'gone') return;
-    const terminated = stageOf(pod, this.#context.sidecar.image) === 'terminated';
-    deletePod(this.#context, pod, terminated ? TERMINATED_GRACE_SECONDS : undefined)
+    deletePod(this.#context, pod)
       .then((left) => (left ? this.observe(left, false) : this.markGone()))
       .catch((error) => this.#context.fail(error));
   }
