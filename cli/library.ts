@@ -17,7 +17,7 @@ export type * from '../trial-runner/node/trainable.ts';
 export interface TuneOptions {
   /** The experiment's name. Default `tune`. */
   name?: string;
-  /** The run's folder, which resumes if it holds a run. Default: a new one under `tunelet-runs`. */
+  /** The run's folder, which resumes if it has a run. Default: a new one under `tunelet-runs`. */
   dir?: string;
   /** Where relative paths in `trainable` start. Default: the working directory. */
   cwd?: string;
@@ -34,7 +34,7 @@ export interface TuneResult {
   best: Best | undefined;
 }
 
-/** The experiment failed. `result` holds whatever it did achieve. */
+/** The experiment failed. `result` has its trials and its best result so far. */
 export class TuneError extends Error {
   override readonly name = 'TuneError';
   readonly result: TuneResult;
@@ -45,7 +45,7 @@ export class TuneError extends Error {
   }
 }
 
-function freshFolder(name: string): string {
+function newFolder(name: string): string {
   mkdirSync('tunelet-runs', { recursive: true });
   return mkdtempSync(join('tunelet-runs', `${name}-`));
 }
@@ -56,16 +56,19 @@ export async function tune(spec: SpecInput, options: TuneOptions = {}): Promise<
   const validation = validateSpec(spec, 'local');
   const errors = [...validateName(name), ...(validation.ok ? [] : validation.errors)];
   if (!validation.ok || errors.length > 0) throw refusalOf('The experiment is not valid', errors);
-  const { experiment, trials } = await runExperiment(
+  const folder = await runExperiment(
     { apiVersion: API_VERSION, kind: 'Experiment', metadata: { name }, spec: validation.spec },
     {
-      dir: resolve(options.dir ?? freshFolder(name)),
+      dir: resolve(options.dir ?? newFolder(name)),
       cwd: resolve(cwd),
       signal,
       warnings: validation.warnings,
-      trial: onTrial,
+      onTrialSaved: onTrial,
     },
   );
+  const { experiment } = folder;
+  const trials = [...folder.trials()];
+  folder.close();
   const result = { experiment, trials: rankTrials(experiment, trials), best: experiment.status?.best };
   if (experiment.status?.phase === 'Failed') throw new TuneError(result);
   return result;

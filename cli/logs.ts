@@ -5,9 +5,11 @@ import type { Command } from 'commander';
 import { hasEnded, type Trial } from '../operator/api/trial.ts';
 import type { Run } from '../operator/local/folder.ts';
 import { OUTPUT_FILE, trialDir } from '../trial-runner/protocol/layout.ts';
+import { InputError } from './files/input-error.ts';
 import type { KubeOptions } from './kube-options.ts';
 import { attemptsWith } from './source/attempts.ts';
 import { ClusterSource } from './source/cluster.ts';
+import type { FollowedRun } from './source/contract.ts';
 import { type AnySource, experimentCommand, pickTrial, rootOf, withSource } from './source/open.ts';
 
 const POLL_MS = 1000;
@@ -19,7 +21,7 @@ interface Options extends KubeOptions {
 export function register(program: Command): void {
   experimentCommand(program, 'logs', 'print what a trial printed in all its attempts, also after its pods are gone')
     .argument('[trial]', "a trial's name or number (default: the best)")
-    .option('-f, --follow', 'go on until the trial ends')
+    .option('-f, --follow', 'keep printing until the trial finishes')
     .action(logs);
 }
 
@@ -27,7 +29,7 @@ function logs(target: string, wanted: string | undefined, options: Options): Pro
   return withSource(target, options, async (source) => {
     const run = await source.read();
     const trial = pickTrial(run, wanted);
-    // Without a volume, the pod's own log is all there is.
+    // Without a volume, only the pod's own log exists.
     const pod = run.experiment.status?.directory ? undefined : trial.status?.worker;
     const live = pod && source instanceof ClusterSource && (await source.podLog(pod, options.follow ?? false));
     if (live) await pipeline(live, process.stdout, { end: false });
@@ -35,12 +37,19 @@ function logs(target: string, wanted: string | undefined, options: Options): Pro
   });
 }
 
+function hasFinished(run: FollowedRun, { metadata, spec }: Trial): boolean {
+  run.refresh();
+  const trial = run.trial(spec.number);
+  if (!trial) throw new InputError(`${metadata.name} has been deleted`);
+  return hasEnded(trial.status?.phase ?? 'Pending');
+}
+
 async function fromFiles(source: AnySource, run: Run, trial: Trial, { follow }: Options): Promise<void> {
   const path = trialDir(rootOf(run), trial.spec.number);
-  const current = follow ? await source.follow() : undefined;
+  const followed = follow ? await source.follow() : undefined;
   const printed = new Map<number, number>();
   for (;;) {
-    const last = !current || hasEnded(pickTrial(current(), trial.metadata.name).status?.phase ?? 'Pending');
+    const last = !followed || hasFinished(followed, trial);
     const folder = await source.attemptFiles(path, OUTPUT_FILE);
     for (const { attempt, path: file } of attemptsWith(folder, OUTPUT_FILE)) {
       const [start, size] = [printed.get(attempt) ?? 0, statSync(file).size];

@@ -21,10 +21,12 @@ interface Options extends KubeOptions {
   trial?: string;
 }
 
-/** Can be gone through more than once, so that millions of steps need not be held in memory to find their columns. */
+/** Can be iterated more than once, so that finding the columns of millions of steps does not keep them in memory. */
 type Rows = () => Iterable<Row> | AsyncIterable<Row>;
 
 const FORMATS = { table: asTable, json: asJson, yaml: asYaml, csv: asCsv };
+/** A table's other cells are cut at 32 characters. */
+const CELL_WIDTHS: Record<string, number> = { trial: 63, message: 200 };
 
 export function register(program: Command): void {
   experimentCommand(program, 'results', 'print a row for each trial, best first, or a row for each step')
@@ -92,7 +94,7 @@ async function* asTable(rows: Rows): AsyncGenerator<string> {
     name.includes('/') ? clip(name.slice(name.indexOf('/') + 1), 32) : name.toUpperCase(),
   );
   const body = all.map((cells) =>
-    columns.map((name) => clip(valueText(cells.get(name) as Json), name === 'trial' ? 63 : 32)),
+    columns.map((name) => clip(valueText(cells.get(name) as Json), CELL_WIDTHS[name] ?? 32)),
   );
   yield `${tableText(head, body)}\n`;
 }

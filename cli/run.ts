@@ -2,16 +2,26 @@ import { constants } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { Experiment } from '../operator/api/experiment.ts';
-import type { Run } from '../operator/local/folder.ts';
+import type { RunView } from '../operator/local/folder.ts';
 import { runExperiment } from '../operator/local/run.ts';
+import type { Reason } from '../reasons/table.ts';
 import { readExperimentFile } from './files/experiment-file.ts';
 import { printWarnings } from './files/output.ts';
 import { printable } from './view/cells.ts';
 import { bestText } from './view/leaderboard.ts';
-import { type ListFormat, listOption, listText } from './view/list.ts';
+import { type ListFormat, listOption, printList } from './view/list.ts';
 import { boardText, type Progress, progressOn } from './view/progress.ts';
+import { Standings } from './view/standings.ts';
 
 export const RUNS_FOLDER = 'tunelet-runs';
+
+/** The summary already says why the experiment finished, so these events are not printed. */
+const SHOWN_IN_SUMMARY = new Set<string>([
+  'TrialsFinished',
+  'TooManyFailures',
+  'NoResult',
+  'PrepareFailed',
+] satisfies Reason[]);
 
 interface Flags {
   dir?: string;
@@ -23,7 +33,7 @@ export function register(program: Command): void {
   program
     .command('run')
     .description('run an experiment on this machine; running again with the same folder resumes')
-    .argument('<file>', 'a file that holds one Experiment')
+    .argument('<file>', 'a file with one Experiment')
     .option('--dir <dir>', `the run's folder (default: ${RUNS_FOLDER}/NAME)`)
     .addOption(listOption())
     .addOption(
@@ -43,28 +53,33 @@ export async function runAndShow(experiment: Experiment, flags: Flags & { dir: s
   const { dir, cwd } = flags;
   const progress = progressOn(process.stderr);
   const interrupt = onInterrupt(progress);
-  const result = await runExperiment(experiment, {
+  const standings = new Standings(experiment);
+  const folder = await runExperiment(experiment, {
     dir,
     cwd,
     signal: interrupt,
     prometheusUrl: flags.prometheusUrl,
-    opened(current) {
-      const { trials } = current();
-      progress.say(`${trials.length > 0 ? 'Resuming' : 'Running'} ${experiment.metadata.name} in ${dir}`);
-      progress.follow(current);
+    onTrialLoaded: (trial) => standings.update(trial),
+    onOpened(run, loadedTrials) {
+      progress.print(`${loadedTrials > 0 ? 'Resuming' : 'Running'} ${experiment.metadata.name} in ${dir}`);
+      progress.follow(run, standings);
     },
-    trial: (trial) => progress.trial(trial),
-    announce(level, { reason, message }) {
-      // The summary repeats why the experiment ended.
-      if (!FINAL_REASONS.has(reason)) progress.say(level === 'Warning' ? `warning: ${message}` : message);
+    onTrialSaved(trial) {
+      standings.update(trial);
+      progress.onTrial(trial);
+    },
+    onEvent(level, { reason, message }) {
+      if (!SHOWN_IN_SUMMARY.has(reason)) progress.print(level === 'Warning' ? `warning: ${message}` : message);
     },
   }).finally(() => progress.stop());
-  conclude(result, flags);
-  const { phase } = result.experiment.status ?? {};
-  process.exitCode = phase === 'Succeeded' ? 0 : phase === 'Suspended' ? (interrupt.reason as number) : 1;
+  try {
+    const { phase } = folder.experiment.status ?? {};
+    process.exitCode = phase === 'Succeeded' ? 0 : phase === 'Suspended' ? (interrupt.reason as number) : 1;
+    await printSummary(folder, standings, flags);
+  } finally {
+    folder.close();
+  }
 }
-
-const FINAL_REASONS = new Set(['TrialsFinished', 'TooManyFailures', 'NoResult', 'PrepareFailed']);
 
 /** The first signal saves and stops. A second one ends at once, which loses only the steps since the last checkpoint. */
 function onInterrupt(progress: Progress): AbortSignal {
@@ -77,20 +92,20 @@ function onInterrupt(progress: Progress): AbortSignal {
       if (first > 0 && Date.now() - first > 500) process.exit(code);
       if (first > 0) return;
       first = Date.now();
-      progress.say('Saving each trial at the end of its step. Press Ctrl-C again to stop at once.');
+      progress.print('Saving each trial at the end of its step. Press Ctrl-C again to stop at once.');
       controller.abort(code);
     });
   }
   return controller.signal;
 }
 
-function conclude(run: Run, flags: Flags): void {
+async function printSummary(run: RunView, standings: Standings, flags: Flags): Promise<void> {
   const { experiment } = run;
   const { phase, message } = experiment.status ?? {};
   const last =
-    phase === 'Suspended' ? 'Run the same command again to go on.' : phase === 'Failed' ? message : undefined;
-  process.stderr.write(`\n${boardText(run, process.stderr)}\n\n${last ? `${printable(last)}\n` : ''}`);
+    phase === 'Suspended' ? 'Run the same command again to resume.' : phase === 'Failed' ? message : undefined;
+  process.stderr.write(`\n${boardText(run, standings, process.stderr)}\n\n${last ? `${printable(last)}\n` : ''}`);
   const best = bestText(experiment);
   if (best) (flags.output ? process.stderr : process.stdout).write(`${best}\n`);
-  if (flags.output) process.stdout.write(listText(run, flags.output));
+  if (flags.output) await printList(run, flags.output);
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { lockHolder } from '../operator/local/lock.ts';
-import { LAUNCH_ANNOTATION } from '../operator/local/opening.ts';
+import { LAUNCH_ANNOTATION } from '../operator/local/open-run.ts';
 import { InputError } from './files/input-error.ts';
 import type { KubeOptions } from './kube-options.ts';
 import { runAndShow } from './run.ts';
@@ -12,7 +12,7 @@ const POLL_MS = 100;
 
 export function register(program: Command): void {
   experimentCommand(program, 'suspend', 'save every trial and free its GPU').action(suspend);
-  experimentCommand(program, 'resume', 'go on with a suspended experiment; a local one runs in this terminal').action(
+  experimentCommand(program, 'resume', 'resume a suspended experiment; a local one runs in this terminal').action(
     resume,
   );
 }
@@ -20,7 +20,7 @@ export function register(program: Command): void {
 function suspend(target: string, options: KubeOptions): Promise<void> {
   return withSource(target, options, async (source) => {
     if (source instanceof FolderSource) {
-      await source.read();
+      await source.experiment();
       const pid = await lockHolder(source.dir);
       if (pid === undefined) throw new InputError(`nothing on this machine is running in ${source.dir}`);
       process.kill(pid, 'SIGTERM');

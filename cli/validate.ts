@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Values } from '../operator/api/parameter.ts';
-import { schedulerKind } from '../operator/api/scheduler.ts';
+import { schedulerKind, traitsOf } from '../operator/api/scheduler.ts';
 import type { Algorithm, Spec } from '../operator/api/spec.ts';
 import { validateSpec } from '../operator/api/validate.ts';
 import type { Observation } from '../operator/search/contract.ts';
@@ -73,7 +73,7 @@ function sampleParameters(spec: Spec, algorithm: Algorithm, trials: number | und
     scheduler: schedulerKind(spec.scheduler),
   };
   const running: Observation[] = [];
-  while (!spec.scheduler?.replay && running.length < Math.min(count, trials ?? count)) {
+  while (!traitsOf(spec.scheduler).replays && running.length < Math.min(count, trials ?? count)) {
     const values = suggest({ ...request, number: running.length, history: learns(algorithm) ? running : [] });
     if (!values) break;
     running.push({ parameters: values, state: 'running', iteration: 0 });

@@ -1,78 +1,89 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { hasEnded, type Trial } from '../operator/api/trial.ts';
-import type { Run } from '../operator/local/folder.ts';
+import type { Experiment } from '../operator/api/experiment.ts';
 import { lockHolder } from '../operator/local/lock.ts';
 import type { KubeOptions } from './kube-options.ts';
 import { FolderSource } from './source/folder.ts';
 import { experimentCommand, withSource } from './source/open.ts';
 import { bestText, headline } from './view/leaderboard.ts';
-import { type ListFormat, listOption, listText } from './view/list.ts';
+import { type ListFormat, listOption, printList } from './view/list.ts';
 import { boardText, type Progress, progressOn } from './view/progress.ts';
+import { Standings } from './view/standings.ts';
 
 const POLL_MS = 250;
 const HEADLINE_MS = 30_000;
 
 export function register(program: Command): void {
-  experimentCommand(program, 'watch', 'show a live leaderboard until the experiment ends')
+  experimentCommand(program, 'watch', 'show a live leaderboard until the experiment finishes')
     .addOption(listOption())
     .action(watch);
 }
 
 /** The trials come through a watch of their own, which may be a moment behind. */
-function isOver({ experiment: { metadata, status }, trials }: Run): boolean {
+function isFinished({ metadata, status }: Experiment, standings: Standings): boolean {
   if (!status || status.observedGeneration !== metadata.generation) return false;
-  const ended = status.phase === 'Succeeded' || status.phase === 'Failed';
-  return ended && trials.every((trial) => hasEnded(trial.status?.phase ?? 'Pending'));
+  return (status.phase === 'Succeeded' || status.phase === 'Failed') && standings.unfinished === 0;
 }
 
 function watch(target: string, options: KubeOptions & { output?: ListFormat }): Promise<void> {
   return withSource(target, options, async (source) => {
-    const current = await source.follow();
+    const run = await source.follow();
+    const standings = new Standings(run.experiment);
     const screen = options.output ? process.stderr : process.stdout;
     const progress = progressOn(screen);
+    const printStatusChanges = statusPrinter(progress, standings);
+
+    function refresh(): number[] {
+      const changed = run.refresh();
+      for (const number of changed) {
+        const trial = run.trial(number);
+        if (trial) standings.update(trial);
+        else standings.remove(number);
+      }
+      return changed;
+    }
     const isAbandoned = async (): Promise<boolean> => source instanceof FolderSource && !(await lockHolder(source.dir));
-    const narrate = narrator(progress);
+
     try {
-      let run = current();
-      progress.follow(() => run);
-      for (; !isOver(run) && !(await isAbandoned()); run = current()) {
-        narrate(run);
+      progress.follow(run, standings);
+      for (let changed = refresh(); !isFinished(run.experiment, standings); changed = refresh()) {
+        if (await isAbandoned()) break;
+        for (const number of changed) {
+          const trial = run.trial(number);
+          if (trial) progress.onTrial(trial);
+        }
+        printStatusChanges(run.experiment);
         await sleep(POLL_MS);
       }
     } finally {
       progress.stop();
     }
-    const run = current();
+    refresh();
     const { status } = run.experiment;
-    const last = isOver(run) ? status?.phase === 'Failed' && status.message : 'Nothing is running in this folder.';
-    progress.say([boardText(run, screen), last, bestText(run.experiment)].filter(Boolean).join('\n\n'));
-    if (options.output) process.stdout.write(listText(run, options.output));
-    process.exitCode = isOver(run) && status?.phase === 'Succeeded' ? 0 : 1;
+    const finished = isFinished(run.experiment, standings);
+    const last = finished ? status?.phase === 'Failed' && status.message : 'Nothing is running in this folder.';
+    progress.print([boardText(run, standings, screen), last, bestText(run.experiment)].filter(Boolean).join('\n\n'));
+    process.exitCode = finished && status?.phase === 'Succeeded' ? 0 : 1;
+    if (options.output) await printList(run, options.output);
   });
 }
 
-/** Says what has changed since it was last called. */
-function narrator(progress: Progress): (run: Run) => void {
-  const seen = new WeakSet<Trial>();
-  const said = new Set<string>();
-  let stall: string | undefined;
+/** Returns a function that prints new warnings and stall causes, and sometimes a headline if there is no live table. */
+function statusPrinter(progress: Progress, standings: Standings): (experiment: Experiment) => void {
+  const printed = new Set<string>();
+  let stallMessage: string | undefined;
   let headlineAt = 0;
-  return (run) => {
-    const { status } = run.experiment;
-    for (const trial of run.trials.filter((candidate) => !seen.has(candidate))) {
-      seen.add(trial);
-      progress.trial(trial);
-    }
-    for (const { message } of status?.warnings?.filter((warning) => !said.has(warning.message)) ?? []) {
-      said.add(message);
-      progress.say(`warning: ${message}`);
+  return (experiment) => {
+    const { status } = experiment;
+    for (const { message } of status?.warnings?.filter((warning) => !printed.has(warning.message)) ?? []) {
+      printed.add(message);
+      progress.print(`warning: ${message}`);
     }
     const stalled = status?.conditions.find((condition) => condition.type === 'Stalled' && condition.status === 'True');
-    if (stalled && stalled.message !== stall) progress.say(`Stalled (${stalled.reason}): ${stalled.message}`);
-    stall = stalled?.message;
+    if (stalled && stalled.message !== stallMessage) progress.print(`Stalled (${stalled.reason}): ${stalled.message}`);
+    stallMessage = stalled?.message;
     if (progress.live || Date.now() - headlineAt < HEADLINE_MS) return;
     headlineAt = Date.now();
-    progress.say(headline(run, headlineAt));
+    progress.print(headline(experiment, standings, headlineAt));
   };
 }

@@ -8,6 +8,8 @@ export interface ReportTrial {
   number: number;
   phase: string;
   reason?: string;
+  /** Why it was stopped early. */
+  message?: string;
   iteration: number;
   /** Absent when it has none, or when it does not count. */
   value?: number;

@@ -1,8 +1,8 @@
-import { countedValue } from '../../operator/api/objective.ts';
+import { countedValue, signOf } from '../../operator/api/objective.ts';
 import { schedulerKind } from '../../operator/api/scheduler.ts';
 import type { Trial } from '../../operator/api/trial.ts';
 import type { Run } from '../../operator/local/folder.ts';
-import { durationText } from '../view/cells.ts';
+import { durationText, stopMessage } from '../view/cells.ts';
 import { rankTrials } from '../view/ranking.ts';
 import type { Axis, ReportData, ReportTrial } from './data.ts';
 import { importanceOf } from './importance.ts';
@@ -18,6 +18,7 @@ function trialOf(trial: Trial, withCurve: boolean): ReportTrial {
     number: spec.number,
     phase: status?.phase ?? 'Pending',
     reason: status?.reason,
+    message: stopMessage(status),
     iteration: status?.iteration ?? 0,
     value: countedValue(status),
     values: status?.values,
@@ -67,8 +68,8 @@ export function gather(run: Run): ReportData {
   const axes = axesOf(run);
   // A diverged trial is the worst of all, and says much about its parameters.
   const telling = trials.filter((trial) => trial.value !== undefined || trial.reason === 'Diverged');
-  const sign = spec.objectives[0]?.mode === 'min' ? 1 : -1;
-  const losses = telling.map(({ value }) => (value === undefined ? Number.MAX_VALUE : sign * value));
+  const sign = signOf(spec.objectives[0]);
+  const losses = telling.map(({ value }) => (value === undefined ? Number.MAX_VALUE : -sign * value));
   const importance = axes.flatMap(({ name }) => {
     const share = importanceOf(
       telling.map((trial) => trial.parameters[name]),

@@ -3,14 +3,15 @@ import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import type { Trial } from '../../operator/api/trial.ts';
+import type { Query } from '../../operator/cluster/kube/client.ts';
 import { pathOf } from '../../operator/cluster/kube/paths.ts';
 import { asOwner, belongsTo, childSelector } from '../../operator/cluster/ownership.ts';
 import type { Run } from '../../operator/local/folder.ts';
 import { InputError } from '../files/input-error.ts';
 import { type ScratchFolder, scratchFolder } from '../files/scratch-folder.ts';
-import type { Source } from './contract.ts';
+import { watchChanges } from './changes.ts';
+import type { FollowedRun, Source } from './contract.ts';
 import { type Cluster, HelperPod } from './helper-pod.ts';
-import { mirror } from './mirror.ts';
 
 const byNumber = (a: Trial, b: Trial): number => a.spec.number - b.spec.number;
 
@@ -43,33 +44,43 @@ export class ClusterSource implements Source {
     return { experiment, trials: items.filter((trial) => belongsTo(trial.metadata, owner)).sort(byNumber) };
   }
 
-  async follow(): Promise<() => Run> {
+  async follow(): Promise<FollowedRun> {
     const { client, namespace } = this.#cluster;
-    const owner = asOwner((await this.experiment()).metadata);
-    const { signal } = this.#closing;
-    const [experiments, trials] = await Promise.all([
-      mirror<Experiment>(
-        client,
-        pathOf('experiments', namespace),
-        { fieldSelector: `metadata.name=${owner.name}` },
-        signal,
-      ),
-      mirror<Trial>(client, pathOf('trials', namespace), { labelSelector: childSelector(owner) }, signal),
+    let experiment = await this.experiment();
+    const owner = asOwner(experiment.metadata);
+    const changesOf = <T extends Experiment | Trial>(kind: 'experiments' | 'trials', query: Query) =>
+      watchChanges<T>(client, pathOf(kind, namespace), query, this.#closing.signal);
+    const [experimentChanges, trialChanges] = await Promise.all([
+      changesOf<Experiment>('experiments', { fieldSelector: `metadata.name=${owner.name}` }),
+      changesOf<Trial>('trials', { labelSelector: childSelector(owner) }),
     ]);
-    return () => {
-      const experiment = experiments().find(({ metadata }) => metadata.uid === owner.uid);
-      if (!experiment) throw new Error(`${owner.name} has been deleted`);
-      return {
-        experiment,
-        trials: trials()
-          .filter((trial) => belongsTo(trial.metadata, owner))
-          .sort(byNumber),
-      };
+    const trials = new Map<number, Trial>();
+    let exists = false;
+    return {
+      get experiment() {
+        return experiment;
+      },
+      trial: (number) => trials.get(number),
+      trials: () => [...trials.values()].sort(byNumber),
+      refresh() {
+        for (const { object, deleted } of experimentChanges()) {
+          if (object.metadata.uid === owner.uid) [experiment, exists] = [object, !deleted];
+        }
+        if (!exists) throw new Error(`${owner.name} has been deleted`);
+        const changed = new Set<number>();
+        for (const { object, deleted } of trialChanges()) {
+          if (!belongsTo(object.metadata, owner)) continue;
+          if (deleted) trials.delete(object.spec.number);
+          else trials.set(object.spec.number, object);
+          changed.add(object.spec.number);
+        }
+        return [...changed].sort((a, b) => a - b);
+      },
     };
   }
 
   async copy(path: string, into: string): Promise<void> {
-    if (!(await this.#fetch([path], into))) throw new Error(`${path} is not on the volume any more`);
+    if (!(await this.#fetch([path], into))) throw new Error(`${path} is no longer on the volume`);
   }
 
   async attemptFiles(path: string, name: string): Promise<string> {

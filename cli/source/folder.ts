@@ -1,41 +1,35 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Experiment } from '../../operator/api/experiment.ts';
-import { EXPERIMENT_FILE, JOURNAL_FILE, type Run, readRun } from '../../operator/local/folder.ts';
+import { EXPERIMENT_FILE, type Run, RunFolder, readExperiment, readRun } from '../../operator/local/folder.ts';
 import { InputError } from '../files/input-error.ts';
-import type { Source } from './contract.ts';
+import type { FollowedRun, Source } from './contract.ts';
 
 export class FolderSource implements Source {
   readonly dir: string;
+  #followed?: RunFolder;
 
   constructor(dir: string) {
     this.dir = dir;
   }
 
   async experiment(): Promise<Experiment> {
-    return this.#read().experiment;
+    return this.#required(readExperiment(this.dir)).experiment;
   }
 
   async read(): Promise<Run> {
-    return this.#read();
+    return this.#required(readRun(this.dir));
   }
 
-  async follow(): Promise<() => Run> {
-    const stampOf = (name: string): unknown => {
-      const stats = statSync(join(this.dir, name), { throwIfNoEntry: false });
-      return [stats?.mtimeMs, stats?.size];
-    };
-    let seen: { stamp: string; run: Run } | undefined;
-    return () => {
-      const stamp = JSON.stringify([EXPERIMENT_FILE, JOURNAL_FILE].map(stampOf));
-      if (seen?.stamp !== stamp) seen = { stamp, run: this.#read() };
-      return seen.run;
-    };
+  async follow(): Promise<FollowedRun> {
+    this.#followed?.close();
+    this.#followed = new RunFolder(this.dir, this.#required(readExperiment(this.dir)));
+    return this.#followed;
   }
 
   async copy(path: string, into: string): Promise<void> {
-    if (!existsSync(path)) throw new Error(`${path} is not there any more`);
+    if (!existsSync(path)) throw new Error(`${path} no longer exists`);
     await cp(path, join(into, basename(path)), { recursive: true, verbatimSymlinks: true });
   }
 
@@ -43,11 +37,12 @@ export class FolderSource implements Source {
     return path;
   }
 
-  async close(): Promise<void> {}
+  async close(): Promise<void> {
+    this.#followed?.close();
+  }
 
-  #read(): Run {
-    const run = readRun(this.dir);
-    if (!run) throw new InputError(`${this.dir} is not a run's folder: it has no ${EXPERIMENT_FILE}`);
-    return run;
+  #required<T>(stored: T | undefined): T {
+    if (!stored) throw new InputError(`${this.dir} is not a run's folder: it has no ${EXPERIMENT_FILE}`);
+    return stored;
   }
 }

@@ -1,8 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Values } from '../../operator/api/parameter.ts';
+import type { TrialStatus } from '../../operator/api/trial.ts';
 import { valueText } from './value.ts';
 
-/** What a trainable wrote must not steer the terminal. Line feeds and tabs stay. */
+/** What a trainable wrote must not control the terminal. Line feeds and tabs stay. */
 export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, ' ');
 }
@@ -16,6 +17,11 @@ export function parametersText(values: Values): string {
   return Object.entries(values)
     .map(([name, value]) => `${name}=${clip(valueText(value), 40)}`)
     .join(' ');
+}
+
+/** Why a trial was stopped early, such as its rank and the cut-off. A failure's message is too long for one line. */
+export function stopMessage(status: TrialStatus | undefined): string | undefined {
+  return status?.phase === 'Stopped' ? status.message : undefined;
 }
 
 export function durationText(seconds: number): string {

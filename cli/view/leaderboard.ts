@@ -1,9 +1,8 @@
 import { durationSeconds } from '../../operator/api/duration.ts';
 import type { Experiment } from '../../operator/api/experiment.ts';
-import { hasEnded, type Trial } from '../../operator/api/trial.ts';
-import type { Run } from '../../operator/local/folder.ts';
+import type { RunView } from '../../operator/local/folder.ts';
 import { clip, durationText, parametersText, printable } from './cells.ts';
-import { rankTrials } from './ranking.ts';
+import type { Standings } from './standings.ts';
 import { tableText } from './table.ts';
 import { valueText } from './value.ts';
 
@@ -12,47 +11,37 @@ function elapsedOf({ status }: Experiment, now: number): number {
   return (status?.elapsedSeconds ?? 0) + since;
 }
 
-/** The pace so far, carried on to the end of the budget. Undefined while there is nothing to go by. */
-export function secondsLeft({ experiment, trials }: Run, now: number): number | undefined {
+/** Extrapolates the rate so far to the end of the budget. Undefined while there is no basis for an estimate. */
+export function secondsLeft(experiment: Experiment, standings: Standings, now: number): number | undefined {
   const { spec, status } = experiment;
   const elapsed = elapsedOf(experiment, now);
   const { iterations, duration } = spec.budget ?? {};
-  const shareOf = ({ status }: Trial): number => {
-    if (status && hasEnded(status.phase)) return 1;
-    return iterations ? Math.min(1, (status?.iteration ?? 0) / iterations) : 0;
-  };
-  const done = trials.reduce((sum, trial) => sum + shareOf(trial), 0);
-  const byPace = status?.planned && done > 0 ? (elapsed * (status.planned - done)) / done : Infinity;
-  const left = Math.min(byPace, duration ? durationSeconds(duration) - elapsed : Infinity);
+  const partlyDone = iterations ? Math.min(standings.unfinished, standings.unfinishedIterations / iterations) : 0;
+  const done = standings.finished + partlyDone;
+  const byRate = status?.planned && done > 0 ? (elapsed * (status.planned - done)) / done : Infinity;
+  const left = Math.min(byRate, duration ? durationSeconds(duration) - elapsed : Infinity);
   return Number.isFinite(left) ? Math.max(0, left) : undefined;
 }
 
-export function headline(run: Run, now: number): string {
-  const { metadata, status } = run.experiment;
-  const ended = run.trials.filter((trial) => trial.status && hasEnded(trial.status.phase)).length;
-  const left = status?.phase === 'Running' ? secondsLeft(run, now) : undefined;
+export function headline(experiment: Experiment, standings: Standings, now: number): string {
+  const { metadata, status } = experiment;
+  const left = status?.phase === 'Running' ? secondsLeft(experiment, standings, now) : undefined;
   return [
     `${metadata.name}: ${status?.phase ?? 'Pending'}${status?.reason ? ` (${status.reason})` : ''}`,
-    `${ended}${status?.planned ? ` of ${status.planned}` : ''} trials ended`,
-    `${durationText(elapsedOf(run.experiment, now))} elapsed`,
+    `${standings.finished}${status?.planned ? ` of ${status.planned}` : ''} trials finished`,
+    `${durationText(elapsedOf(experiment, now))} elapsed`,
     ...(left === undefined ? [] : [`about ${durationText(left)} left`]),
   ].join(', ');
 }
 
 /** The running trials and the best of the others, in a table that fits the given size. */
-export function leaderboard({ experiment, trials }: Run, size: { rows: number; columns: number }): string {
-  const ranked = rankTrials(experiment, trials);
-  const running = ranked.filter((trial) => trial.status?.phase === 'Running').slice(0, size.rows - 1);
-  const shown = new Set(
-    [...running, ...ranked]
-      .filter((trial, i, all) => i < 2 * size.rows && all.indexOf(trial) === i)
-      .slice(0, size.rows),
-  );
-  const exploits = trials.some((trial) => trial.status?.exploitCount);
-  const metric = clip(experiment.spec.objectives?.[0]?.metric ?? 'value', 24);
+export function leaderboard(run: RunView, standings: Standings, size: { rows: number; columns: number }): string {
+  const exploits = standings.hasExploits;
+  const metric = clip(run.experiment.spec.objectives?.[0]?.metric ?? 'value', 24);
   const head = ['TRIAL', 'PHASE', 'ITERATION', metric, ...(exploits ? ['EXPLOITS'] : []), 'PARAMETERS'];
-  const rows = ranked
-    .filter((trial) => shown.has(trial))
+  const rows = standings
+    .top(size.rows)
+    .flatMap((number) => run.trial(number) ?? [])
     .map(({ metadata, spec, status }) => [
       metadata.name,
       status?.phase ?? 'Pending',
@@ -67,7 +56,7 @@ export function leaderboard({ experiment, trials }: Run, size: { rows: number; c
     .join('\n');
 }
 
-/** The best result and where its files lie. */
+/** The best result and where its files are. */
 export function bestText({ spec, status }: Experiment): string {
   const best = status?.best;
   if (!best) return '';

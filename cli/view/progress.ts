@@ -1,24 +1,25 @@
 import { createLogUpdate } from 'log-update';
 import { hasEnded, type Trial } from '../../operator/api/trial.ts';
-import type { Run } from '../../operator/local/folder.ts';
-import { parametersText, printable } from './cells.ts';
+import type { RunView } from '../../operator/local/folder.ts';
+import { parametersText, printable, stopMessage } from './cells.ts';
 import { headline, leaderboard } from './leaderboard.ts';
+import type { Standings } from './standings.ts';
 import { valueText } from './value.ts';
 
 const REDRAW_MS = 250;
 const PLAIN_LINE_MS = 5000;
-const MOST_ROWS = 16;
+const MAX_ROWS = 16;
 
-/** Shows a run as it goes: a live table on a terminal, and plain lines elsewhere. */
+/** Shows a run while it runs: a live table on a terminal, and plain lines elsewhere. */
 export interface Progress {
   /** Whether it redraws a table. */
   live: boolean;
-  /** Starts showing whatever `current` returns. */
-  follow(current: () => Run): void;
+  /** Starts showing them. The caller keeps both up to date. */
+  follow(run: RunView, standings: Standings): void;
   /** A trial has changed. */
-  trial(trial: Trial): void;
-  /** A line that stays. */
-  say(text: string): void;
+  onTrial(trial: Trial): void;
+  /** Prints a line that no redraw erases. */
+  print(text: string): void;
   stop(): void;
 }
 
@@ -26,9 +27,9 @@ export function progressOn(stream: NodeJS.WriteStream): Progress {
   return stream.isTTY && stream.rows > 0 && process.env.TERM !== 'dumb' ? liveTable(stream) : plainLines(stream);
 }
 
-export function boardText(run: Run, stream: NodeJS.WriteStream): string {
-  const size = { rows: Math.max(2, Math.min(MOST_ROWS, (stream.rows || 24) - 4)), columns: stream.columns || 160 };
-  return `${headline(run, Date.now())}\n${leaderboard(run, size)}`;
+export function boardText(run: RunView, standings: Standings, stream: NodeJS.WriteStream): string {
+  const size = { rows: Math.max(2, Math.min(MAX_ROWS, (stream.rows || 24) - 4)), columns: stream.columns || 160 };
+  return `${headline(run.experiment, standings, Date.now())}\n${leaderboard(run, standings, size)}`;
 }
 
 function liveTable(stream: NodeJS.WriteStream): Progress {
@@ -36,11 +37,11 @@ function liveTable(stream: NodeJS.WriteStream): Progress {
   let timer: NodeJS.Timeout | undefined;
   return {
     live: true,
-    follow(current) {
-      timer = setInterval(() => update(boardText(current(), stream)), REDRAW_MS).unref();
+    follow(run, standings) {
+      timer = setInterval(() => update(boardText(run, standings, stream)), REDRAW_MS).unref();
     },
-    trial() {},
-    say(text) {
+    onTrial() {},
+    print(text) {
       update.clear();
       stream.write(`${printable(text)}\n`);
     },
@@ -53,11 +54,11 @@ function liveTable(stream: NodeJS.WriteStream): Progress {
 
 function plainLines(stream: NodeJS.WriteStream): Progress {
   const shown = new Map<string, { phase: string; iteration: number; at: number }>();
-  const say = (text: string): void => void stream.write(`${printable(text)}\n`);
+  const print = (text: string): void => void stream.write(`${printable(text)}\n`);
   return {
     live: false,
     follow() {},
-    trial({ metadata: { name }, spec, status }) {
+    onTrial({ metadata: { name }, spec, status }) {
       if (!status || status.phase === 'Pending') return;
       const { phase, iteration, value, reason } = status;
       const last = shown.get(name);
@@ -70,9 +71,10 @@ function plainLines(stream: NodeJS.WriteStream): Progress {
         ...(value === undefined ? [] : [`value ${valueText(value)}`]),
         ...(hasEnded(phase) || last?.phase !== phase ? [parametersText(spec.parameters)] : []),
       ];
-      say(facts.filter(Boolean).join(', '));
+      const why = stopMessage(status);
+      print(facts.filter(Boolean).join(', ') + (why ? `. ${why}` : ''));
     },
-    say,
+    print,
     stop() {},
   };
 }

@@ -1,10 +1,14 @@
 import type { Experiment } from '../../operator/api/experiment.ts';
-import { countedValue } from '../../operator/api/objective.ts';
+import { bestFirst, countedValue, type Scored, signOf } from '../../operator/api/objective.ts';
 import type { Trial } from '../../operator/api/trial.ts';
 
-/** Best first. Trials with no value that counts come last, in order of number. */
-export function rankTrials({ spec }: Experiment, trials: Trial[]): Trial[] {
-  const sign = spec.objectives?.[0]?.mode === 'min' ? 1 : -1;
-  const loss = ({ status }: Trial): number => sign * (countedValue(status) ?? sign * Infinity);
-  return trials.toSorted((a, b) => (loss(a) === loss(b) ? a.spec.number - b.spec.number : loss(a) - loss(b)));
+/** A trial without a value that counts gets the worst score. */
+export function scored({ spec }: Experiment, trial: Trial): Scored {
+  const value = countedValue(trial.status);
+  return { trial: trial.spec.number, score: value === undefined ? -Infinity : signOf(spec.objectives?.[0]) * value };
+}
+
+/** Best first. Trials without a value that counts come last, in order of number. */
+export function rankTrials(experiment: Experiment, trials: Trial[]): Trial[] {
+  return trials.toSorted((a, b) => bestFirst(scored(experiment, a), scored(experiment, b)));
 }

@@ -18,6 +18,7 @@ export function trialRow({ metadata, spec, status }: Trial): Row {
     seconds: status?.seconds,
     exploits: status?.exploitCount,
     checkpoint: status?.checkpoint,
+    message: status?.message,
     parameters: status?.peak?.parameters ?? spec.parameters,
     metrics: status?.metrics ?? {},
   };
@@ -45,7 +46,7 @@ export function stepRow(trial: Trial, attempt: number, { iteration, time, second
 
 const NOT_FINITE: Record<string, number> = { nan: Number.NaN, inf: Infinity, '-inf': -Infinity };
 
-/** The prefixes keep a parameter, a metric and a field of one name apart. */
+/** The prefixes tell apart a parameter, a metric and a field with the same name. */
 export function flatten({ parameters, metrics, ...fields }: Row): Map<string, unknown> {
   const number = (value: unknown): unknown => NOT_FINITE[(value as { $float?: string } | null)?.$float ?? ''] ?? value;
   return new Map([
@@ -55,8 +56,9 @@ export function flatten({ parameters, metrics, ...fields }: Row): Map<string, un
   ]);
 }
 
-/** The fields first, then every parameter, then every metric. */
+/** The fields first, then every parameter, then every metric. The message is last, because it is long. */
 export function orderColumns(names: Iterable<string>): string[] {
-  const group = (name: string): number => (name.startsWith('parameters/') ? 1 : name.startsWith('metrics/') ? 2 : 0);
+  const group = (name: string): number =>
+    ['parameters/', 'metrics/', 'message'].findIndex((start) => name.startsWith(start));
   return [...names].sort((a, b) => group(a) - group(b));
 }

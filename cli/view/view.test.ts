@@ -1,7 +1,11 @@
 import { expect, test } from 'vitest';
+import { yamlText } from '../files/output.ts';
 import { printable } from './cells.ts';
 import { csvLine } from './csv.ts';
 import { leaderboard, secondsLeft } from './leaderboard.ts';
+import { listChunks } from './list.ts';
+import { progressOn } from './progress.ts';
+import { Standings } from './standings.ts';
 
 test.each(['=1+1', '+1', '-1', '@SUM(A1)', '\t=1', '\r=1', '  =1', '＝1'])(
   'the text %j never becomes a formula',
@@ -14,7 +18,7 @@ test('numbers stay numbers, and a separator inside text starts no cell', () => {
   expect(csvLine([-1.5, 'a;=1', null, undefined, [1, 2]])).toBe('-1.5,"a;=1",null,,"[1,2]"\n');
 });
 
-test("a trainable's text cannot steer the terminal", () => {
+test("a trainable's text cannot control the terminal", () => {
   expect(printable('a\u001b[2Jb\u0007c\n')).toBe('ab c\n');
 });
 
@@ -28,15 +32,20 @@ const run = (budget, trials) => ({
     spec: { budget, objectives: [{ metric: 'loss', mode: 'min' }] },
     status: { planned: 4, elapsedSeconds: 30 },
   },
-  trials,
+  trials: () => trials,
+  trial: (number) => trials[number],
 });
+function standingsOf({ experiment, trials }) {
+  const standings = new Standings(experiment);
+  for (const each of trials()) standings.update(each);
+  return standings;
+}
+const timeLeft = (view) => secondsLeft(view.experiment, standingsOf(view), 0);
 
-test('the time left follows the pace so far, up to the duration', () => {
+test('the time left follows the rate so far, up to the duration', () => {
   const trials = [trial(0, 'Stopped', 1), trial(1, 'Running', 5)];
-  const left = [{ iterations: 10 }, { iterations: 10, duration: '40s' }].map((budget) =>
-    secondsLeft(run(budget, trials), 0),
-  );
-  expect([...left, secondsLeft(run({}, []), 0)]).toEqual([50, 10, undefined]);
+  const left = [{ iterations: 10 }, { iterations: 10, duration: '40s' }].map((budget) => timeLeft(run(budget, trials)));
+  expect([...left, timeLeft(run({}, []))]).toEqual([50, 10, undefined]);
 });
 
 test('a short leaderboard keeps the running trials and the best', () => {
@@ -46,9 +55,32 @@ test('a short leaderboard keeps the running trials and the best', () => {
     trial(2, 'Running', 1, 5),
     trial(3, 'Failed', 1, 0),
   ];
-  expect(leaderboard(run({}, trials), { rows: 2, columns: 80 }).split('\n')).toEqual([
+  const view = run({}, trials);
+  expect(leaderboard(view, standingsOf(view), { rows: 2, columns: 80 }).split('\n')).toEqual([
     'TRIAL  PHASE      ITERATION  loss  PARAMETERS',
     't-1    Succeeded  9          1     lr=0.12346',
     't-2    Running    1          5     lr=0.12346',
   ]);
+});
+
+test.each([0, 2])('a List of %i trials that is printed in pieces equals the whole', (count) => {
+  const trials = Array.from({ length: count }, (_, number) => trial(number, 'Failed', 1, 0));
+  for (const { status } of trials) Object.assign(status, { curve: [[1, 0]], message: 'Error\n  at step\n\n' });
+  const view = run({}, trials);
+  const list = {
+    apiVersion: 'v1',
+    kind: 'List',
+    items: [view.experiment, ...trials],
+    metadata: { resourceVersion: '' },
+  };
+  expect([...listChunks(view, 'json')].join('')).toBe(`${JSON.stringify(list, null, 2)}\n`);
+  expect([...listChunks(view, 'yaml')].join('')).toBe(yamlText(list));
+});
+
+test("a stopped trial's line says why", () => {
+  const lines = [];
+  const stopped = trial(0, 'Stopped', 4, 2);
+  Object.assign(stopped.status, { reason: 'Outperformed', message: 'It ranked 7 of 8.' });
+  progressOn({ write: (line) => lines.push(line) }).onTrial(stopped);
+  expect(lines).toEqual(['t-0 Stopped (Outperformed), iteration 4, value 2, lr=0.12346. It ranked 7 of 8.\n']);
 });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { RunFolder, trialOf } from '../../operator/local/folder.ts';
+import { RunFolder } from '../../operator/local/folder.ts';
 import { seeded } from '../../operator/search/random-source.ts';
 import { ROOT } from '../../scripts/paths.ts';
 import { runLocal, temporaryFolder, tunelet } from './harness.ts';
@@ -94,14 +94,16 @@ test('10,000 trials make a small page whose table sorts, filters and turns', asy
     },
   });
   const random = seeded(1);
+  const dir = temporaryFolder();
+  const folder = new RunFolder(dir, { experiment });
+  folder.startWriting(experiment);
   const trials = Array.from({ length: 10_000 }, (_, number) => {
     const values = { matters: 10 ** (-4 * random.uniform()), idle: random.uniform() };
     const curve = Array.from({ length: 40 }, (_, i) => [i + 1, (Math.log10(values.matters) + 2) ** 2 + 1 / (i + 1)]);
     const status = { phase: 'Succeeded', attempt: 0, iteration: 40, value: curve.at(-1)[1], curve };
-    return trialOf(experiment, { experiment: 'test', number, attempt: 0, parameters: values }, status);
+    return folder.saveTrial({ experiment: 'test', number, attempt: 0, parameters: values }, status);
   });
-  const dir = temporaryFolder();
-  new RunFolder(dir, { experiment, trials }).close();
+  folder.close();
 
   const { page, file } = await openReport(dir);
   expect(statSync(file).size).toBeLessThan(3_000_000);

@@ -98,6 +98,14 @@ test('a raised budget goes on, also after the folder has moved and its journal w
   expect(trials.every((trial) => trial.status.checkpoint.startsWith(home))).toBe(true);
 });
 
+test('a changed ttlSecondsAfterFinished is not an edit, and deletes nothing', async () => {
+  const first = await runLocal(launch({ ttlSecondsAfterFinished: 0 }));
+  const { code, experiment, trials } = await runLocal(launch({ ttlSecondsAfterFinished: 1 }, { home: first.home }));
+  expect([code, experiment.metadata.generation, experiment.spec.ttlSecondsAfterFinished]).toEqual([0, 1, 1]);
+  expect([experiment.status.completionTime, trials]).toEqual([first.experiment.status.completionTime, first.trials]);
+  expect(existsSync(experiment.status.best.checkpoint)).toBe(true);
+});
+
 test('Ctrl-C saves each trial at the end of its step, and no step is lost or repeated', async () => {
   const release = join(temporaryFolder(), 'release');
   const run = startLocal(launch({}, { env: { HOLD_AT: '3', RELEASE: release } }));

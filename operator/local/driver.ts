@@ -8,11 +8,13 @@ import { LocalWorkers, type WorkerOptions } from './workers.ts';
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface Listener {
-  trial?(trial: Trial): void;
-  announce?(level: 'Normal' | 'Warning', cause: Cause): void;
+  /** For each trial that the folder already had, before anything runs. */
+  onTrialLoaded?(trial: Trial): void;
+  onTrialSaved?(trial: Trial): void;
+  onEvent?(level: 'Normal' | 'Warning', cause: Cause): void;
 }
 
-/** The engine on child processes and a folder. */
+/** Runs the engine with child processes as its workers, and a folder as its store. */
 export class LocalDriver {
   readonly #snapshot: Snapshot;
   readonly #folder: RunFolder;
@@ -21,53 +23,56 @@ export class LocalDriver {
   readonly #workers: LocalWorkers;
   readonly #suggester = new Suggester();
   readonly #search = this.#suggester.open();
-  readonly #inbox: Input[] = [];
+  readonly #inputs: Input[] = [];
   readonly #done = Promise.withResolvers<void>();
   #timer?: NodeJS.Timeout;
-  #over = false;
+  #closed = false;
 
   constructor(snapshot: Snapshot, folder: RunFolder, workers: WorkerOptions, listener: Listener) {
     this.#snapshot = snapshot;
     this.#folder = folder;
     this.#listener = listener;
     this.#engine = new Engine(snapshot);
-    for (const trial of folder.run.trials) this.#engine.loadTrial(trial);
+    for (const trial of folder.trials()) {
+      listener.onTrialLoaded?.(trial);
+      this.#engine.loadTrial(trial);
+    }
     this.#engine.start([], Date.now());
-    this.#workers = new LocalWorkers(workers, (input) => this.tell(input));
+    this.#workers = new LocalWorkers(workers, (input) => this.enqueue(input));
   }
 
-  /** Settles when the experiment has ended or is suspended, and no process is left. */
+  /** Resolves when the experiment has finished or is suspended, and no process is left. */
   async run(): Promise<void> {
-    setImmediate(() => this.#turn());
+    setImmediate(() => this.#decide());
     try {
       await this.#done.promise;
     } finally {
-      this.#over = true;
+      this.#closed = true;
       clearTimeout(this.#timer);
       await Promise.all([this.#workers.stopAll(), this.#suggester.close()]);
     }
   }
 
-  /** Inputs are queued, since a runner may answer an order before the engine's other commands are carried out. */
-  tell(input: Input): void {
-    if (this.#inbox.push(input) === 1) setImmediate(() => this.#turn());
+  /** Inputs are queued, because a runner may answer an order before the engine's other commands are executed. */
+  enqueue(input: Input): void {
+    if (this.#inputs.push(input) === 1) setImmediate(() => this.#decide());
   }
 
-  /** Saves every trial at its next step boundary, and ends the run. */
+  /** Saves every trial at the end of its current step, and ends the run. */
   suspend(): void {
     const { experiment } = this.#folder;
     const generation = (experiment.metadata.generation ?? 1) + 1;
     this.#folder.experiment = { ...experiment, metadata: { ...experiment.metadata, generation } };
-    this.tell({ type: 'specChanged', spec: { ...this.#snapshot.experiment.spec, suspend: true }, generation });
+    this.enqueue({ type: 'specChanged', spec: { ...this.#snapshot.experiment.spec, suspend: true }, generation });
   }
 
-  #turn(): void {
-    if (this.#over) return;
+  #decide(): void {
+    if (this.#closed) return;
     try {
       do {
-        for (const input of this.#inbox.splice(0)) this.#engine.handle(input, Date.now());
-        for (const command of this.#engine.decide(Date.now())) this.#carryOut(command);
-      } while (this.#inbox.length > 0);
+        for (const input of this.#inputs.splice(0)) this.#engine.handle(input, Date.now());
+        for (const command of this.#engine.decide(Date.now())) this.#execute(command);
+      } while (this.#inputs.length > 0);
     } catch (error) {
       this.#done.reject(error);
       return;
@@ -77,26 +82,26 @@ export class LocalDriver {
     if (this.#engine.idle || suspended) this.#done.resolve();
     clearTimeout(this.#timer);
     const delay = Math.min((this.#engine.wakeAt ?? Infinity) - Date.now(), LONGEST_TIMER_MS);
-    this.#timer = setTimeout(() => this.#turn(), Math.max(0, delay));
+    this.#timer = setTimeout(() => this.#decide(), Math.max(0, delay));
   }
 
-  #carryOut(command: Command): void {
+  #execute(command: Command): void {
     switch (command.type) {
       case 'saveTrial': {
         const trial = this.#folder.saveTrial(command.spec, command.status);
-        this.#inbox.push({ type: 'trialSaved', trial: command.trial });
-        this.#listener.trial?.(trial);
+        this.#inputs.push({ type: 'trialSaved', trial: command.trial });
+        this.#listener.onTrialSaved?.(trial);
         return;
       }
       case 'saveStatus':
         this.#folder.saveExperiment({ ...this.#folder.experiment, status: command.status });
-        this.#inbox.push({ type: 'statusSaved' });
+        this.#inputs.push({ type: 'statusSaved' });
         return;
       case 'suggest': {
         const { id } = command;
         this.#search.answer(command.request).then(
-          (values) => this.tell({ type: 'suggested', id, values }),
-          (error: Error) => this.tell({ type: 'suggested', id, error: error.message }),
+          (values) => this.enqueue({ type: 'suggested', id, values }),
+          (error: Error) => this.enqueue({ type: 'suggested', id, error: error.message }),
         );
         return;
       }
@@ -110,7 +115,7 @@ export class LocalDriver {
         this.#workers.send(command.worker, command.order);
         return;
       case 'event':
-        this.#listener.announce?.(command.level, command.cause);
+        this.#listener.onEvent?.(command.level, command.cause);
     }
   }
 }

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { RunRefused } from './run-error.ts';
+import { RunRefused } from './run-refused.ts';
 
 /** The GPUs that this process may use, as `CUDA_VISIBLE_DEVICES` names them. */
 export function visibleGpus(): string[] {
@@ -17,33 +17,33 @@ export function visibleGpus(): string[] {
   return query.status === 0 ? query.stdout.split(/\s+/).filter(Boolean) : [];
 }
 
-/** Hands each worker its own GPUs. Workers whose template asks for none share out whatever the machine has. */
+/** Gives each worker its own GPUs. If the template requests none, the workers divide the machine's GPUs among them. */
 export class GpuPool {
   /** How many workers fit at once. */
   readonly capacity: number;
   readonly #users: Map<string, number>;
-  readonly #each: number;
+  readonly #perWorker: number;
   readonly #exclusive: boolean;
 
-  constructor(gpus: string[], asked: number, workers: number) {
-    if (gpus.length > 0 && asked > gpus.length) {
-      throw new RunRefused(`spec.template: a worker asks for ${asked} GPUs, and this machine has ${gpus.length}.`);
+  constructor(gpus: string[], requested: number, workers: number) {
+    if (gpus.length > 0 && requested > gpus.length) {
+      throw new RunRefused(`spec.template: a worker requests ${requested} GPUs, and this machine has ${gpus.length}.`);
     }
     this.#users = new Map(gpus.map((gpu) => [gpu, 0]));
-    this.#exclusive = asked > 0 && gpus.length > 0;
-    this.#each = Math.min(gpus.length, asked || Math.max(1, Math.floor(gpus.length / workers)));
-    this.capacity = this.#exclusive ? Math.floor(gpus.length / asked) : Infinity;
+    this.#exclusive = requested > 0 && gpus.length > 0;
+    this.#perWorker = Math.min(gpus.length, requested || Math.max(1, Math.floor(gpus.length / workers)));
+    this.capacity = this.#exclusive ? Math.floor(gpus.length / requested) : Infinity;
   }
 
-  /** Undefined while they are still held by a worker that is on its way out. */
-  take(): string[] | undefined {
-    const chosen = [...this.#users].sort((a, b) => a[1] - b[1]).slice(0, this.#each);
+  /** Undefined while a worker that is stopping still uses them. */
+  acquire(): string[] | undefined {
+    const chosen = [...this.#users].sort((a, b) => a[1] - b[1]).slice(0, this.#perWorker);
     if (this.#exclusive && chosen.some(([, users]) => users > 0)) return undefined;
     for (const [gpu, users] of chosen) this.#users.set(gpu, users + 1);
     return chosen.map(([gpu]) => gpu);
   }
 
-  give(gpus: string[]): void {
+  release(gpus: string[]): void {
     for (const gpu of gpus) this.#users.set(gpu, (this.#users.get(gpu) ?? 1) - 1);
   }
 }

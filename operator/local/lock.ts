@@ -3,24 +3,24 @@ import { linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { RunRefused } from './run-error.ts';
+import { RunRefused } from './run-refused.ts';
 
 const LOCK_FILE = 'run.lock';
 
 interface Holder {
   pid: number;
   host: string;
-  /** The holder listens here. Unlike a process id, that cannot outlive it or pass to another program. */
+  /** The holder listens here. Unlike a process id, a listening socket ends with its process and is never reused. */
   socket: string;
 }
 
-function answers(path: string): Promise<boolean> {
+function isListening(path: string): Promise<boolean> {
   return new Promise((resolve) => {
     const probe = connect(path, () => {
       probe.destroy();
       resolve(true);
     });
-    // Another user's run may be alive behind a folder that cannot be entered.
+    // Another user's run may be alive in a folder that this user cannot enter.
     probe.on('error', (error: NodeJS.ErrnoException) => resolve(error.code === 'EACCES'));
   });
 }
@@ -33,8 +33,8 @@ function readHolder(path: string): Holder | undefined {
   }
 }
 
-/** Creates the file with its content in one step where the file system has links, so that no rival reads it empty. */
-function claim(path: string, holder: Holder): boolean {
+/** Creates the file with its content in one step if the file system has links, so that no other run reads it empty. */
+function tryCreate(path: string, holder: Holder): boolean {
   const draft = `${path}.${holder.pid}`;
   writeFileSync(draft, JSON.stringify(holder));
   try {
@@ -52,14 +52,14 @@ function claim(path: string, holder: Holder): boolean {
   }
 }
 
-async function clearIfDead(path: string, dir: string): Promise<void> {
+async function removeIfStale(path: string, dir: string): Promise<void> {
   const holder = readHolder(path);
   if (holder && holder.host !== hostname()) {
     throw new RunRefused(
       `${dir} is in use by process ${holder.pid} on ${holder.host}. If that has ended, delete ${path}.`,
     );
   }
-  if (holder && (await answers(holder.socket))) {
+  if (holder && (await isListening(holder.socket))) {
     throw new RunRefused(
       `${dir} is in use by another run, process ${holder.pid}. Wait for it, or choose another folder.`,
     );
@@ -70,16 +70,16 @@ async function clearIfDead(path: string, dir: string): Promise<void> {
 /** The process on this machine that is running in the folder now. */
 export async function lockHolder(dir: string): Promise<number | undefined> {
   const holder = readHolder(join(dir, LOCK_FILE));
-  return holder?.host === hostname() && (await answers(holder.socket)) ? holder.pid : undefined;
+  return holder?.host === hostname() && (await isListening(holder.socket)) ? holder.pid : undefined;
 }
 
-/** Takes the folder for this process, and returns the way to give it back. A killed run's lock is taken over. */
+/** Locks the folder for this process, and returns a function that unlocks it. A killed run's lock is taken over. */
 export async function lockFolder(dir: string, socket: string): Promise<() => void> {
   const path = join(dir, LOCK_FILE);
   const server = createServer((peer) => peer.destroy()).unref();
   await once(server.listen(socket), 'listening');
   try {
-    while (!claim(path, { pid: process.pid, host: hostname(), socket })) await clearIfDead(path, dir);
+    while (!tryCreate(path, { pid: process.pid, host: hostname(), socket })) await removeIfStale(path, dir);
   } catch (error) {
     server.close();
     throw error;

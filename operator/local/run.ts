@@ -2,16 +2,17 @@ import { randomInt } from 'node:crypto';
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { because, type Reason } from '../../reasons/table.ts';
 import { makeFolders } from '../../trial-runner/runner/volume.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { parallelOf, reuseOf, type Spec } from '../api/spec.ts';
 import type { Cause } from '../engine/contract.ts';
 import { type Listener, LocalDriver } from './driver.ts';
-import { type Run, RunFolder } from './folder.ts';
+import { RunFolder, type RunView, readExperiment } from './folder.ts';
 import { GpuPool, visibleGpus } from './gpus.ts';
 import { lockFolder } from './lock.ts';
-import { openRun, readSources } from './opening.ts';
-import { RunRefused } from './run-error.ts';
+import { experimentToRun, readEarlierRuns, retryFailedTrials } from './open-run.ts';
+import { RunRefused } from './run-refused.ts';
 import { localTemplate } from './template.ts';
 import type { WorkerOptions } from './workers.ts';
 
@@ -27,27 +28,34 @@ export interface RunOptions extends Listener {
   cwd: string;
   /** Aborting saves every trial and ends the run as `Suspended`. */
   signal?: AbortSignal;
-  /** What validation warned of. */
+  /** The warnings that validation gave. */
   warnings?: Cause[];
   prometheusUrl?: string;
-  /** Called once the folder is open, with a way to read the run's current state. */
-  opened?(current: () => Run): void;
+  /** Called once the folder is open and its trials are loaded. `run` stays up to date. */
+  onOpened?(run: RunView, loadedTrials: number): void;
 }
 
-/** Runs a valid Experiment on this machine. */
-export async function runExperiment(experiment: Experiment, options: RunOptions): Promise<Run> {
-  if (experiment.spec.suspend) throw new RunRefused('spec.suspend: is true, so nothing would run.');
-  const dir = makeFolder(options.dir);
+/** Runs a valid Experiment on this machine. Returns its folder, unlocked but open for reading: the caller closes it. */
+export async function runExperiment(wanted: Experiment, options: RunOptions): Promise<RunFolder> {
+  if (wanted.spec.suspend) throw new RunRefused('spec.suspend: is true, so nothing would run.');
+  const dir = createFolder(options.dir);
   const scratch = mkdtempSync(join(tmpdir().length > LONGEST_TMPDIR ? '/tmp' : tmpdir(), 'tunelet-'));
   let unlock: (() => void) | undefined;
+  let folder: RunFolder | undefined;
   try {
     unlock = await lockFolder(dir, join(scratch, 'lock'));
-    return await runIn(dir, scratch, experiment, options);
+    const stored = readExperiment(dir);
+    folder = new RunFolder(dir, stored ?? { experiment: wanted });
+    if (stored) folder.refresh();
+    const experiment = experimentToRun(dir, stored?.experiment, wanted, options.cwd);
+    await runIn(folder, experiment, { ...options, dir, scratch });
+    return folder;
   } catch (error) {
+    folder?.close();
     const { code = '', message } = error as NodeJS.ErrnoException;
     if (!CANNOT_WRITE.includes(code)) throw error;
     throw new Error(
-      `${dir} cannot be written (${message}). What it holds is safe: mend that, and run the same command again.`,
+      `${dir} cannot be written (${message}). What it has stored is safe. Fix the cause, and run the same command again.`,
     );
   } finally {
     unlock?.();
@@ -55,7 +63,7 @@ export async function runExperiment(experiment: Experiment, options: RunOptions)
   }
 }
 
-function makeFolder(dir: string): string {
+function createFolder(dir: string): string {
   try {
     makeFolders(dir);
     return realpathSync(dir);
@@ -64,13 +72,19 @@ function makeFolder(dir: string): string {
   }
 }
 
-async function runIn(dir: string, scratch: string, experiment: Experiment, options: RunOptions): Promise<Run> {
-  const run = openRun(dir, experiment, options.cwd);
-  const sources = readSources(dir, experiment.spec);
+async function runIn(
+  folder: RunFolder,
+  experiment: Experiment,
+  options: RunOptions & { scratch: string },
+): Promise<void> {
+  const { dir, scratch, signal } = options;
+  // Everything that can refuse the run comes before the first write.
+  const sources = readEarlierRuns(dir, experiment.spec);
   const { spec, workers } = fitToMachine(experiment.spec, options);
-  const folder = new RunFolder(dir, run);
+  folder.startWriting(experiment);
+  if (experiment.status?.phase === 'Failed') retryFailedTrials(folder);
   const snapshot = {
-    experiment: { ...run.experiment, spec },
+    experiment: { ...experiment, spec },
     root: dir,
     durable: true,
     progressMs: PROGRESS_MS,
@@ -78,32 +92,32 @@ async function runIn(dir: string, scratch: string, experiment: Experiment, optio
     sources,
   };
   const driver = new LocalDriver(snapshot, folder, { ...workers, scratch }, options);
-  for (const cause of options.warnings ?? []) driver.tell({ type: 'warning', cause });
+  for (const cause of options.warnings ?? []) driver.enqueue({ type: 'warning', cause });
   const suspend = (): void => driver.suspend();
-  if (options.signal?.aborted) suspend();
-  options.signal?.addEventListener('abort', suspend);
-  options.opened?.(() => folder.run);
+  if (signal?.aborted) suspend();
+  signal?.addEventListener('abort', suspend);
+  options.onOpened?.(folder, folder.trialCount);
   try {
     await driver.run();
-    return folder.run;
   } finally {
-    options.signal?.removeEventListener('abort', suspend);
-    folder.close();
+    signal?.removeEventListener('abort', suspend);
   }
 }
 
 /** The spec as it can run here: without pods, and with no more workers than there are GPUs for. */
 function fitToMachine(spec: Spec, options: RunOptions): { spec: Spec; workers: Omit<WorkerOptions, 'scratch'> } {
-  const note = (reason: string, message: string): void => options.announce?.('Normal', { reason, message });
-  const { env, gpus: asked, unset } = localTemplate(spec);
+  const note = (reason: Reason<'event'>, message: string): void =>
+    options.onEvent?.('Normal', because(reason, message));
+  const { env, gpus: requested, unset } = localTemplate(spec);
   const slots = spec.workers.trialsPerPod;
   const wanted = parallelOf(spec);
   const found = visibleGpus();
-  const gpus = new GpuPool(found, asked, Math.ceil(wanted / slots));
+  const gpus = new GpuPool(found, requested, Math.ceil(wanted / slots));
   const parallel = Math.min(wanted, gpus.capacity * slots);
-  if (asked > 0 && found.length === 0) note('NoGpu', 'This machine has no GPU, so trials run on its CPU.');
+  if (requested > 0 && found.length === 0) note('NoGpu', 'This machine has no GPU, so trials run on its CPU.');
   if (parallel < wanted) note('FewGpus', `This machine's GPUs fit ${parallel} of the ${wanted} parallel trials.`);
-  if (unset.length > 0) note('VariablesUnset', `Set in your shell what a pod gets by reference: ${unset.join(', ')}.`);
+  if (unset.length > 0)
+    note('VariablesUnset', `A pod gets these variables by reference, so set them in your shell: ${unset.join(', ')}.`);
   const reuse = reuseOf(spec) === 'Never' ? 'Pod' : reuseOf(spec);
   const cpus = availableParallelism() / Math.ceil(parallel / slots);
   return {

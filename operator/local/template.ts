@@ -17,7 +17,7 @@ export interface LocalTemplate {
   unset: string[];
 }
 
-/** All that a local run takes from the pod template. */
+/** The only parts that a local run uses of the pod template. */
 export function localTemplate(spec: Spec): LocalTemplate {
   const containers = z.array(container).safeParse(spec.template?.spec.containers).data ?? [];
   const { env = [], resources } = containers.find(({ name }) => name === 'trainable') ?? containers[0] ?? {};

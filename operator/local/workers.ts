@@ -26,14 +26,14 @@ export interface WorkerOptions {
 /** A local worker is a runner in this process, and the trainable's processes that it starts. */
 export class LocalWorkers {
   readonly #options: WorkerOptions;
-  readonly #tell: (input: Input) => void;
+  readonly #onInput: (input: Input) => void;
   readonly #waiting = new Map<string, Boot>();
   readonly #running = new Map<string, { runner: Runner; gpus: string[] }>();
   #started = 0;
 
-  constructor(options: WorkerOptions, tell: (input: Input) => void) {
+  constructor(options: WorkerOptions, onInput: (input: Input) => void) {
     this.#options = options;
-    this.#tell = tell;
+    this.#onInput = onInput;
   }
 
   start(worker: string, boot: Boot): void {
@@ -50,9 +50,9 @@ export class LocalWorkers {
     const running = this.#running.get(worker);
     if (running) {
       await running.runner.close();
-      if (this.#running.delete(worker)) this.#options.gpus.give(running.gpus);
+      if (this.#running.delete(worker)) this.#options.gpus.release(running.gpus);
     }
-    this.#tell({ type: 'workerGone', worker });
+    this.#onInput({ type: 'workerGone', worker });
     this.#launchWaiting();
   }
 
@@ -64,7 +64,7 @@ export class LocalWorkers {
   #launchWaiting(): void {
     const { cwd, env, cpus, scratch, prometheusUrl } = this.#options;
     for (const [worker, boot] of this.#waiting) {
-      const gpus = this.#options.gpus.take();
+      const gpus = this.#options.gpus.acquire();
       if (!gpus) return;
       this.#waiting.delete(worker);
       const spawn = localSpawner({
@@ -76,7 +76,7 @@ export class LocalWorkers {
       this.#running.set(worker, { runner, gpus });
       runner.handle({ type: 'settings', settings: boot.settings });
       for (const assignment of boot.assignments) runner.handle({ type: 'assign', assignment });
-      runner.connect((notice) => this.#tell({ type: 'notice', worker, notice }));
+      runner.connect((notice) => this.#onInput({ type: 'notice', worker, notice }));
     }
   }
 }

@@ -1,4 +1,5 @@
 import * as Plot from '@observablehq/plot';
+import { signOf } from '../../../operator/api/objective.ts';
 import { valueText } from '../../view/value.ts';
 import type { ReportData } from '../data.ts';
 import { thin } from '../thin.ts';
@@ -29,14 +30,14 @@ export function curves({ trials, objectives, best }: ReportData): Panel | undefi
 
 /** A population trains side by side, so its progress goes by iteration and not by trial. */
 function bestByIteration({ trials, objectives }: ReportData): Panel {
-  const better = objectives[0]?.mode === 'min' ? Math.min : Math.max;
+  const sign = signOf(objectives[0]);
   const points = trials
     .flatMap(({ curve = [] }) => curve.map(([x = 0, y = 0]) => ({ x, y })))
     .sort((a, b) => a.x - b.x);
   const records = new Map<number, number>();
   let record: number | undefined;
   for (const { x, y } of points) {
-    record = better(record ?? y, y);
+    if (record === undefined || sign * y > sign * record) record = y;
     records.set(x, record);
   }
   const plot = Plot.plot({

@@ -10,9 +10,11 @@ interface Column {
   read(trial: ReportTrial): Json | undefined;
 }
 
+const STOP_MESSAGE: Column = { title: 'Why it stopped', read: (trial) => trial.message };
+
 const collator = new Intl.Collator('en', { numeric: true });
 
-function columnsOf({ objectives, axes }: ReportData): Column[] {
+function columnsOf({ objectives, axes, trials }: ReportData): Column[] {
   return [
     { title: 'Trial', read: (trial) => trial.name },
     { title: 'Phase', read: ({ phase, reason }) => (reason && phase !== 'Succeeded' ? `${phase} (${reason})` : phase) },
@@ -22,6 +24,7 @@ function columnsOf({ objectives, axes }: ReportData): Column[] {
     ),
     ...axes.map(({ name }): Column => ({ title: name, read: (trial) => trial.parameters[name] })),
     { title: 'Seconds', read: ({ seconds }) => seconds && Number(seconds.toFixed(2)) },
+    ...(trials.some(({ message }) => message) ? [STOP_MESSAGE] : []),
   ];
 }
 
@@ -51,7 +54,13 @@ export function table(data: ReportData): Panel {
     page = wanted;
     const [start, end] = [page * PAGE_ROWS, Math.min(rows.length, (page + 1) * PAGE_ROWS)];
     const rowOf = (trial: ReportTrial): Node =>
-      element('tr', {}, ...textsOf(trial).map((text) => element('td', { title: text }, text)));
+      element(
+        'tr',
+        {},
+        ...textsOf(trial).map((text, i) =>
+          element('td', { title: text, className: columns[i] === STOP_MESSAGE ? 'sentence' : '' }, text),
+        ),
+      );
     body.replaceChildren(...rows.slice(start, end).map(rowOf));
     count.textContent = rows.length === 0 ? 'No trials' : `${start + 1} to ${end} of ${rows.length}`;
     back.disabled = page === 0;

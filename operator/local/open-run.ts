@@ -1,0 +1,102 @@
+import { randomUUID } from 'node:crypto';
+import { readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { inspect } from '../../trial-runner/runner/manifest.ts';
+import type { Experiment } from '../api/experiment.ts';
+import { GROUP } from '../api/names.ts';
+import { changesOnlyTtl } from '../api/rules/change.ts';
+import { traitsOf } from '../api/scheduler.ts';
+import type { Spec } from '../api/spec.ts';
+import { validateChange } from '../api/validate.ts';
+import { EXPERIMENT_FILE, JOURNAL_FILE, type Run, type RunFolder, readRun } from './folder.ts';
+import { RunRefused } from './run-refused.ts';
+
+/** The folder in which the run's trainable was last started, for `tunelet resume`. */
+export const LAUNCH_ANNOTATION = `${GROUP}/launch-folder`;
+
+/** The Experiment to store and run: a new one, or the stored one with the changes that `wanted` has. */
+export function experimentToRun(
+  dir: string,
+  stored: Experiment | undefined,
+  wanted: Experiment,
+  cwd: string,
+): Experiment {
+  const experiment = stored ? resumed(dir, stored, wanted) : created(dir, wanted);
+  const { metadata } = experiment;
+  return {
+    ...experiment,
+    metadata: { ...metadata, annotations: { ...metadata.annotations, [LAUNCH_ANNOTATION]: cwd } },
+  };
+}
+
+function created(dir: string, experiment: Experiment): Experiment {
+  const taken = readdirSync(dir).find((name) => [JOURNAL_FILE, 'trials', 'shared', 'model'].includes(name));
+  if (taken) {
+    throw new RunRefused(
+      `${dir} has no ${EXPERIMENT_FILE}, but has a "${taken}" that a run would overwrite. Choose another folder.`,
+    );
+  }
+  requireLoadableCheckpoint(experiment.spec);
+  const metadata = {
+    namespace: 'default',
+    ...experiment.metadata,
+    uid: randomUUID(),
+    generation: 1,
+    creationTimestamp: new Date().toISOString(),
+  };
+  return { ...experiment, metadata, status: undefined };
+}
+
+/** `checkpoints.from` cannot change once the run is stored, so a wrong path is refused before that. */
+function requireLoadableCheckpoint({ checkpoints: { from }, prepare }: Spec): void {
+  // `prepare` may be what fetches it.
+  if (from === undefined || prepare) return;
+  const seen = inspect(from);
+  if (seen.state !== 'sound') throw new RunRefused(`spec.checkpoints.from: ${from} cannot be loaded: ${seen.fault}.`);
+}
+
+function resumed(dir: string, stored: Experiment, { metadata: { name }, spec }: Experiment): Experiment {
+  const { metadata, status } = stored;
+  const errors = validateChange(stored.spec, spec);
+  if (name !== metadata.name) errors.unshift(`metadata.name: is ${name}, but the folder has a run of ${metadata.name}`);
+  if (errors.length > 0) {
+    const lines = errors.map((error) => `  ${error}`).join('\n');
+    throw new RunRefused(`${dir} has a run of a different experiment. Choose another folder, or undo this:\n${lines}`);
+  }
+  const edited = JSON.stringify(spec) !== JSON.stringify(stored.spec) && !changesOnlyTtl(stored.spec, spec);
+  // A new generation is what makes the engine resume a finished experiment.
+  const generation = (metadata.generation ?? 1) + (status?.phase === 'Succeeded' && !edited ? 0 : 1);
+  return {
+    ...stored,
+    metadata: { ...metadata, generation },
+    spec,
+    // The time since the last write was not spent running.
+    status: status && { ...status, elapsedAt: undefined },
+  };
+}
+
+/** Whoever runs a failed experiment again has usually fixed its code. */
+export function retryFailedTrials(folder: RunFolder): void {
+  for (const { spec, status } of [...folder.trials().filter((trial) => trial.status?.phase === 'Failed')]) {
+    if (!status) continue;
+    // Training that never gave a value has to be done again.
+    const kept =
+      status.reason === 'ObjectiveMissing' ? { phase: status.phase, attempt: status.attempt, iteration: 0 } : status;
+    folder.saveTrial({ ...spec, attempt: spec.attempt + 1 }, { ...kept, failures: undefined });
+  }
+}
+
+/** The experiments to warm-start from or to replay. Each is the folder of that name beside this run's. */
+export function readEarlierRuns(dir: string, spec: Spec): Run[] {
+  const replayed = traitsOf(spec.scheduler).replays?.experiment;
+  const wanted = [
+    ...(spec.search.warmStart ?? []).map((name) => ({ name, field: 'spec.search.warmStart' })),
+    ...(replayed ? [{ name: replayed, field: 'spec.scheduler.replay.experiment' }] : []),
+  ];
+  return wanted.map(({ name, field }) => {
+    const folder = join(dirname(dir), name);
+    const run = readRun(folder);
+    if (run?.experiment.metadata.name !== name) throw new RunRefused(`${field}: ${folder} has no run of ${name}.`);
+    return run;
+  });
+}
