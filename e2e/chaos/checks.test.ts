@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
 import { problemsOf } from './checks.ts';
-import { KINDS } from './faults.ts';
-import { scheduleOf } from './storm.ts';
+import { FAULT_KINDS } from './faults.ts';
+import { scheduleOf } from './run.ts';
 
 const line = (attempt, iteration, before, link, rate) => ({ attempt, iteration, metrics: { before, link, rate } });
 
 /** Trial 0 is evicted after its first step. Trial 1 takes it as a donor at iteration 2, and is later killed. */
-function sound() {
+function correctRun() {
   const exploit = { iteration: 2, attempt: 1, donor: 'a', donorAttempt: 1, donorIteration: 2, parameters: { rate: 3 } };
   const trial = (name, spec, link, status) => ({
     metadata: { name },
@@ -37,13 +37,13 @@ function sound() {
     ],
     exploits: [[], [exploit]],
     saved: [{ link: 14 }, { link: 24 }],
-    hits: [{ warned: { trial: 0, attempt: 0 } }],
+    hits: [{ drained: { trial: 0, attempt: 0 } }],
     kills: 1,
   };
 }
 
-test('a sound run has no problem', () => {
-  expect(problemsOf(sound())).toEqual([]);
+test('a correct run has no problem', () => {
+  expect(problemsOf(correctRun())).toEqual([]);
 });
 
 test.each([
@@ -51,15 +51,19 @@ test.each([
   ['lost last results', (run) => run.results[0].pop(), /has the results of 3/],
   ['a child with its own weights', (run) => run.results[1].splice(2, 1, line(1, 3, 22, 23, 3)), /iteration 2 of a/],
   ["a child with its donor's rate", (run) => run.results[1].splice(2, 1, line(1, 3, 12, 23, 1)), /rate 1, not 3/],
-  ['a child that starts afresh', (run) => run.results[1].splice(2, 1, line(1, 1, 0, 23, 3)), /follows neither/],
+  [
+    'a child that starts from the beginning',
+    (run) => run.results[1].splice(2, 1, line(1, 1, 0, 23, 3)),
+    /follows neither/,
+  ],
   ['a forgotten exploit', (run) => run.exploits[1].pop(), /counts 1 exploits, and showed 0/],
   ['a step lost to an eviction', (run) => run.results[0].splice(1, 0, line(1, 1, 0, 11, 1)), /trained again/],
   ['a retry for an eviction', (run) => Object.assign(run.trials[0].status, { failures: 1 }), /2 retries were used/],
   ['a lost checkpoint', (run) => run.saved.pop(), /checkpoint of trial 1/],
-  ['another end', (run) => Object.assign(run.undisturbed.trials[0].status, { value: 5 }), /value of trial 0/],
-])('%s is caught', (_, spoil, problem) => {
-  const run = sound();
-  spoil(run);
+  ['a different result', (run) => Object.assign(run.undisturbed.trials[0].status, { value: 5 }), /value of trial 0/],
+])('%s is caught', (_, damage, problem) => {
+  const run = correctRun();
+  damage(run);
   expect(problemsOf(run).join('\n')).toMatch(problem);
 });
 
@@ -68,5 +72,5 @@ test('a seed fixes the order of the faults, and each round has every kind', () =
   expect(schedule).toHaveLength(50);
   expect(schedule).toEqual(scheduleOf({ seed: 3, faults: 50 }));
   expect(schedule).not.toEqual(scheduleOf({ seed: 4, faults: 50 }));
-  expect(schedule.slice(KINDS.length, 2 * KINDS.length).sort()).toEqual(KINDS.toSorted());
+  expect(schedule.slice(FAULT_KINDS.length, 2 * FAULT_KINDS.length).sort()).toEqual(FAULT_KINDS.toSorted());
 });

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Exploit } from '../../operator/api/trial.ts';
 import type { ResultLine } from '../local/harness.ts';
+import type { Finished } from './experiment.ts';
 import type { Hit } from './faults.ts';
-import type { Ended } from './subject.ts';
 
-/** All that a run leaves behind. The lists are by trial number. */
-export interface Aftermath extends Ended {
+/** Everything that a run leaves behind. The lists are by trial number. */
+export interface ChaosResult extends Finished {
   results: ResultLine[][];
   exploits: Exploit[][];
   /** The state in the checkpoint that each Trial's status names. */
@@ -13,27 +13,27 @@ export interface Aftermath extends Ended {
   hits: Hit[];
   /** The kills of a trial's container, also those that found it ending anyway. */
   kills: number;
-  undisturbed: Ended;
+  undisturbed: Finished;
 }
 
 const byAttempt = (lines: ResultLine[]): ResultLine[][] => [...Map.groupBy(lines, ({ attempt }) => attempt).values()];
-const place = (trial: number, { attempt, iteration }: ResultLine): string =>
+const describe = (trial: number, { attempt, iteration }: ResultLine): string =>
   `trial ${trial}, attempt ${attempt}, iteration ${iteration}`;
 const follows = (line: ResultLine, earlier: ResultLine): boolean =>
   line.iteration === earlier.iteration + 1 && line.metrics.before === earlier.metrics.link;
 
-function* gaps({ results }: Aftermath): Generator<string> {
+function* gaps({ results }: ChaosResult): Generator<string> {
   for (const [trial, lines] of results.entries()) {
     for (const [index, line] of lines.entries()) {
       const earlier = lines[index - 1];
       if (earlier?.attempt !== line.attempt || follows(line, earlier)) continue;
-      yield `${place(trial, line)} does not follow from the line before it, of iteration ${earlier.iteration}`;
+      yield `${describe(trial, line)} does not follow from the line before it, of iteration ${earlier.iteration}`;
     }
   }
 }
 
 /** Each attempt starts from nothing, from its donor's checkpoint, or from a step of its own since that exploit. */
-function* lineage({ trials, results, exploits }: Aftermath): Generator<string> {
+function* lineage({ trials, results, exploits }: ChaosResult): Generator<string> {
   const numbers = new Map(trials.map(({ metadata, spec }) => [metadata.name, spec.number]));
   for (const { spec, status } of trials) {
     const trial = spec.number;
@@ -44,7 +44,8 @@ function* lineage({ trials, results, exploits }: Aftermath): Generator<string> {
     for (const [first] of byAttempt(lines) as [ResultLine][]) {
       const exploit = history.findLast(({ attempt }) => attempt <= first.attempt);
       const { rate } = exploit?.parameters ?? spec.initialParameters ?? spec.parameters;
-      if (first.metrics.rate !== rate) yield `${place(trial, first)} has the rate ${first.metrics.rate}, not ${rate}`;
+      if (first.metrics.rate !== rate)
+        yield `${describe(trial, first)} has the rate ${first.metrics.rate}, not ${rate}`;
       const own = lines.filter(({ attempt }) => attempt >= (exploit?.attempt ?? 0) && attempt < first.attempt);
       const inherited = exploit
         ? results[numbers.get(exploit.donor) ?? -1]?.find(
@@ -52,19 +53,19 @@ function* lineage({ trials, results, exploits }: Aftermath): Generator<string> {
           )
         : { attempt: 0, iteration: 0, metrics: { link: 0 } };
       if ([inherited, ...own].some((earlier) => earlier && follows(first, earlier))) continue;
-      const origin = exploit ? `iteration ${exploit.donorIteration} of ${exploit.donor}` : 'the beginning';
-      yield `${place(trial, first)} follows neither from ${origin} nor from a later step of its own`;
+      const start = exploit ? `iteration ${exploit.donorIteration} of ${exploit.donor}` : 'the beginning';
+      yield `${describe(trial, first)} follows neither from ${start} nor from a later step of its own`;
     }
   }
-  if (exploits.flat().length === 0) yield 'there was no exploit, so no lineage was put to the test';
+  if (exploits.flat().length === 0) yield 'there was no exploit, so no lineage was tested';
 }
 
-function* lostWork({ trials, results, saved, hits }: Aftermath): Generator<string> {
-  for (const { trial, attempt } of hits.flatMap(({ warned }) => warned ?? [])) {
+function* lostWork({ trials, results, saved, hits }: ChaosResult): Generator<string> {
+  for (const { trial, attempt } of hits.flatMap(({ drained }) => drained ?? [])) {
     const last = results[trial]?.findLast((line) => line.attempt === attempt);
     const next = results[trial]?.find((line) => line.attempt > attempt);
     if (last && next && next.iteration <= last.iteration) {
-      yield `${place(trial, next)} was trained again, although attempt ${attempt} had time to save`;
+      yield `${describe(trial, next)} was trained again, although attempt ${attempt} had time to save`;
     }
   }
   for (const { spec, status } of trials) {
@@ -78,17 +79,17 @@ function* lostWork({ trials, results, saved, hits }: Aftermath): Generator<strin
   }
 }
 
-export function retriesOf({ trials }: Ended): number {
+export function retriesOf({ trials }: Finished): number {
   return trials.reduce((sum, { status }) => sum + (status?.failures ?? 0), 0);
 }
 
-function* retries(aftermath: Aftermath): Generator<string> {
-  const used = retriesOf(aftermath);
-  if (used > aftermath.kills) yield `${used} retries were used, and only ${aftermath.kills} containers were killed`;
+function* retries(result: ChaosResult): Generator<string> {
+  const used = retriesOf(result);
+  if (used > result.kills) yield `${used} retries were used, and only ${result.kills} containers were killed`;
 }
 
 /** Attempts and times are left out, since faults do change those. */
-function outcomeOf({ experiment, trials }: Ended): Map<string, unknown> {
+function outcomeOf({ experiment, trials }: Finished): Map<string, unknown> {
   const { phase, reason, best, exploits, trials: counts } = experiment.status ?? {};
   const outcome = new Map<string, unknown>([
     ['the experiment', { phase, reason, counts, exploits, best: [best?.trial, best?.value, best?.parameters] }],
@@ -106,21 +107,21 @@ function outcomeOf({ experiment, trials }: Ended): Map<string, unknown> {
       exploits: latest,
       parameters: spec.parameters,
     };
-    for (const [field, held] of Object.entries(fields)) outcome.set(`${field} of trial ${spec.number}`, held);
+    for (const [field, content] of Object.entries(fields)) outcome.set(`${field} of trial ${spec.number}`, content);
   }
   return outcome;
 }
 
-function* differences(aftermath: Aftermath): Generator<string> {
-  const disturbed = outcomeOf(aftermath);
-  for (const [what, calm] of outcomeOf(aftermath.undisturbed)) {
+function* differences(result: ChaosResult): Generator<string> {
+  const disturbed = outcomeOf(result);
+  for (const [what, expected] of outcomeOf(result.undisturbed)) {
     const found = disturbed.get(what);
-    if (isDeepStrictEqual(found, calm)) continue;
-    yield `${what} is ${JSON.stringify(found)}, and with no faults ${JSON.stringify(calm)}`;
+    if (isDeepStrictEqual(found, expected)) continue;
+    yield `${what} is ${JSON.stringify(found)}, but with no faults it is ${JSON.stringify(expected)}`;
   }
 }
 
-/** One line for each broken promise. */
-export function problemsOf(aftermath: Aftermath): string[] {
-  return [gaps, lineage, lostWork, retries, differences].flatMap((check) => [...check(aftermath)]);
+/** One line for each violated invariant. */
+export function problemsOf(result: ChaosResult): string[] {
+  return [gaps, lineage, lostWork, retries, differences].flatMap((check) => [...check(result)]);
 }

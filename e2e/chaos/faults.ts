@@ -4,20 +4,20 @@ import { EXPERIMENT_LABEL } from '../../operator/api/names.ts';
 import { pick, type Random } from '../../operator/search/random-source.ts';
 import { readFinalReport } from '../../trial-runner/runner/final-report.ts';
 import { leader, OPERATOR_NAMESPACE, RELEASE } from '../cluster/release.ts';
-import { INTERVAL, NAME, type Subject } from './subject.ts';
+import { type ChaosExperiment, INTERVAL, NAME } from './experiment.ts';
 
-// A fault counts only with evidence that it hit. One that meets a pod which was ending anyway gives none, and is repeated.
+// A fault counts only with evidence that it hit. If its pod was ending anyway there is none, so it is repeated.
 
 export interface Hit {
   evidence: string;
   /** The attempt that was given time to save, so that none of its steps may be trained again. */
-  warned?: { trial: number; attempt: number };
+  drained?: { trial: number; attempt: number };
 }
 
 export interface Fault {
-  /** Each strike may use one of a trial's retries. */
+  /** Each injection may use one of a trial's retries. */
   crash?: true;
-  strike(subject: Subject, random: Random): Promise<Hit | undefined>;
+  inject(experiment: ChaosExperiment, random: Random): Promise<Hit | undefined>;
 }
 
 interface Target {
@@ -38,24 +38,24 @@ const succeeds = (action: Promise<unknown>): Promise<boolean> =>
 
 const nameOf = ({ trial, attempt }: Target): string => `attempt ${attempt} of ${NAME}-${trial}`;
 
-function reached(subject: Subject, { trial, attempt }: Target): number {
-  return subject.results(trial).findLast((line) => line.attempt === attempt)?.iteration ?? 0;
+function reached(experiment: ChaosExperiment, { trial, attempt }: Target): number {
+  return experiment.results(trial).findLast((line) => line.attempt === attempt)?.iteration ?? 0;
 }
 
-/** An attempt in a sound pod: one that has most of an interval before it, or else any, also at the barrier. */
-function findTarget(subject: Subject, random: Random, stepping: boolean): Promise<Target> {
-  return subject.until(stepping ? 'a trial that takes steps' : 'a running trial', async (trials) => {
-    const sound = (await subject.s.pods(NAME))
+/** An attempt in a healthy pod: with `stepping`, one that has most of an interval ahead; otherwise any. */
+function findTarget(experiment: ChaosExperiment, random: Random, stepping: boolean): Promise<Target> {
+  return experiment.until(stepping ? 'a trial that takes steps' : 'a running trial', async (trials) => {
+    const healthy = (await experiment.s.pods(NAME))
       .filter(({ metadata }) => !metadata?.deletionTimestamp)
       .filter(({ status }) => status?.containerStatuses?.every(({ state }) => state?.running))
       .map(({ metadata }) => metadata?.name);
     const targets = trials
       .flatMap(({ spec: { number, attempt }, status }) =>
-        status?.phase === 'Running' && status.attempt === attempt && status.worker && sound.includes(status.worker)
+        status?.phase === 'Running' && status.attempt === attempt && status.worker && healthy.includes(status.worker)
           ? [{ trial: number, attempt, failures: status.failures ?? 0, pod: status.worker }]
           : [],
       )
-      .filter((target) => !stepping || [1, 2, 3].includes(reached(subject, target) % INTERVAL));
+      .filter((target) => !stepping || [1, 2, 3].includes(reached(experiment, target) % INTERVAL));
     return targets.length > 0 && pick(targets, random);
   });
 }
@@ -63,38 +63,41 @@ function findTarget(subject: Subject, random: Random, stepping: boolean): Promis
 function kill(container: string): Fault {
   return {
     crash: true,
-    async strike(subject, random) {
-      const { s } = subject;
-      const target = await findTarget(subject, random, random.int(2) === 0);
+    async inject(experiment, random) {
+      const { s } = experiment;
+      const target = await findTarget(experiment, random, random.int(2) === 0);
       if (!(await succeeds(s.signal(target.pod, container, 'SIGKILL')))) return undefined;
-      await subject.until(`${target.pod} to go`, async () => !(await s.get('pods', target.pod)));
-      const { failures = 0 } = await subject.until(`the end of ${nameOf(target)} to be stored`, (trials) => {
+      await experiment.until(`${target.pod} to go`, async () => !(await s.get('pods', target.pod)));
+      const { failures = 0 } = await experiment.until(`the end of ${nameOf(target)} to be stored`, (trials) => {
         const status = trials[target.trial]?.status;
         return status && status.attempt > target.attempt && status;
       });
       if (failures === target.failures) return undefined;
-      return { evidence: `${nameOf(target)} crashed after iteration ${reached(subject, target)}` };
+      return { evidence: `${nameOf(target)} crashed after iteration ${reached(experiment, target)}` };
     },
   };
 }
 
-function remove(request: (subject: Subject, pod: string) => Promise<unknown>): Fault {
+function remove(request: (experiment: ChaosExperiment, pod: string) => Promise<unknown>): Fault {
   return {
-    async strike(subject, random) {
-      const target = await findTarget(subject, random, random.int(2) === 0);
-      if (!(await succeeds(request(subject, target.pod)))) return undefined;
-      const report = () => readFinalReport(subject.root, target.trial, target.attempt)?.report;
-      await subject.until(
+    async inject(experiment, random) {
+      const target = await findTarget(experiment, random, random.int(2) === 0);
+      if (!(await succeeds(request(experiment, target.pod)))) return undefined;
+      const report = () => readFinalReport(experiment.root, target.trial, target.attempt)?.report;
+      await experiment.until(
         `${nameOf(target)} to end`,
-        async () => report() ?? !(await subject.s.get('pods', target.pod)),
+        async () => report() ?? !(await experiment.s.get('pods', target.pod)),
       );
       if (report()?.outcome.reason !== 'Terminated') return undefined;
-      return { evidence: `${nameOf(target)} was ended after iteration ${reached(subject, target)}`, warned: target };
+      return {
+        evidence: `${nameOf(target)} was ended after iteration ${reached(experiment, target)}`,
+        drained: target,
+      };
     },
   };
 }
 
-function evict({ s }: Subject, name: string): Promise<string> {
+function evict({ s }: ChaosExperiment, name: string): Promise<string> {
   const input = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } });
   const path = `/api/v1/namespaces/${s.namespace}/pods/${name}/eviction`;
   return s.cluster.kubectl(['create', `--raw=${path}`, '--filename=-'], { input });
@@ -104,38 +107,41 @@ function evict({ s }: Subject, name: string): Promise<string> {
  * On a lost node a pod's object goes while its processes stay. Here the kubelet would kill those, so the pod instead
  * loses the labels by which the operator sees it.
  */
-async function freezeAndWake(subject: Subject, random: Random): Promise<Hit | undefined> {
-  const { s } = subject;
-  const target = await findTarget(subject, random, true);
+async function freezeAndWake(experiment: ChaosExperiment, random: Random): Promise<Hit | undefined> {
+  const { s } = experiment;
+  const target = await findTarget(experiment, random, true);
   const signal = async (name: NodeJS.Signals): Promise<boolean> =>
     (await Promise.all(CONTAINERS.map((container) => succeeds(s.signal(target.pod, container, name))))).every(Boolean);
   const frozen = await signal('SIGSTOP');
-  const frozenAt = reached(subject, target);
+  const frozenAt = reached(experiment, target);
   if (!frozen || frozenAt % INTERVAL === 0) return void (await signal('SIGCONT'));
 
   await s.kubectl('label', 'pod', target.pod, 'app.kubernetes.io/managed-by-', `${EXPERIMENT_LABEL}-`);
-  await subject.until(`a successor of ${nameOf(target)} to train`, () =>
-    subject.results(target.trial).some(({ attempt }) => attempt > target.attempt),
+  await experiment.until(`a successor of ${nameOf(target)} to train`, () =>
+    experiment.results(target.trial).some(({ attempt }) => attempt > target.attempt),
   );
   await signal('SIGCONT');
-  await subject.until(`${target.pod} to train on`, () => reached(subject, target) % INTERVAL === 0);
+  await experiment.until(`${target.pod} to continue training`, () => reached(experiment, target) % INTERVAL === 0);
   await s.kubectl('delete', 'pod', target.pod, '--wait=false');
-  const span = `${frozenAt + 1} to ${reached(subject, target)}`;
+  const span = `${frozenAt + 1} to ${reached(experiment, target)}`;
   return { evidence: `${nameOf(target)} woke beside its successor, and trained iterations ${span}` };
 }
 
 /** It does not wait for a new leader, so the next fault lands while there is none. */
-async function killOperator(subject: Subject): Promise<Hit | undefined> {
-  const { s } = subject;
+async function killOperator(experiment: ChaosExperiment): Promise<Hit | undefined> {
+  const { s } = experiment;
   const lease = `/apis/coordination.k8s.io/v1/namespaces/${OPERATOR_NAMESPACE}/leases/${RELEASE}`;
   const renewed = async (): Promise<string> => `${(await s.cluster.api<V1Lease>(lease)).spec?.renewTime}`;
   const first = await renewed();
-  const pod = await subject.until('a leader that renews', async () => (await renewed()) !== first && leader(s.cluster));
+  const pod = await experiment.until(
+    'a leader that renews',
+    async () => (await renewed()) !== first && leader(s.cluster),
+  );
   const container = async (): Promise<V1ContainerStatus | undefined> =>
     (await s.cluster.api<V1Pod>(`/api/v1/namespaces/${OPERATOR_NAMESPACE}/pods/${pod}`)).status?.containerStatuses?.[0];
   const before = await container();
   if (!(await succeeds(s.signal(pod, 'operator', 'SIGKILL', OPERATOR_NAMESPACE)))) return undefined;
-  const { exitCode } = await subject.until(`${pod} to die`, async () => {
+  const { exitCode } = await experiment.until(`${pod} to die`, async () => {
     const now = await container();
     return [now?.state?.terminated, now?.lastState?.terminated].find((end) => end?.containerID === before?.containerID);
   });
@@ -144,7 +150,7 @@ async function killOperator(subject: Subject): Promise<Hit | undefined> {
   return { evidence: `the leader ${pod} exited with code ${exitCode}` };
 }
 
-async function restartApiServer({ s }: Subject, random: Random): Promise<Hit> {
+async function restartApiServer({ s }: ChaosExperiment, random: Random): Promise<Hit> {
   let stopped = 0;
   await s.cluster.withoutApiServer(() => {
     stopped = performance.now();
@@ -154,14 +160,14 @@ async function restartApiServer({ s }: Subject, random: Random): Promise<Hit> {
 }
 
 export const FAULTS = {
-  'operator killed': { strike: killOperator },
+  'operator killed': { inject: killOperator },
   'trainable killed': kill('trainable'),
   'sidecar killed': kill('tunelet'),
   'pod evicted': remove(evict),
   'pod deleted': remove(({ s }, pod) => s.kubectl('delete', 'pod', pod, '--wait=false')),
-  'pod frozen': { strike: freezeAndWake },
-  'API server restarted': { strike: restartApiServer },
+  'pod frozen': { inject: freezeAndWake },
+  'API server restarted': { inject: restartApiServer },
 } satisfies Record<string, Fault>;
 
-export type Kind = keyof typeof FAULTS;
-export const KINDS = Object.keys(FAULTS) as Kind[];
+export type FaultKind = keyof typeof FAULTS;
+export const FAULT_KINDS = Object.keys(FAULTS) as FaultKind[];

@@ -6,35 +6,35 @@ import { diagnose } from '../cluster/diagnostics.ts';
 import { acquireCluster } from '../cluster/life-cycle.ts';
 import { deploy } from '../cluster/release.ts';
 import { Scenario } from '../cluster/scenario.ts';
-import { type Aftermath, problemsOf, retriesOf } from './checks.ts';
-import { type Storm, weather } from './storm.ts';
-import { REUSE_MODES } from './subject.ts';
+import { type ChaosResult, problemsOf, retriesOf } from './checks.ts';
+import { REUSE_MODES } from './experiment.ts';
+import { type ChaosOptions, runChaos } from './run.ts';
 
 function wholeNumber(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Give a whole number of up to 9 digits.');
   return Number(text);
 }
 
-function summary(aftermath: Aftermath): string {
-  const { hits, trials, exploits, results, kills } = aftermath;
+function summary(result: ChaosResult): string {
+  const { hits, trials, exploits, results, kills } = result;
   const attempts = trials.reduce((sum, { spec }) => sum + spec.attempt + 1, 0);
   return (
     `${hits.length} faults hit ${trials.length} trials of ${trials[0]?.status?.iteration} iterations, with ` +
     `${exploits.flat().length} exploits, ${attempts} attempts and ${results.flat().length} results. ` +
-    `${kills} kills used ${retriesOf(aftermath)} retries.`
+    `${kills} kills used ${retriesOf(result)} retries.`
   );
 }
 
-async function endure(storm: Storm): Promise<void> {
+async function runAndCheck(options: ChaosOptions): Promise<void> {
   const s = await Scenario.open();
-  const flags = `--seed ${storm.seed} --faults ${storm.faults} --reuse ${storm.reuse}`;
+  const flags = `--seed ${options.seed} --faults ${options.faults} --reuse ${options.reuse}`;
   try {
     say(`Running with ${flags}`);
-    const aftermath = await weather(s, { ...storm, say: console.log });
-    console.log(summary(aftermath));
-    const problems = problemsOf(aftermath);
+    const result = await runChaos(s, { ...options, log: console.log });
+    console.log(summary(result));
+    const problems = problemsOf(result);
     if (problems.length > 0) throw new Error(problems.join('\n'));
-    console.log('The lineage is unbroken, no result is missing, and the end equals that of an undisturbed run.');
+    console.log('The lineage is unbroken, no result is missing, and the results equal those of an undisturbed run.');
   } catch (cause) {
     console.error(await diagnose(s.cluster, s.namespace));
     throw new Error(`The run with ${flags} failed:`, { cause });
@@ -51,7 +51,7 @@ await new Command('npm run chaos --')
     const { cluster, release } = await acquireCluster();
     try {
       if (process.env.TUNELET_DEPLOY !== 'false') await deploy(cluster);
-      await endure({ seed, faults, reuse });
+      await runAndCheck({ seed, faults, reuse });
     } finally {
       await release();
     }

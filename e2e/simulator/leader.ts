@@ -5,7 +5,7 @@ import type { Command, Input, Snapshot } from '../../operator/engine/contract.ts
 import { Engine } from '../../operator/engine/engine.ts';
 import { Search } from '../../operator/search/search.ts';
 import type { Order } from '../../trial-runner/protocol/orders.ts';
-import { checkWrite } from './invariants/book-keeping.ts';
+import { checkTask, checkWrite } from './invariants/book-keeping.ts';
 import { checkExploit, DecisionRecorder } from './invariants/decisions.ts';
 import { SearchHistoryCheck } from './invariants/search-history.ts';
 import type { Kubelet } from './kubelet.ts';
@@ -137,6 +137,7 @@ export class Leader {
   #send(worker: string, order: Order): void {
     const stream = this.#streams.get(worker);
     const pod = this.#kubelet.pods.get(worker);
+    if (order.type === 'task') checkTask(this.#world, order.task);
     if (!stream || !pod) return;
     this.#transmit(worker, stream, 'down', () => pod.handle(order));
     if (hasError(this.#world)) this.#transmit(worker, stream, 'down', () => pod.handle(order));

@@ -31,6 +31,8 @@ export interface World {
   checkpoints: Map<string, Checkpoint>;
   /** For each trial, the attempts that have created their folder, each with its final report once it has one. */
   attempts: Map<number, Map<number, { report: Report; trialSeconds: number } | undefined>>;
+  /** The checkpoint that the model in the model folder was exported from. */
+  exported?: string;
   /** What a `schedule` task finds. */
   schedule: Schedule;
   /** The chance that a write or a task fails, that a message is very late, and that it comes twice. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { hasEnded, isSinceExploit, type Trial, type TrialStatus } from '../../../operator/api/trial.ts';
 import { checkpointDir } from '../../../trial-runner/protocol/layout.ts';
-import type { Assignment } from '../../../trial-runner/protocol/orders.ts';
+import type { Assignment, Task } from '../../../trial-runner/protocol/orders.ts';
 import { type Checkpoint, invariant, ROOT, type World } from '../world.ts';
 
 // Nothing is lost, counted twice or done before it is stored. All is checked against the world, never the engine's view.
@@ -90,6 +90,11 @@ function needed({ spec, status }: Trial): string[] {
   const kept = status?.checkpoints ?? [];
   const source = spec.restore && !kept.some((own) => isSinceExploit(spec, own)) ? [spec.restore.checkpoint] : [];
   return [...source, ...kept.map((own) => checkpointDir(ROOT, { trial: spec.number, ...own }))];
+}
+
+export function checkTask(world: World, task: Task): void {
+  const source = task.kind === 'export' && task.assignment.restore?.checkpoint;
+  invariant(!source || world.checkpoints.has(source), () => `the export needs the pruned checkpoint ${source}`);
 }
 
 export function checkPrune(world: World, paths: string[]): void {

@@ -60,6 +60,7 @@ function checkBest(world: World, { best, front }: ExperimentStatus, trials: Fini
     isDeepStrictEqual(shown, expected),
     () => `status.best is ${JSON.stringify(shown)}, and the best Trial is ${JSON.stringify(expected)}`,
   );
+  invariant(!best?.model || world.exported === best.checkpoint, () => `the model is that of ${world.exported}`);
 
   const points = counted.flatMap((trial) => {
     const cost = trial.status.values?.[1];

@@ -1,6 +1,6 @@
 import type { Notice } from '../../../trial-runner/protocol/notices.ts';
 import type { Task } from '../../../trial-runner/protocol/orders.ts';
-import { hasError, invariant, type World } from '../world.ts';
+import { hasError, type World } from '../world.ts';
 import { prune } from './volume.ts';
 
 /** A model of a runner's tasks. Each takes effect at the end of its time, when what it was based on is oldest. */
@@ -47,7 +47,9 @@ export class Tasks {
     if (task.kind === 'prune') prune(world, task.retentions);
     if (task.kind === 'export') {
       const source = task.assignment.restore?.checkpoint ?? '';
-      invariant(world.checkpoints.has(source), () => `the export needs the pruned checkpoint ${source}`);
+      // An export that an earlier leader began may outlive its checkpoint.
+      if (!world.checkpoints.has(source)) return { error: `The checkpoint ${source} is gone.` };
+      world.exported = source;
     }
     return {};
   }

@@ -21,21 +21,21 @@ export type Reuse = (typeof REUSE_MODES)[number];
 const TRAINABLE = 'trainable.mjs';
 const END_FILE = 'last-iteration';
 
-export interface Ended {
+export interface Finished {
   experiment: Experiment;
   trials: Trial[];
 }
 
 /** The experiment that the faults are aimed at. */
-export class Subject {
+export class ChaosExperiment {
   readonly s: Scenario;
-  /** For each trial, by the attempt that each began. A Trial keeps only its latest 32, so they are gathered on the way. */
+  /** For each trial, by the attempt that each started. A Trial keeps only its latest 32, so they are collected during the run. */
   readonly exploits = Array.from({ length: POPULATION }, () => new Map<number, Exploit>());
   /** The experiment's folder, as this machine sees it. */
   root = '';
   readonly #home = mkdtempSync(join(tmpdir(), 'tunelet-chaos-'));
   readonly #file = join(this.#home, 'experiment.yaml');
-  readonly #gatherer = setInterval(() => this.trials().catch(() => {}), 5000).unref();
+  readonly #collector = setInterval(() => this.trials().catch(() => {}), 5000).unref();
 
   constructor(s: Scenario) {
     this.s = s;
@@ -95,7 +95,7 @@ export class Subject {
   }
 
   /** Lets it end, far enough ahead that no trial can be past that iteration already. */
-  async finish(): Promise<Ended> {
+  async finish(): Promise<Finished> {
     const reached = this.exploits.map((_, trial) =>
       this.results(trial).reduce((most, { iteration }) => Math.max(most, iteration), 0),
     );
@@ -110,7 +110,7 @@ export class Subject {
   }
 
   /** The same file under `tunelet run`, to the same last iteration, with no faults. */
-  async undisturbed(): Promise<Ended> {
+  async undisturbed(): Promise<Finished> {
     const output = await run([
       process.execPath,
       CLI,
@@ -126,7 +126,7 @@ export class Subject {
   }
 
   close(): void {
-    clearInterval(this.#gatherer);
+    clearInterval(this.#collector);
     rmSync(this.#home, { recursive: true, force: true });
   }
 }
