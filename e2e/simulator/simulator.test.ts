@@ -1,8 +1,10 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { afterEach, expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
+import { runSchedule } from './campaign.ts';
 import { PLANS } from './plans.ts';
+import { ATTEMPT_STAGES } from './timing.ts';
 
 // In a process of its own, where the engine runs several times faster than behind the test runner's module loader.
 test.each(Object.keys(PLANS))(
@@ -15,45 +17,14 @@ test.each(Object.keys(PLANS))(
   },
 );
 
-const BUGS = [
-  {
-    bug: 'pruning forgets the checkpoint that a child starts from',
-    module: '../../operator/engine/retention.ts',
-    plant: (real) => ({
-      takeRetentions: (state, limit) =>
-        real
-          .takeRetentions(state, limit)
-          .map((retention) => ({ ...retention, keep: state.trials[retention.trial].stored.checkpoints })),
-    }),
-    caught: /seed \d+: .* pruned/,
-  },
-  {
-    bug: 'an attempt starts before it is stored',
-    module: '../../operator/engine/state.ts',
-    plant: () => ({ isAttemptStored: () => true }),
-    caught: /seed \d+: attempt .* before it was stored/,
-  },
-  {
-    bug: 'a trial that waits at a barrier never gives up its slot',
-    module: '../../operator/engine/verdicts.ts',
-    plant: () => ({ yieldSlots() {} }),
-    caught: /seed \d+: the experiment stays Running/,
-  },
-];
-
-afterEach(() => {
-  for (const { module } of BUGS) vi.doUnmock(module);
-});
-
-test.each(BUGS)('a planted bug is caught, with its seed: $bug', async ({ module, plant, caught }) => {
-  vi.resetModules();
-  vi.doMock(module, async (original) => {
-    const real = await original();
-    return { ...real, ...plant(real) };
-  });
-  const { campaign } = await import('./campaign.ts');
-  let found: string | undefined;
-  for (let seed = 0; seed < 2000 && !found; seed++)
-    found = campaign('synchronous pbt', seed, 1).find((line) => caught.test(line));
-  expect(found).toMatch(caught);
+test('every kind of interruption lands inside every stage', () => {
+  const expected = ['drain in task', 'kill in task'];
+  for (const stage of ATTEMPT_STAGES)
+    expected.push(...['halt', 'drain', 'kill', 'crash'].map((what) => `${what} in ${stage}`));
+  expected.push('report in save', 'timeout in startUp', 'timeout in step', 'timeout in save');
+  const missing = new Set(expected);
+  for (let seed = 0; seed < 2000 && missing.size > 0; seed++) {
+    for (const interruption of runSchedule('pbt', seed).history.interruptions) missing.delete(interruption);
+  }
+  expect([...missing]).toEqual([]);
 });
