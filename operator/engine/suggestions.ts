@@ -65,8 +65,8 @@ export function suggested(state: State, { id: trial, values, error }: Extract<In
 const OBSERVED_STATE = {
   Pending: 'running',
   Running: 'running',
-  Paused: 'cut',
-  Stopped: 'cut',
+  Paused: 'stopped',
+  Stopped: 'stopped',
   Succeeded: 'complete',
   Failed: 'failed',
 } as const;

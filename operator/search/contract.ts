@@ -7,19 +7,20 @@ import type { RandomState } from './random-source.ts';
 /** What a search knows of one trial. Plain data: it crosses to a worker thread. */
 export interface Observation {
   parameters: Values;
-  /** `running` covers pending trials too. `cut` was stopped or paused by a scheduler. `failed` covers divergence. */
-  state: 'running' | 'complete' | 'cut' | 'failed';
-  /** One finite value for each objective, as reported (not negated). For `running` and `cut`, the latest. */
+  /** `running` covers pending trials too. `stopped` covers paused ones. `failed` covers divergence. */
+  state: 'running' | 'complete' | 'stopped' | 'failed';
+  /** One finite value for each objective, as reported (not negated). For `running` and `stopped`, the latest. */
   values?: number[];
   iteration: number;
   /** The first objective at the scheduler's rungs, in rising order of iteration. */
   rungs?: { iteration: number; value: number }[];
 }
 
-export interface SuggestRequest {
+/** What to suggest for, apart from the trials so far. */
+export interface SearchSettings {
   algorithm: Algorithm;
   seed: number;
-  /** The trial to suggest for. The answer is a pure function of this request. */
+  /** The trial to suggest for. */
   number: number;
   parameters: Parameter[];
   objectives: Objective[];
@@ -28,6 +29,10 @@ export interface SuggestRequest {
   trials?: number;
   iterations?: number;
   scheduler?: SchedulerKind;
+}
+
+/** The answer is a pure function of this request. */
+export interface SuggestRequest extends SearchSettings {
   /** This experiment's trials by rising number. Empty when the algorithm does not learn. */
   history: Observation[];
   /** Trials of the experiments in `search.warmStart`, whose spaces may differ. */
@@ -40,8 +45,13 @@ export interface HistoryChange {
   observation: Observation | null;
 }
 
+/** A whole history as changes. The trials are numbered from 0. */
+export function asChanges(observations: Observation[]): HistoryChange[] {
+  return observations.map((observation, trial) => ({ trial, observation }));
+}
+
 /** The parameters of a new trial. */
-export interface NewTrialRequest extends Omit<SuggestRequest, 'history' | 'prior'> {
+export interface NewTrialRequest extends SearchSettings {
   kind: 'newTrial';
   /** Since the previous request to the same `Search`. Empty when the algorithm does not learn. */
   changes: HistoryChange[];

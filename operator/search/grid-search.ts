@@ -1,5 +1,5 @@
 import type { Parameter, Values } from '../api/parameter.ts';
-import type { SuggestRequest } from './contract.ts';
+import type { SearchSettings } from './contract.ts';
 import { axisOf } from './space/axis.ts';
 import { finiteGrid, type Grid } from './space/grid.ts';
 import { resolve, valueIn } from './space/resolve.ts';
@@ -15,7 +15,7 @@ export function gridSearchLength(parameters: Parameter[], initial: Values[]): nu
   return initial.length + (grid.size - cellsTaken(grid, initial).length);
 }
 
-export function suggestFromGrid({ parameters, initial, number }: SuggestRequest): Values | undefined {
+export function suggestFromGrid({ parameters, initial, number }: SearchSettings): Values | undefined {
   let given = initial[number];
   if (!given) {
     const grid = finiteGrid(parameters);

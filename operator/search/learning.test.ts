@@ -59,10 +59,10 @@ describe.each([
     expect(median(warm.slice(3))).toBeLessThan(median(spread(32).map(bowl)) / 3);
   });
 
-  test('learns from trials that were cut at the first rung', () => {
+  test('learns from trials that were stopped at the first rung', () => {
     const history = spread(48).map((parameters) => {
       const value = 5 + bowl(parameters);
-      return { parameters, state: 'cut', values: [value], iteration: 1, rungs: [{ iteration: 1, value }] };
+      return { parameters, state: 'stopped', values: [value], iteration: 1, rungs: [{ iteration: 1, value }] };
     });
     const next = [0, 1, 2, 3, 4].map((seed) =>
       bowl(suggest(requestOf({ algorithm, seed, parameters: cube(2), history }))),

@@ -32,7 +32,11 @@ function thinned(front: number[][], limit: number): Set<number> {
  * The indices of the points that no other beats in every objective (all minimised), best first objective first.
  * Of equal points the first stands for all, and a point that is not finite is never on the front.
  */
-export function paretoFront(points: number[][], limit: number): number[] {
+export function paretoFront(
+  points: number[][],
+  limit: number,
+  onDominated?: (loser: number, winner: number) => void,
+): number[] {
   const sorted = points
     .map((point, index) => ({ point, index }))
     .filter(({ point }) => point.every(Number.isFinite))
@@ -41,7 +45,9 @@ export function paretoFront(points: number[][], limit: number): number[] {
   for (const entry of sorted) {
     // In this order only an earlier point can beat a later one, and with two objectives the last one decides.
     const rivals = entry.point.length <= 2 ? front.slice(-1) : front;
-    if (!rivals.some((rival) => covers(rival.point, entry.point))) front.push(entry);
+    const winner = rivals.find((rival) => covers(rival.point, entry.point));
+    if (winner) onDominated?.(entry.index, winner.index);
+    else front.push(entry);
   }
   const indices = front.map(({ index }) => index);
   if (front.length <= limit) return indices;

@@ -3,7 +3,7 @@ import { matern, squaredGap } from './numerics/kernel.ts';
 import { type Covariance, type Measurement, Posterior } from './numerics/posterior.ts';
 import { ascending, clamp, quantile, standardized } from './numerics/statistics.ts';
 import type { Random } from './random-source.ts';
-import { climb } from './samplers/climb.ts';
+import { optimizeAcquisition } from './samplers/acquisition.ts';
 import { type Point, Space } from './space/space.ts';
 
 /** One member's training between two decisions. Scores are higher when better. */
@@ -29,15 +29,15 @@ export interface Pb2Request {
   random: Random;
 }
 
-/** The model forgets old intervals anyway, and these bounds keep a call within some milliseconds. */
-const MOST_INTERVALS = 48;
-const MOST_PENDING = 16;
+/** The model forgets old intervals anyway, and these limits keep a call within some milliseconds. */
+const MAX_INTERVALS = 48;
+const MAX_PENDING = 16;
 const EVALUATIONS = 200;
 /**
- * The cost of the squared distance from the donor's values. With so few intervals the bound alone is highest in the
+ * The cost of the squared distance from the donor's values. With so few intervals the upper bound alone is highest in the
  * corners of the space, where a good model is ruined.
  */
-const TETHER = 5;
+const DISTANCE_PENALTY = 5;
 
 /** The kernels among which the marginal likelihood chooses. */
 const SETTINGS = [0.25, 0.7].flatMap((length) =>
@@ -49,9 +49,9 @@ function rewardsOf(intervals: Interval[]): number[] {
   const gains = intervals.map(({ before, after }) => after - before);
   const sorted = ascending(gains.filter(Number.isFinite));
   const [low, high] = sorted.length > 0 ? [quantile(sorted, 0.25), quantile(sorted, 0.75)] : [0, 0];
-  const reach = 2 * (high - low) || 1;
+  const margin = 2 * (high - low) || 1;
   return standardized(
-    gains.map((gain) => (Number.isFinite(gain) ? clamp(gain, low - reach, high + reach) : low - reach)),
+    gains.map((gain) => (Number.isFinite(gain) ? clamp(gain, low - margin, high + margin) : low - margin)),
   );
 }
 
@@ -75,12 +75,12 @@ export function pb2Suggest(request: Pb2Request): Values {
   const intervals = request.history
     .filter(({ before }) => Number.isFinite(before))
     .sort((a, b) => a.iteration - b.iteration)
-    .slice(-MOST_INTERVALS);
+    .slice(-MAX_INTERVALS);
   if (intervals.length < 2 || space.free.length === 0) return space.decode(space.draw(random));
 
   const span = Math.max(1, iteration - (intervals[0] as Interval).iteration);
   // By rank, since scores that were far apart early on would flatten the differences that matter now.
-  const standing = (value: number): number =>
+  const percentile = (value: number): number =>
     intervals.filter(({ before }) => before < value).length / intervals.length;
   const inputOf = (point: Point, time: number, start: number): Float64Array =>
     new Float64Array([
@@ -91,7 +91,7 @@ export function pb2Suggest(request: Pb2Request): Values {
   const unordered = [0, 0, ...space.free.map((i) => Number(!space.axes[i]?.ordered))];
   const rewards = rewardsOf(intervals);
   const seen = intervals.map((interval, i) => ({
-    x: inputOf(space.encode(interval.values), interval.iteration, standing(interval.before)),
+    x: inputOf(space.encode(interval.values), interval.iteration, percentile(interval.before)),
     y: rewards[i] as number,
   }));
 
@@ -99,29 +99,29 @@ export function pb2Suggest(request: Pb2Request): Values {
     const covariance = timeVarying(unordered, length, forgetting);
     const measurements: Measurement[] = seen.map(({ x, y }) => ({ x, y, noise }));
     return { covariance, measurements, noise, known: new Posterior(covariance, measurements) };
-  }).reduce((best, model) => (model.known.evidence > best.known.evidence ? model : best));
+  }).reduce((best, model) => (model.known.logLikelihood > best.known.logLikelihood ? model : best));
 
   // Members in training leave the mean as it is and shrink the variance near them, which spreads the population.
-  const start = standing(score);
-  const believed = request.pending.slice(-MOST_PENDING).map((values) => {
+  const start = percentile(score);
+  const assumed = request.pending.slice(-MAX_PENDING).map((values) => {
     const x = inputOf(space.encode(values), iteration, start);
     return { x, y: known.predict(x).mean, noise };
   });
-  const posterior = new Posterior(covariance, [...measurements, ...believed]);
-  const optimism = Math.sqrt(0.2 + Math.max(0, Math.log(0.4 * intervals.length)));
+  const posterior = new Posterior(covariance, [...measurements, ...assumed]);
+  const explorationScale = Math.sqrt(0.2 + Math.max(0, Math.log(0.4 * intervals.length)));
   const donor = space.encode(donorValues);
-  const strayed = (point: Point): number =>
+  const squaredDistance = (point: Point): number =>
     space.free.reduce(
       (sum, i) => sum + ((space.axes[i]?.ordered && ((point[i] as number) - (donor[i] as number)) ** 2) || 0),
       0,
     );
-  const [best] = climb({
+  const [best] = optimizeAcquisition({
     space,
     score(point) {
       const { mean, deviation } = posterior.predict(inputOf(point, iteration, start));
-      return mean + optimism * deviation - TETHER * strayed(point);
+      return mean + explorationScale * deviation - DISTANCE_PENALTY * squaredDistance(point);
     },
-    anchors: [donor],
+    startPoints: [donor],
     evaluations: EVALUATIONS,
     random,
   });

@@ -26,21 +26,21 @@ export function pickAlgorithm(spec: Spec): Algorithm {
     const length = gridSearchLength(parameters, search.initial ?? []);
     const allGridded = parameters.every((parameter) => parameter.grid || parameter.derived);
     if (budget.trials === undefined ? budget.duration === undefined : budget.trials === length) return 'grid';
-    // A grid would cut a population down to its own size.
+    // A grid would limit a population to its own size.
     if (!population && (allGridded || (budget.trials ?? 0) > length)) return 'grid';
   }
   // A population's members all start before any has a result, so there is nothing to learn from.
-  if (population || spec.scheduler?.replay || spec.objectives.length === 0) return 'sobol';
+  if (population || traitsOf(spec.scheduler).replays || spec.objectives.length === 0) return 'sobol';
   const trials = budget.trials ?? 0;
   if (trials > GP_TRIALS && spec.objectives.length === 1 && !spec.scheduler && isSmooth(space)) return 'cmaes';
   return trials > GP_TRIALS || space.free.length > GP_PARAMETERS ? 'tpe' : 'gp';
 }
 
-/** How many trials the experiment makes in all. Undefined when only `budget.duration` ends it. */
+/** How many trials the experiment creates in total. Undefined when only `budget.duration` ends it. */
 export function plannedTrials(spec: Spec, algorithm: Algorithm): number | undefined {
   const { parameters, budget } = spec;
   const initial = spec.search.initial ?? [];
-  if (spec.scheduler?.replay) return budget.trials ?? 1;
+  if (traitsOf(spec.scheduler).replays) return budget.trials ?? 1;
   if (algorithm === 'grid') return Math.min(budget.trials ?? LIMITS.trials, gridSearchLength(parameters, initial));
   if (budget.trials !== undefined || budget.duration !== undefined) return budget.trials;
   return Math.min(LIMITS.trials, initial.length + crossedGrid(parameters).size);

@@ -1,23 +1,29 @@
 import type { Values } from '../api/parameter.ts';
-import type { NewTrialRequest, Observation, SearchRequest, SuggestRequest } from './contract.ts';
-import { suggest } from './index.ts';
+import { asChanges, type SearchRequest } from './contract.ts';
+import { suggestFromGrid } from './grid-search.ts';
+import { StoredHistory } from './history/stored-history.ts';
 import { pb2Suggest } from './pb2.ts';
 import { resumed } from './random-source.ts';
+import { suggestFromSampler } from './sampled-search.ts';
 
-/** One experiment's search. It keeps the history, so that a request carries only what has changed. */
+/**
+ * One experiment's search. It keeps the history, so that a request carries only what has changed.
+ * An answer depends only on the request and the history, not on the order in which the changes came.
+ */
 export class Search {
-  readonly #history: (Observation | null)[] = [];
-  #prior: Observation[] = [];
+  readonly history = new StoredHistory();
+  /** The trials of the experiments in `search.warmStart`. */
+  readonly prior = new StoredHistory();
 
   /** Undefined once a grid is used up. */
   answer(request: SearchRequest): Values | undefined {
     if (request.kind === 'explore') return pb2Suggest({ ...request, random: resumed(request.random) });
-    return suggest(this.withHistory(request));
-  }
-
-  withHistory({ changes, prior, ...request }: NewTrialRequest): SuggestRequest {
-    for (const { trial, observation } of changes) this.#history[trial] = observation;
-    this.#prior = prior ?? this.#prior;
-    return { ...request, history: this.#history.filter((trial) => !!trial), prior: this.#prior };
+    if (request.algorithm === 'grid') return suggestFromGrid(request);
+    this.history.apply(request.changes);
+    if (request.prior) {
+      this.prior.clear();
+      this.prior.apply(asChanges(request.prior));
+    }
+    return suggestFromSampler({ request, history: this.history.index(request), prior: this.prior.index(request) });
   }
 }

@@ -4,9 +4,10 @@ import { ROOT } from '../../../scripts/paths.ts';
 import { run } from '../../../scripts/process.ts';
 import { benchSchedulers } from './fashion/schedulers.ts';
 import { benchQuality, type Seeds } from './quality.ts';
+import { benchScale } from './scale.ts';
 import { benchSpeed } from './speed.ts';
 
-const PARTS = ['quality', 'schedulers', 'speed'];
+const PARTS = ['quality', 'schedulers', 'speed', 'scale'];
 
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number from 1.');
@@ -14,7 +15,7 @@ function count(text: string): number {
 }
 
 await new Command('bench:search')
-  .description('Measures the searches beside Optuna, the schedulers on Fashion-MNIST, and the time of a suggestion.')
+  .description('Measures the searches beside Optuna, the schedulers on Fashion-MNIST, and the cost of a suggestion.')
   .addArgument(new Argument('[parts...]', 'what to measure').choices(PARTS).default(PARTS))
   .option('--seeds <count>', 'for each problem and search', count, 15)
   .option('--gp-seeds <count>', "for Optuna's GPSampler, which takes minutes a seed", count, 15)
@@ -25,5 +26,6 @@ await new Command('bench:search')
     if (parts.some((part) => part !== 'quality')) await run([process.execPath, join(ROOT, 'scripts/build.ts')]);
     if (parts.includes('schedulers')) await benchSchedulers(options.schedulerSeeds);
     if (parts.includes('speed')) await benchSpeed();
+    if (parts.includes('scale')) await benchScale();
   })
   .parseAsync();

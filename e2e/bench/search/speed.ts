@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { Observation, SuggestRequest } from '../../../operator/search/contract.ts';
+import { asChanges, type NewTrialRequest, type Observation } from '../../../operator/search/contract.ts';
 import { median } from '../../../operator/search/numerics/statistics.ts';
 import { seeded } from '../../../operator/search/random-source.ts';
 import { Space } from '../../../operator/search/space/space.ts';
-import { Suggester } from '../../../operator/search/suggester.ts';
+import { type SearchClient, Suggester } from '../../../operator/search/suggester.ts';
 import { ROOT } from '../../../scripts/paths.ts';
 import { float } from './problems/problem.ts';
 import { SHAPED } from './problems/shaped.ts';
@@ -12,8 +12,8 @@ import { printTable } from './table.ts';
 
 const REPEATS = 9;
 
-/** Ten mixed parameters. A tenth of the trials have failed and four are running, so every model is at work. */
-function requestAt(algorithm: SuggestRequest['algorithm'], trials: number): SuggestRequest {
+/** Ten mixed parameters. A tenth of the trials have failed and four are running, so every model is used. */
+function requestAt(algorithm: NewTrialRequest['algorithm'], trials: number): NewTrialRequest {
   const [problem] = SHAPED;
   if (!problem) throw new Error('There is no mixed problem');
   const parameters = [...problem.parameters, float('warmup', 0, 1), float('smoothing', 0, 1)];
@@ -25,23 +25,26 @@ function requestAt(algorithm: SuggestRequest['algorithm'], trials: number): Sugg
     return { parameters: values, state: 'complete', values: [problem.loss(values)], iteration: 1 };
   });
   const objectives = [{ metric: 'loss', mode: 'min', scope: 'last' } as const];
-  return { algorithm, seed: 0, number: trials, parameters, objectives, initial: [], history, prior: [] };
+  const changes = asChanges(history);
+  return { kind: 'newTrial', algorithm, seed: 0, number: trials, parameters, objectives, initial: [], changes };
 }
 
-/** The time on the clock, and processor time of the whole process and of the main thread, in milliseconds. */
-async function time(suggester: Suggester, request: SuggestRequest): Promise<number[]> {
+/** The time on the clock, and the CPU time of the whole process and of the main thread, in milliseconds. */
+async function time(search: SearchClient, request: NewTrialRequest): Promise<number[]> {
   const [all, main, clock] = [process.cpuUsage(), process.threadCpuUsage(), performance.now()];
-  await suggester.suggest(request);
+  await search.answer(request);
   const used = [process.cpuUsage(all), process.threadCpuUsage(main)].map(({ user, system }) => (user + system) / 1000);
   return [performance.now() - clock, ...used];
 }
 
-/** A thread ends when it has been idle, so with trials of minutes each suggestion starts a new one. */
-async function measure(request: SuggestRequest): Promise<string[]> {
+/** A thread ends when it has been idle, so with long trials each suggestion starts and fills a new one. */
+async function measure(request: NewTrialRequest): Promise<string[]> {
   const rounds: number[][] = [];
   for (let i = 0; i < REPEATS; i++) {
     const suggester = new Suggester({ script: pathToFileURL(join(ROOT, 'dist/search-thread.js')) });
-    rounds.push([...(await time(suggester, request)), ...(await time(suggester, request))]);
+    const search = suggester.open();
+    const next = { ...request, number: request.number + 1, changes: [] };
+    rounds.push([...(await time(search, request)), ...(await time(search, next))]);
     await suggester.close();
   }
   return (rounds[0] as number[]).map((_, column) => median(rounds.map((row) => row[column] as number)).toFixed(0));
@@ -55,7 +58,7 @@ export async function benchSpeed(): Promise<void> {
     }
   }
   const columns = ['New thread', 'Second'].flatMap((which) =>
-    ['clock', 'processor', 'event loop'].map((what) => `${which}: ${what}`),
+    ['clock', 'CPU', 'event loop'].map((what) => `${which}: ${what}`),
   );
   printTable('Milliseconds for one suggestion with 10 parameters', ['Algorithm', 'Trials', ...columns], rows);
 }

@@ -28,10 +28,22 @@ export class Evolution {
     const total = raw.reduce((sum, weight) => sum + weight);
     this.weights = raw.map((weight) => weight / total);
     this.mean = mean.slice();
-    this.#covariance = new Float64Array(n * n).map((_, i) => Number(i % (n + 1) === 0));
+    this.#covariance = new Float64Array(n * n);
+    for (let i = 0; i < n; i++) this.#covariance[i * (n + 1)] = 1;
     this.#factor = this.#covariance.slice();
     this.#stepPath = new Float64Array(n);
     this.#shapePath = new Float64Array(n);
+  }
+
+  copy(): Evolution {
+    const copy = new Evolution(this.mean);
+    copy.#covariance.set(this.#covariance);
+    copy.#stepPath.set(this.#stepPath);
+    copy.#shapePath.set(this.#shapePath);
+    // An update replaces the factor and never changes it, so it can be shared.
+    copy.#factor = this.#factor;
+    copy.#step = this.#step;
+    return copy;
   }
 
   /** The standard deviation of the draws in one dimension. */
@@ -45,7 +57,7 @@ export class Evolution {
     return this.mean.map((centre, i) => centre + this.#step * dot(this.#factor.subarray(i * n, i * n + i + 1), normal));
   }
 
-  /** A point may come from an older state, so its step is cut to a likely length (Hansen 2011). NaN does not move. */
+  /** A point may come from an older state, so its step is shortened to a likely length (Hansen 2011). NaN does not move. */
   #stepTo(point: Float64Array): Float64Array {
     const n = this.mean.length;
     const step = point.map((position, i) => (position - (this.mean[i] as number)) / this.#step || 0);
@@ -86,8 +98,11 @@ export class Evolution {
 
   #addOuter(weight: number, vector: Float64Array): void {
     const n = vector.length;
+    const covariance = this.#covariance;
     for (let i = 0; i < n; i++) {
-      addScaled(this.#covariance.subarray(i * n, i * n + i + 1), weight * (vector[i] as number), vector);
+      const scale = weight * (vector[i] as number);
+      for (let j = 0; j <= i; j++)
+        covariance[i * n + j] = (covariance[i * n + j] as number) + scale * (vector[j] as number);
     }
   }
 }

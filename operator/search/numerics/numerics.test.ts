@@ -39,7 +39,7 @@ test.each([2, 0, -0.99, -1.01, -6, -40])('log expected improvement at z = %d equ
 });
 
 test.each([0, 0.1])(
-  "the likelihood's gradient matches its differences, and its value the evidence, with ripple %d",
+  "the likelihood's gradient matches its differences, and its value matches the posterior, with ripple %d",
   (ripple) => {
     const points = sobol(15, 3).map(([a, b, c]) => Float64Array.of(a, b, Math.round(c)));
     const warp = logWarp(points.map(([a, b, c]) => Math.exp(3 * a * b) + c));
@@ -59,7 +59,10 @@ test.each([0, 0.1])(
     };
     const { targets, logSlope } = warp(0.2);
     const measurements = points.map((x, i) => ({ x, y: targets[i], noise: Math.exp(-3) + 1e-6 }));
-    expect(-new Posterior((a, b) => covariance(kernel, a, b), measurements).evidence - logSlope).toBeCloseTo(value, 6);
+    expect(-new Posterior((a, b) => covariance(kernel, a, b), measurements).logLikelihood - logSlope).toBeCloseTo(
+      value,
+      6,
+    );
   },
 );
 

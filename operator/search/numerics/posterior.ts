@@ -30,8 +30,8 @@ export class Posterior {
   readonly #factor: Float64Array;
   readonly #whitened: Float64Array;
   readonly #scratch: Float64Array;
-  /** The log of the measurements' marginal likelihood, less a constant. */
-  readonly evidence: number;
+  /** The log of the measurements' marginal likelihood, without its constant term. */
+  readonly logLikelihood: number;
 
   constructor(covariance: Covariance, measurements: Measurement[]) {
     const n = measurements.length;
@@ -41,7 +41,7 @@ export class Posterior {
     this.#factor = factorWithJitter(covarianceMatrix(covariance, this.#points), measurements);
     this.#whitened = solveLower(this.#factor, new Float64Array(measurements.map(({ y }) => y)));
     const logRootDeterminant = measurements.reduce((sum, _, i) => sum + Math.log(this.#factor[i * n + i] as number), 0);
-    this.evidence = -0.5 * dot(this.#whitened, this.#whitened) - logRootDeterminant;
+    this.logLikelihood = -0.5 * dot(this.#whitened, this.#whitened) - logRootDeterminant;
   }
 
   /** Of the function itself, without the noise of measuring it. */
@@ -54,7 +54,7 @@ export class Posterior {
   }
 }
 
-/** Rounding can make the matrix of nearly equal points singular. A little more noise mends that. */
+/** Rounding can make the matrix of nearly equal points singular. A little more noise fixes that. */
 function factorWithJitter(matrix: Float64Array, measurements: Measurement[]): Float64Array {
   const n = measurements.length;
   for (let jitter = 1e-10; jitter < 1e4; jitter *= 100) {

@@ -1,6 +1,6 @@
 import type { Point } from '../space/space.ts';
-import type { Task } from './sampler.ts';
+import type { SampleContext } from './sampler.ts';
 
-export function* sampleRandom({ space, random }: Task): Iterable<Point> {
+export function* sampleRandom({ space, random }: SampleContext): Iterable<Point> {
   while (true) yield space.draw(random);
 }

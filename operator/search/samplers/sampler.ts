@@ -1,14 +1,22 @@
-import type { SuggestRequest } from '../contract.ts';
+import type { SearchSettings } from '../contract.ts';
+import type { History } from '../history/history.ts';
 import type { Random } from '../random-source.ts';
 import type { Point, Space } from '../space/space.ts';
 
-export interface Task {
-  request: SuggestRequest;
+export interface SearchContext {
+  request: SearchSettings;
+  /** This experiment's trials. Empty when the algorithm does not learn. */
+  history: History;
+  /** The trials of the experiments in `search.warmStart`. */
+  prior: History;
+}
+
+export interface SampleContext extends SearchContext {
   space: Space;
   /** Which sample this is. It differs from the trial's number when samples are crossed with a grid. */
   index: number;
   random: Random;
 }
 
-/** Offers points, the most wanted first. The first that does not repeat an earlier trial is taken. */
-export type Sampler = (task: Task) => Iterable<Point>;
+/** Gives candidates, the best first. The first that does not repeat an earlier trial is taken. */
+export type Sampler = (context: SampleContext) => Iterable<Point>;

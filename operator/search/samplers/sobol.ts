@@ -1,8 +1,8 @@
 import { sobolPoint } from '../numerics/sobol-sequence.ts';
 import { seeded } from '../random-source.ts';
 import type { Point } from '../space/space.ts';
-import type { Task } from './sampler.ts';
+import type { SampleContext } from './sampler.ts';
 
-export function sampleSobol({ request, space, index }: Task): Iterable<Point> {
+export function sampleSobol({ request, space, index }: SampleContext): Iterable<Point> {
   return [sobolPoint(index, space.axes.length, seeded(request.seed, 'sobol'))];
 }

@@ -19,12 +19,15 @@ export class Space {
   readonly names: string[] = [];
   /** The axes that are left to choose: not fixed, and with more than one value. */
   readonly free: number[];
+  /** Whether some parameter is conditional. */
+  readonly hasBranches: boolean;
   readonly #fixed: Values;
   readonly #pins: Point;
   readonly #gates: Gate[] = [];
 
   constructor(parameters: Parameter[], fixed: Values = {}) {
     this.parameters = parameters;
+    this.hasBranches = parameters.some(({ when }) => when);
     this.#fixed = fixed;
     for (const parameter of parameters) {
       const axis = axisOf(parameter);

@@ -8,22 +8,23 @@ interface Candidate {
   score: number;
 }
 
-export interface Climb {
+export interface AcquisitionProblem {
   space: Space;
   /** Higher is better. It is given snapped points. */
   score(point: Point): number;
-  /** Good places to look near. */
-  anchors: Point[];
+  /** Good points to search near. */
+  startPoints: Point[];
   /** About how often `score` may be called. */
   evaluations: number;
   random: Random;
 }
 
 const STARTS = 3;
-const SCATTERED_SHARE = 0.35;
+/** The share of the evaluations that goes to random points, before the best of them are refined. */
+const RANDOM_SHARE = 0.35;
 
-function near(anchor: Point, { space, random }: Climb): Point {
-  const point = anchor.slice();
+function near(start: Point, { space, random }: AcquisitionProblem): Point {
+  const point = start.slice();
   const radius = 0.3 * 0.05 ** random.uniform();
   const share = Math.max(random.uniform(), 1 / space.free.length);
   for (const i of space.free) {
@@ -36,12 +37,12 @@ function near(anchor: Point, { space, random }: Climb): Point {
   return point;
 }
 
-/** A compass search with a step for each axis. It needs no gradient, so steps, choices and branches all work. */
+/** A compass search with a step for perStart axis. It needs no gradient, so steps, choices and branches all work. */
 function refine(
   start: Candidate,
   evaluations: number,
-  { space, random }: Climb,
-  rate: (point: Point) => Candidate,
+  { space, random }: AcquisitionProblem,
+  evaluate: (point: Point) => Candidate,
 ): Candidate {
   const steps = new Float64Array(space.axes.length).fill(0.08);
   let best = start;
@@ -50,7 +51,7 @@ function refine(
     const point = best.point.slice();
     point[i] = clamp(position, 0, 1);
     left--;
-    const candidate = rate(point);
+    const candidate = evaluate(point);
     if (!(candidate.score > best.score)) return false;
     best = candidate;
     return true;
@@ -71,20 +72,22 @@ function refine(
   return best;
 }
 
-/** Looks for the highest score. Gives every point that it started from or climbed to, the best first. */
-export function climb(task: Climb): Point[] {
-  const { space, anchors, evaluations, random } = task;
-  const rate = (raw: Point): Candidate => {
+/** Looks for the highest score. Gives every point that it started from or reached, the best first. */
+export function optimizeAcquisition(problem: AcquisitionProblem): Point[] {
+  const { space, startPoints, evaluations, random } = problem;
+  const evaluate = (raw: Point): Candidate => {
     const point = space.snap(raw);
-    return { point, score: task.score(point) };
+    return { point, score: problem.score(point) };
   };
   const byScore = (a: Candidate, b: Candidate): number => b.score - a.score || 0;
-  const scatter = (make: () => Point): Candidate[] =>
-    Array.from({ length: Math.ceil((evaluations * SCATTERED_SHARE) / 2) }, () => rate(make())).sort(byScore);
-  const far = scatter(() => space.draw(random));
-  const close = scatter(() => near(pick(anchors, random), task));
-  const each = (evaluations * (1 - SCATTERED_SHARE)) / STARTS;
-  const peaks = [...far.slice(0, 1), ...close.slice(0, STARTS - 1)].map((start) => refine(start, each, task, rate));
-  const all = [...peaks, ...far, ...close].sort(byScore);
+  const drawMany = (draw: () => Point): Candidate[] =>
+    Array.from({ length: Math.ceil((evaluations * RANDOM_SHARE) / 2) }, () => evaluate(draw())).sort(byScore);
+  const far = drawMany(() => space.draw(random));
+  const close = drawMany(() => near(pick(startPoints, random), problem));
+  const perStart = (evaluations * (1 - RANDOM_SHARE)) / STARTS;
+  const maxima = [...far.slice(0, 1), ...close.slice(0, STARTS - 1)].map((start) =>
+    refine(start, perStart, problem, evaluate),
+  );
+  const all = [...maxima, ...far, ...close].sort(byScore);
   return [...new Map(all.map(({ point }) => [point.join(), point])).values()];
 }

@@ -1,0 +1,55 @@
+/** A typed array that can grow. It takes a fraction of the memory of an array of objects. */
+export class TypedList<Items extends Float64Array | Int32Array> {
+  readonly #type: new (
+    length: number,
+  ) => Items;
+  #items: Items;
+  #length = 0;
+
+  constructor(type: new (length: number) => Items) {
+    this.#type = type;
+    this.#items = new type(0);
+  }
+
+  get length(): number {
+    return this.#length;
+  }
+
+  at(index: number): number {
+    return this.#items[index] as number;
+  }
+
+  /** Shares the list's memory, and is valid until the length changes. */
+  view(from = 0, to = this.#length): Items {
+    return this.#items.subarray(from, to) as Items;
+  }
+
+  /** Added items have no defined value. */
+  resize(length: number): void {
+    if (length > this.#items.length) {
+      const items = new this.#type(Math.ceil(1.25 * length) + 4);
+      items.set(this.view());
+      this.#items = items;
+    }
+    this.#length = length;
+  }
+
+  push(item: number): void {
+    this.resize(this.#length + 1);
+    this.#items[this.#length - 1] = item;
+  }
+
+  /** Replaces the items from `from` up to `to`. */
+  splice(from: number, to: number, items: ArrayLike<number> = []): void {
+    const end = this.#length;
+    this.resize(end + items.length - (to - from));
+    this.#items.copyWithin(from + items.length, to, end);
+    this.#items.set(items, from);
+  }
+
+  /** Removes an item that is in the list. The search starts at the end, so it is fast for a recent item. */
+  remove(item: number): void {
+    const index = this.#items.lastIndexOf(item, this.#length - 1);
+    this.splice(index, index + 1);
+  }
+}
