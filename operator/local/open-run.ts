@@ -52,7 +52,7 @@ function requireLoadableCheckpoint({ checkpoints: { from }, prepare }: Spec): vo
   // `prepare` may be what fetches it.
   if (from === undefined || prepare) return;
   const seen = inspect(from);
-  if (seen.state !== 'sound') throw new RunRefused(`spec.checkpoints.from: ${from} cannot be loaded: ${seen.fault}.`);
+  if (seen.state !== 'valid') throw new RunRefused(`spec.checkpoints.from: ${from} cannot be loaded: ${seen.problem}.`);
 }
 
 function resumed(dir: string, stored: Experiment, { metadata: { name }, spec }: Experiment): Experiment {

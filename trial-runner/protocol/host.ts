@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-// The runner and a host speak in turns over a Unix socket, one JSON object a line. A host is started as
+// The runner and a host take turns sending over a Unix socket, one JSON object a line. A host is started as
 // `INTERPRETER HOST_FILE TARGET` in the launch folder, with the two variables below. It connects, says `hello`, loads
 // the target, says `loaded` or `failed`, and from then on answers each request once. After `failed` it cleans up and
 // exits. It ignores SIGINT and SIGTERM, since the runner decides when to save.
@@ -11,7 +11,7 @@ export const MAX_AHEAD = 63;
 export const MAX_RESULT_BYTES = 1024 * 1024;
 /**
  * Written last into `rescueDir` when a host saves because its socket has closed: `{"iteration": N, "result": REPLY}`,
- * with the `result` reply of that step, which the runner may never have got.
+ * with the `result` reply of that step, which the runner may never have received.
  */
 export const RESCUE_FILE = '.tunelet-rescue.json';
 
@@ -26,25 +26,25 @@ export interface TrialContext {
 
 export interface Start {
   type: 'start';
-  /** JSON text in Python's dialect: a float is written `1.0`, and `NaN`, `Infinity` and `-Infinity` may stand bare. */
+  /** JSON text in Python's dialect: a float is written `1.0`, and `NaN`, `Infinity` and `-Infinity` may appear without quotes. */
   config: string;
   /** Under `AfterLoad`: set up with this config, load, then reset to `config`. */
   donorConfig?: string;
   context: TrialContext;
-  /** Set for this trial, and undone before the next. `defaults` yield to what the process was started with. */
+  /** Set for this trial, and undone before the next. `defaults` apply only where the process has no such variable. */
   env: Record<string, string>;
   defaults: Record<string, string>;
   restore?: { dir: string; iteration: number; totalSeconds: number };
-  /** Where to save if the socket closes after a step that no checkpoint holds. The host makes the folder. */
+  /** Where to save if the socket closes after a step that has no checkpoint. The host creates the folder. */
   rescueDir?: string;
 }
 
 /**
- * - `start` gets `ok`. A second `start` reuses the process: a function is called anew, and a class gets `resetConfig`
+ * - `start` gets `ok`. A second `start` reuses the process: a function is called again, and a class gets `resetConfig`
  *   and answers `declined` (then cleans up and exits) unless that returns true.
  * - `step` gets `result`, or `finished` when a function has returned nothing more. A class whose steps are shorter than
- *   a round trip may take up to `ahead` further steps unasked, announcing each with `more`, but none after a result
- *   that is done, wants a save or holds a non-finite number. The next `step` then only collects that result.
+ *   a round trip may take up to `ahead` further steps without a request, announcing each with `more`, but none after a result
+ *   that is done, wants a save or contains a non-finite number. The next `step` then only collects that result.
  * - `save` gets `saved`. The folder exists. The host makes what it wrote readable and deletable by any user.
  * - `export` gets `ok`. The folder exists.
  * - `end` gets `ok`. The trial is over: a function is unwound from its report, and output is flushed.
@@ -83,13 +83,13 @@ export const hostReplySchema = z.discriminatedUnion('type', [
     /** The next step has already begun. */
     more: z.boolean().optional(),
   }),
-  /** `metrics`: what a command printed after its last iteration. They count as no further one. */
+  /** `metrics`: what a command printed after its last iteration. They do not count as another iteration. */
   z.object({ type: z.literal('finished'), metrics: z.record(z.string(), z.unknown()).optional() }),
   /** `empty`: nothing was written or returned, or no checkpoint was offered with the latest result. */
   z.object({ type: z.literal('saved'), empty: z.boolean() }),
   z.object({
     type: z.literal('failed'),
-    /** `load`: importing or finding the trainable. `result`: no object, or over the limit. `call`: it threw. */
+    /** `load`: importing or finding the trainable. `result`: not an object, or over the limit. `call`: it threw. */
     stage: z.enum(['load', 'result', 'call']),
     /** One line, such as `ValueError: no such layer`. */
     message: z.string(),

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 /** The version of the folder layout and of the files in it. */
 export const STORAGE_FORMAT = 1;
 
-/** Where the claim is mounted in every pod. Without a claim an emptyDir stands there. */
+/** Where the claim is mounted in every pod. Without a claim, an emptyDir is mounted there. */
 export const VOLUME_PATH = '/mnt/tunelet';
 
 export interface CheckpointRef {
@@ -27,7 +27,7 @@ export const checkpointDir = (root: string, ref: CheckpointRef): string =>
 export const RESULTS_FILE = 'results.jsonl';
 /** In an attempt's folder: the trainable's standard output and error. */
 export const OUTPUT_FILE = 'output.log';
-/** In an attempt's folder: its last report, written when it has ended. */
+/** In an attempt's folder: its final report, written when it has ended. */
 export const REPORT_FILE = 'report.json';
 /** In an attempt's folder: where a host saves when it has lost its runner. */
 export const RESCUE_FOLDER = 'rescue';

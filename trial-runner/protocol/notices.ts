@@ -1,8 +1,16 @@
 import * as z from 'zod';
+import { MAX_MESSAGE_LENGTH } from '../../reasons/table.ts';
 
-// What a runner tells the engine. It is untrusted input, so everything is bounded and no path is taken from it.
+// What a runner sends to the engine. It is untrusted input, so everything is bounded and no path is taken from it.
 
-export const REPORT_BOUNDS = { metrics: 64, metricName: 256, curve: 64, marks: 32, checkpoints: 64, message: 4096 };
+export const REPORT_BOUNDS = {
+  metrics: 64,
+  metricName: 256,
+  curve: 64,
+  marks: 32,
+  checkpoints: 64,
+  message: MAX_MESSAGE_LENGTH,
+};
 
 const counter = z
   .int()
@@ -13,14 +21,13 @@ const message = z.string().max(REPORT_BOUNDS.message);
 const point = z.object({ attempt: counter, iteration: counter, value: z.number().optional() });
 
 /**
- * - `Completed`: IterationsReached, StopRule, Done, Returned or TrialDuration.
- * - `Paused`, `Stopped`: as a halt asked, with its reason. A drop ends as `Stopped`.
- * - `Disrupted`: the worker was told to end, or the attempt had already been started elsewhere. It uses no retry.
+ * How an attempt ended. The classes are those of reasons/table.ts.
+ * - `Completed`: a reason of the class `completed`.
+ * - `Paused`, `Stopped`: a halt asked for it, and gave the reason. A drop ends as `Stopped`.
+ * - `Disrupted`: the class `disruption`. It uses no retry.
  * - `Diverged`: the first objective was not finite. The attempt ends at that result, and saves nothing.
- * - `Crashed`: worth a retry (TrainableError, ProcessExited, ContainerLost, OutOfMemory, VolumeFull, VolumeReadOnly,
- *   VolumeError, CheckpointMissing, RunnerError).
- * - `Broken`: a retry would end the same way (LoadError, InterpreterMissing, InvalidResult, ObjectiveMissing,
- *   CannotCheckpoint, CannotReconfigure).
+ * - `Crashed`: the classes `crash` and `volume`. Trying again may help.
+ * - `Broken`: the class `permanent`. A retry would end the same way.
  */
 const outcome = z.object({
   kind: z.enum(['Completed', 'Paused', 'Stopped', 'Disrupted', 'Diverged', 'Crashed', 'Broken']),
@@ -30,9 +37,9 @@ const outcome = z.object({
 export type Outcome = z.output<typeof outcome>;
 
 /**
- * The whole state of one attempt, so a lost, late or repeated report does no harm. A checkpoint's manifest keeps
- * it, and an attempt that adopts a checkpoint of its own trial carries on from there. A child takes only the
- * iteration and the curve from its donor.
+ * The whole state of one attempt, so a lost, late or repeated report does no harm. A checkpoint's manifest stores
+ * that state, and an attempt that resumes from its own trial's checkpoint continues from it. An attempt that starts
+ * from a donor's checkpoint inherits only the iteration and the curve.
  */
 export const reportSchema = z.object({
   trial: counter,
@@ -50,24 +57,24 @@ export const reportSchema = z.object({
   peak: z.object({ attempt: counter, iteration: counter, value: z.number() }).optional(),
   /** Iteration and first objective, thinned evenly, always with the latest. */
   curve: z.array(z.tuple([counter, z.number()])).max(REPORT_BOUNDS.curve),
-  /** The latest decision points, the last iteration included if it is one, each with `values[0]` at that point. */
+  /** The latest decision points that the trial has reached, each with `values[0]` there. The last iteration may be one. */
   marks: z.array(point).max(REPORT_BOUNDS.marks),
-  /** Oldest first, each with `values[0]`: the peak's, the one that it adopted, and the latest that it committed. */
+  /** Oldest first, each with `values[0]`: the peak's, the one that it resumed from, and the latest that it saved. */
   checkpoints: z.array(point).max(REPORT_BOUNDS.checkpoints),
-  /** Whether the trainable can save and export. Absent until the runner knows; an empty checkpoint is "cannot". */
+  /** Whether the trainable can save and export. Absent until the runner knows; an empty checkpoint counts as false. */
   canSave: z.boolean().optional(),
   canExport: z.boolean().optional(),
   /** This attempt's time in its slot, and the part of it inside steps. */
   seconds: z.number().min(0),
   stepSeconds: z.number().min(0),
-  /** The attempt never learnt where it starts, or has not yet. Only `outcome` and `seconds` mean anything then. */
+  /** The attempt has not found its resume point. Only `outcome` and `seconds` have a meaning then. */
   blank: z.boolean().optional(),
   /** Set once the attempt has ended and its slot is free. */
   outcome: outcome.optional(),
 });
 export type Report = z.output<typeof reportSchema>;
 
-/** The parameters in force from each iteration on, from 0 upwards, across donors. */
+/** The parameters in use from each iteration on, from 0 upwards, across donors. */
 export const scheduleSchema = z.array(z.object({ iteration: counter, parameters: z.record(z.string(), z.any()) }));
 export type Schedule = z.output<typeof scheduleSchema>;
 
@@ -76,7 +83,7 @@ export const noticeSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('hello'), reports: z.array(reportSchema).max(1024), draining: z.boolean() }),
   /** Sent at once at a decision point, a checkpoint and the end, and otherwise a few times a second at most. */
   z.object({ type: z.literal('report'), report: reportSchema }),
-  /** The worker is on its way out, and takes no more work. Sent before the reports of what it disrupts. */
+  /** The worker is shutting down, and takes no more work. Sent before the reports of the attempts that this disrupts. */
   z.object({ type: z.literal('draining') }),
   z.object({ type: z.literal('warning'), trial: counter.optional(), reason, message }),
   /** `error` is absent on success. */

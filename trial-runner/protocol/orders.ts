@@ -1,19 +1,19 @@
 import * as z from 'zod';
 import { REPORT_BOUNDS } from './notices.ts';
 
-// What the engine tells a runner. Every order may be repeated without harm.
+// What the engine sends to a runner. Every order may be repeated without harm.
 
 const values = z.record(z.string(), z.any());
 const strings = z.array(z.string());
 const attemptId = { trial: z.int(), attempt: z.int() };
 const checkpointId = z.object({ attempt: z.int(), iteration: z.int() });
 
-/** What holds for all of an experiment's trials. */
+/** What applies to all of an experiment's trials. */
 export const settingsSchema = z.object({
   experiment: z.object({ name: z.string(), namespace: z.string(), uid: z.string() }),
   /** The experiment's folder. */
   root: z.string(),
-  /** False when `root` ends with the pod. No checkpoint is taken then. */
+  /** False when `root` is deleted with the pod. No checkpoint is saved then. */
   durable: z.boolean(),
   trainable: z.object({
     node: z.string().optional(),
@@ -61,16 +61,16 @@ export const settingsSchema = z.object({
 });
 export type Settings = z.output<typeof settingsSchema>;
 
-/** Where a scheduler wants to be asked: at the listed iterations, and at multiples of `every` from `from` on. */
+/** Where a scheduler decides about a trial: at the listed iterations, and at multiples of `every` from `from` on. */
 const decisionPoints = z.object({
   at: z.array(z.int()).optional(),
   every: z.int().optional(),
   from: z.int().optional(),
-  /** Commit a checkpoint before reporting the mark. A trainable that saves nothing ends as `CannotCheckpoint`. */
+  /** Commit a checkpoint before reporting the decision point. A trainable that saves nothing ends as `CannotCheckpoint`. */
   checkpoint: z.boolean(),
-  /** Wait for the verdict however long it takes. Otherwise wait briefly, and only while the operator is connected. */
+  /** Wait for the decision however long it takes. Otherwise wait briefly, and only while the operator is connected. */
   barrier: z.boolean(),
-  /** A mark holds the latest value of the first objective, even under `scope: best`. */
+  /** A decision point is reported with the latest value of the first objective, even under `scope: best`. */
   latest: z.boolean().optional(),
 });
 export type DecisionPoints = z.output<typeof decisionPoints>;
@@ -86,12 +86,13 @@ export const assignmentSchema = z.object({
   name: z.string(),
   seed: z.int(),
   parameters: values,
-  /** The donor's checkpoint. The trial's own checkpoints from `sinceAttempt` on come before it. */
+  /** The donor's checkpoint. The trial's own checkpoints from `sinceAttempt` on are preferred to it. */
   restore: z.object({ checkpoint: z.string(), iteration: z.int(), sinceAttempt: z.int() }).optional(),
-  /** The newest checkpoint of its own that the engine knows of. Finding no trace of it is `CheckpointMissing`. */
+  /** The newest checkpoint of its own that the engine knows of. If it is not found, that is `CheckpointMissing`. */
   expect: checkpointId.optional(),
+  /** The trial's decision points. */
   pace: decisionPoints.optional(),
-  /** Decision points up to this one have had their verdict, so the runner does not wait at them. */
+  /** The scheduler has decided at every decision point up to this iteration, so the runner does not wait there. */
   judged: z.int(),
   /** The time that earlier attempts have used of `trialSeconds`. */
   spentSeconds: z.number(),
@@ -119,7 +120,7 @@ export const orderSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('settings'), settings: settingsSchema }),
   /** Start the attempt in a free slot, unless this runner still knows of it. */
   z.object({ type: z.literal('assign'), assignment: assignmentSchema }),
-  /** Go on past every decision point up to `iteration`. */
+  /** Continue past every decision point up to `iteration`. */
   z.object({ type: z.literal('proceed'), ...attemptId, iteration: z.int() }),
   /**
    * End the attempt at its next step boundary. `pause` saves first, however long the step takes. `stop` saves if
@@ -135,12 +136,12 @@ export const orderSchema = z.discriminatedUnion('type', [
   }),
   /** The attempt's outcome is stored, so the runner may forget its report. */
   z.object({ type: z.literal('ack'), ...attemptId }),
-  /** `id` tells a repeat, which gets the same answer again, from a new task. */
+  /** An order with a known `id` is a repeat, and gets the same answer again. */
   z.object({ type: z.literal('task'), id: z.string(), task: taskSchema }),
 ]);
 export type Order = z.output<typeof orderSchema>;
 
-/** Throws an error of one short line, whatever the text holds. */
+/** Throws an error of one short line, whatever the text contains. */
 export function readOrder(text: string): Order {
   let json: unknown;
   try {

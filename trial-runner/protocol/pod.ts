@@ -24,7 +24,7 @@ export function podToken(key: Buffer, namespace: string, pod: string, experiment
   return createHmac('sha256', key).update(`${namespace}/${pod}/${experimentUid}`).digest('hex');
 }
 
-/** The pod spec holds only this, which grants nothing. */
+/** The pod spec contains only this digest, which gives no access. */
 export function tokenDigest(token: string): string {
   return createHash('sha256').update(token).digest('hex');
 }
@@ -63,6 +63,6 @@ export const CODE_MOUNT = '/tunelet-code';
 export const CODE_KEY = 'code.tar.gz';
 export const CODE_PATH = `${HANDOVER_PATH}/code`;
 
-/** The sidecar's termination message: the outcomes that had no `ack`, cut down to fit 4,096 bytes. */
+/** The sidecar's termination message: the outcomes that had no `ack`, shortened to fit 4,096 bytes. */
 export const terminationMessageSchema = z.object({ version: z.int(), reports: z.array(reportSchema).max(64) });
 export type TerminationMessage = z.output<typeof terminationMessageSchema>;

@@ -2,8 +2,8 @@ import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { assignmentOf, settingsOf } from '../runner/fixtures/rig.ts';
 import { flatten } from '../runner/flatten.ts';
-import { addMark, newProgress, progressSchema, summarise } from '../runner/progress.ts';
-import { advance } from '../runner/stop-rules.ts';
+import { newProgress, progressSchema, summarise, withMark } from '../runner/progress.ts';
+import { afterResult } from '../runner/stop-rules.ts';
 import { reportSchema } from './notices.ts';
 import { orderSchema, readOrder } from './orders.ts';
 
@@ -31,7 +31,7 @@ it('reads each order as it was written', async () => {
   );
 });
 
-it('makes of a damaged frame a valid order or one short line', async () => {
+it('turns a damaged frame into a valid order or an error of one short line', async () => {
   const patch = fc.oneof(fc.string(), fc.json());
   const damaged = fc.tuple(orders, fc.nat(), fc.nat(8), patch).map(([order, place, length, text]) => {
     const frame = JSON.stringify(order);
@@ -68,8 +68,8 @@ it('gives a valid report for any results, and the same one after a restart at an
     let progress = newProgress(settings);
     for (const [index, [metrics, loss]] of all.entries()) {
       if (index === restartAt) progress = progressSchema.parse(overJson(progress));
-      advance(progress, settings, 0, { metrics: flatten(overJson({ ...metrics, loss })), seconds: 1 });
-      addMark(progress, 0);
+      progress = afterResult(progress, settings, 0, { metrics: flatten(overJson({ ...metrics, loss })), seconds: 1 });
+      progress = withMark(progress, 0);
     }
     return progress;
   };

@@ -12,14 +12,14 @@ const MAX_TAGS = 256;
 
 let stamp = { time: 0, text: '' };
 
-/** Formatting a date costs as much as the rest of a result's line, and fast steps share their millisecond. */
+/** Formatting a date costs as much as the rest of a result's line, and many fast steps end in the same millisecond. */
 function isoNow(): string {
   const time = Date.now();
   if (time !== stamp.time) stamp = { time, text: new Date(time).toISOString() };
   return stamp.text;
 }
 
-/** What one attempt writes as it goes. Each file is opened once and written in order, which needs no append. */
+/** The files that one attempt writes. Each is opened once and written in order, so the volume need not support append. */
 export class AttemptFiles {
   readonly output: OutputLog;
   readonly #dir: string;
@@ -27,9 +27,10 @@ export class AttemptFiles {
   readonly #tags = new Set<string>();
   readonly #volume: VolumeKind;
   #results: number | undefined;
-  #unsynced = false;
+  #linesWritten = 0;
+  #linesSynced = 0;
 
-  /** Undefined when the attempt's folder exists, since another runner has started the attempt then. */
+  /** Creates the attempt's folder. Returns undefined if it exists, because then another runner has started the attempt. */
   static claim(root: string, trial: number, attempt: number, volume: VolumeKind): AttemptFiles | undefined {
     makeFolders(logDir(root, trial));
     try {
@@ -53,15 +54,15 @@ export class AttemptFiles {
     const line = JSON.stringify({ iteration, time: isoNow(), seconds, metrics, done, trailing });
     this.#results ??= openSync(join(this.#dir, RESULTS_FILE), 'wx', FILE_MODE);
     writeFileSync(this.#results, `${line}\n`);
-    this.#unsynced = true;
-    this.#events.scalars(this.#scalars(metrics), iteration);
+    this.#linesWritten++;
+    this.#events.scalars(this.#selectScalars(metrics), iteration);
   }
 
-  /** A network file system keeps writes on this node for a while, and they would be lost with it. */
-  settle(): void {
-    if (this.#volume !== 'network' || !this.#unsynced || this.#results === undefined) return;
+  /** A network file system keeps writes on this node for a while, and they would be lost if the node failed. */
+  sync(): void {
+    if (this.#volume !== 'network' || this.#linesSynced === this.#linesWritten || this.#results === undefined) return;
     fdatasyncSync(this.#results);
-    this.#unsynced = false;
+    this.#linesSynced = this.#linesWritten;
   }
 
   flushEvents(): void {
@@ -79,7 +80,8 @@ export class AttemptFiles {
     }
   }
 
-  #scalars(metrics: Metrics): [string, number][] {
+  /** Only the first `MAX_TAGS` names go to TensorBoard. */
+  #selectScalars(metrics: Metrics): [string, number][] {
     const scalars: [string, number][] = [];
     for (const name in metrics) {
       const value = numberOf(metrics[name]);

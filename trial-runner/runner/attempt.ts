@@ -1,183 +1,193 @@
 import type { Outcome, Report } from '../protocol/notices.ts';
 import type { Assignment } from '../protocol/orders.ts';
 import { AttemptFiles } from './attempt-files.ts';
+import type { RunnerContext } from './context.ts';
 import { Control, durationHalt, type Halt, SHORT_GRACE_SECONDS } from './control.ts';
 import { blankReport, reportFromElsewhere, writeFinalReport } from './final-report.ts';
+import { HostLease } from './host-lease.ts';
 import { DEFAULT_GRACE_SECONDS } from './host-pool.ts';
-import { findOrigin, type Origin } from './origin.ts';
-import { Ending, outcomeOfError } from './outcomes.ts';
-import { summarise } from './progress.ts';
-import { Session } from './session.ts';
+import { OutcomeError, outcomeOf, outcomeOfError } from './outcomes.ts';
+import { findResumePoint } from './resume-point.ts';
 import { DEFAULT_SILENCE_SECONDS } from './silence.ts';
 import { Training } from './training.ts';
-import type { Worker } from './worker.ts';
 
 const EVENT_FLUSH_MILLISECONDS = 2000;
-const STARTED_ELSEWHERE: Outcome = {
-  kind: 'Disrupted',
-  reason: 'StartedElsewhere',
-  message: 'Another worker had already started this attempt, and left no last report.',
-};
+const STARTED_ELSEWHERE = outcomeOf(
+  'StartedElsewhere',
+  'Another worker had already started this attempt, and left no final report.',
+);
 
-/** One attempt's life in a runner: its claim on a folder, its clock and its reports. */
+/** One attempt in a runner. It owns the attempt's folder, its clock and the numbering of its reports. */
 export class Attempt {
   readonly assignment: Assignment;
-  readonly control: Control;
-  readonly #worker: Worker;
-  readonly #session: Session;
+  readonly #runner: RunnerContext;
+  readonly #control: Control;
+  readonly #lease: HostLease;
   #files: AttemptFiles | undefined;
-  #origin: Origin | undefined;
   #training: Training | undefined;
+  /** Set in place of `#training` when an earlier attempt had already completed the trial. */
+  #earlierCompletion: Report | undefined;
   #startTime: number | undefined;
   #flushTime = 0;
-  #stepSeconds = 0;
   #sequence = 0;
-  #news = false;
-  #fault: Outcome | undefined;
+  /** How many steps the training had run when it was last published. */
+  #publishedSteps: number | undefined;
+  #writeFailure: Outcome | undefined;
 
-  constructor(worker: Worker, assignment: Assignment) {
-    this.#worker = worker;
+  constructor(runner: RunnerContext, assignment: Assignment) {
+    this.#runner = runner;
     this.assignment = assignment;
-    this.#session = new Session(worker.pool, worker.settings, worker.options);
-    this.control = new Control(assignment.judged, () => this.#session.kill());
+    this.#lease = new HostLease(runner.pool, runner.settings, runner.options);
+    this.#control = new Control(assignment.judged, () => this.#lease.kill());
   }
 
-  /** Settles with the last report, once the slot is free. Never rejects. */
+  /** Resolves with the final report, once the slot is free. Never rejects. */
   async run(): Promise<Report> {
-    const { root } = this.#worker.settings;
+    const control = this.#control;
+    const { root } = this.#runner.settings;
     const { trial, attempt, spentSeconds } = this.assignment;
     let outcome: Outcome;
     try {
-      while (!this.#worker.started && !this.control.halt) await this.control.change();
+      while (!this.#runner.started && !control.halt) await control.waitForChange();
       this.#startTime = this.#flushTime = performance.now();
-      this.#files = AttemptFiles.claim(root, trial, attempt, this.#worker.openVolume());
+      this.#files = AttemptFiles.claim(root, trial, attempt, this.#runner.openVolume());
       if (!this.#files) {
-        this.control.close();
+        control.close();
         return reportFromElsewhere(root, this.assignment, STARTED_ELSEWHERE);
       }
       outcome = await this.#train(this.#files);
     } catch (error) {
+      const { killed } = this.#lease;
       outcome = outcomeOfError(error, root);
-      if (outcome.kind === 'Crashed' || this.#session.killed)
-        outcome = this.control.excuse(this.#session.killed) ?? outcome;
+      if (outcome.kind === 'Crashed' || killed) outcome = control.outcomeInsteadOfCrash(killed) ?? outcome;
     }
-    this.control.decide();
-    await this.#session.close();
-    this.control.close();
-    this.#guard(() => this.#files?.close());
+    control.lockOutcome();
+    await this.#lease.close();
+    control.close();
+    this.#tryWrite(() => this.#files?.close());
 
-    const report = { ...this.report(), outcome: outcome.kind === 'Stopped' ? outcome : (this.#fault ?? outcome) };
-    // Without this file a successor only has to do a little more.
-    if (this.#files) this.#guard(() => writeFinalReport(root, report, spentSeconds + report.seconds));
+    const final = outcome.kind === 'Stopped' ? outcome : (this.#writeFailure ?? outcome);
+    const report = { ...this.issueReport(), outcome: final };
+    // If this write fails, the next attempt only has a little more to do.
+    if (this.#files) this.#tryWrite(() => writeFinalReport(root, report, spentSeconds + report.seconds));
     return report;
   }
 
   halt(halt: Halt): void {
     // Before its first step there is nothing to save, and loading may take minutes.
-    const graceSeconds = Math.min(halt.graceSeconds, this.#training?.underway ? Infinity : SHORT_GRACE_SECONDS);
-    this.control.request({ ...halt, graceSeconds });
+    const graceSeconds = Math.min(halt.graceSeconds, this.#training?.hasStarted ? Infinity : SHORT_GRACE_SECONDS);
+    this.#control.request({ ...halt, graceSeconds });
   }
 
-  /** Called a few times a second, which keeps timers off the path of a step. */
+  proceed(iteration: number): void {
+    this.#control.proceed(iteration);
+  }
+
+  /** Makes a waiting attempt look again at the settings and the connection. */
+  wake(): void {
+    this.#control.wake();
+  }
+
+  /** Called a few times a second, so that a step needs no timer of its own. */
   tick(): void {
-    this.#checkDuration();
-    this.#checkSilence();
-    if (this.#news) this.#publish();
+    this.#haltIfOutOfTime();
+    this.#warnIfSilent();
+    if (this.#training?.steps !== this.#publishedSteps) this.#publish();
     if (performance.now() - this.#flushTime < EVENT_FLUSH_MILLISECONDS) return;
     this.#flushTime = performance.now();
-    this.#guard(() => this.#files?.flushEvents());
+    this.#tryWrite(() => this.#files?.flushEvents());
   }
 
   uses(dir: string): boolean {
-    const own = this.#origin?.checkpoints.at(-1)?.attempt === this.assignment.attempt;
-    return dir === this.#training?.source && !(own && this.#stepSeconds > 0);
+    return this.#training?.uses(dir) ?? false;
   }
 
-  report(): Report {
+  /** The attempt's state now, with the sequence number of the last report that was issued. */
+  snapshot(): Report {
     const { trial, attempt } = this.assignment;
-    const own = {
-      trial,
-      attempt,
-      sequence: ++this.#sequence,
-      seconds: this.#seconds(),
-      stepSeconds: this.#stepSeconds,
-    };
-    const origin = this.#origin;
-    if (!origin) return { ...blankReport(trial, attempt), ...own };
-    if (origin.completed) return { ...origin.completed, ...own, outcome: undefined };
-    this.#guard(() => this.#files?.settle());
-    return { ...own, ...summarise(origin.progress, this.#worker.settings), checkpoints: [...origin.checkpoints] };
+    const own = { trial, attempt, sequence: this.#sequence, seconds: this.#seconds() };
+    if (this.#training) return { ...own, ...this.#training.summary() };
+    return { ...(this.#earlierCompletion ?? blankReport(trial, attempt)), ...own };
+  }
+
+  /** A report for the engine. It has a new sequence number, and the results that it counts are on the volume. */
+  issueReport(): Report {
+    this.#tryWrite(() => this.#files?.sync());
+    this.#sequence++;
+    return this.snapshot();
   }
 
   async #train(files: AttemptFiles): Promise<Outcome> {
-    const { assignment, control } = this;
-    const worker = this.#worker;
-    const origin = await findOrigin({
-      settings: worker.settings,
+    const { assignment } = this;
+    const runner = this.#runner;
+    const { settings, options, notifier } = runner;
+    const reader = { settings, volume: options.volume, sleep: (time: number) => this.#sleepUnlessHalted(time) };
+    const from = await findResumePoint(reader, assignment, notifier);
+    if ('completed' in from) {
+      const { outcome, ...report } = from.completed;
+      this.#earlierCompletion = { ...report, stepSeconds: 0 };
+      return outcome;
+    }
+    const context = {
+      runner,
       assignment,
-      volume: worker.options.volume,
-      warn: (reason, message) => worker.warn({ trial: assignment.trial, reason, message }),
-      pause: async (milliseconds) => {
-        if (!control.halt) await control.change(milliseconds);
-        if (!control.halt) return;
-        const { kind, reason, message = 'It was ended while it waited for a checkpoint.' } = control.halt.outcome;
-        throw new Ending(kind, reason, message);
-      },
-    });
-    this.#origin = origin;
-    if (origin.completed?.outcome) return origin.completed.outcome;
-    this.#news = true;
-    this.#checkDuration();
-    const slot = {
-      worker,
-      assignment,
-      control,
-      session: this.#session,
+      control: this.#control,
+      lease: this.#lease,
       files,
       seconds: () => this.#seconds(),
-      stepped: (seconds: number) => {
-        this.#stepSeconds += seconds;
-        this.#news = true;
-        this.#checkDuration();
-      },
+      haltIfOutOfTime: () => this.#haltIfOutOfTime(),
       publish: () => this.#publish(),
     };
-    this.#training = new Training(slot, origin);
+    this.#training = new Training(context, from);
+    this.#haltIfOutOfTime();
     return this.#training.run();
+  }
+
+  async #sleepUnlessHalted(milliseconds: number): Promise<void> {
+    const control = this.#control;
+    if (!control.halt) await control.waitForChange(milliseconds);
+    if (!control.halt) return;
+    const { outcome } = control.halt;
+    throw new OutcomeError({
+      ...outcome,
+      message: outcome.message ?? 'It was ended while it waited for a checkpoint.',
+    });
   }
 
   #seconds(): number {
     return this.#startTime === undefined ? 0 : (performance.now() - this.#startTime) / 1000;
   }
 
-  #checkDuration(): void {
-    const { settings, options } = this.#worker;
-    if (settings.trialSeconds === undefined || !this.#origin) return;
+  #haltIfOutOfTime(): void {
+    const { settings, options } = this.#runner;
+    if (settings.trialSeconds === undefined || !this.#training) return;
     if (this.assignment.spentSeconds + this.#seconds() < settings.trialSeconds) return;
-    this.control.request(durationHalt(settings.trialSeconds, options.graceSeconds ?? DEFAULT_GRACE_SECONDS));
+    this.#control.request(durationHalt(settings.trialSeconds, options.graceSeconds ?? DEFAULT_GRACE_SECONDS));
   }
 
-  #checkSilence(): void {
-    const wait = this.#session.silence.unusual(this.#worker.options.silenceSeconds ?? DEFAULT_SILENCE_SECONDS);
+  #warnIfSilent(): void {
+    const { options, notifier } = this.#runner;
+    const wait = this.#lease.silence.describeLongWait(options.silenceSeconds ?? DEFAULT_SILENCE_SECONDS);
     if (!wait) return;
     const { trial, attempt, name } = this.assignment;
-    const iteration = this.#origin?.progress.iteration ?? 0;
-    const message = `${name} ${wait}. That is after iteration ${iteration}. It may hang: see its output.`;
-    this.#worker.warn({ trial, reason: 'LongSilence', message }, `${trial}/${attempt}/${iteration}`);
+    const iteration = this.#training?.iteration ?? 0;
+    const message = `${name} ${wait}. That is after iteration ${iteration}. It may be stuck: see its output.`;
+    notifier.warn({ trial, reason: 'LongSilence', message }, `${trial}/${attempt}/${iteration}`);
   }
 
   #publish(): void {
-    this.#news = false;
-    if (this.#worker.connected) this.#worker.send({ type: 'report', report: this.report() });
+    const { notifier } = this.#runner;
+    this.#publishedSteps = this.#training?.steps;
+    if (notifier.connected) notifier.send({ type: 'report', report: this.issueReport() });
   }
 
-  /** A write that fails away from the steps still ends the attempt, and names the volume. */
-  #guard(write: () => void): void {
+  /** A write that fails outside a step also ends the attempt, with an outcome that names the volume. */
+  #tryWrite(write: () => void): void {
     try {
       write();
     } catch (error) {
-      this.#fault ??= outcomeOfError(error, this.#worker.settings.root);
-      this.control.request({ cause: 'fault', outcome: this.#fault, graceSeconds: SHORT_GRACE_SECONDS });
+      this.#writeFailure ??= outcomeOfError(error, this.#runner.settings.root);
+      this.#control.request({ cause: 'writeFailure', outcome: this.#writeFailure, graceSeconds: SHORT_GRACE_SECONDS });
     }
   }
 }

@@ -9,13 +9,13 @@ export interface Exit {
   error?: string;
   /** The kernel killed it for memory. */
   outOfMemory?: boolean;
-  /** It went with its whole container, so `code` and `signal` are unknown. */
+  /** Its whole container ended, so `code` and `signal` are unknown. */
   lost?: boolean;
 }
 
 export interface SpawnRequest {
   argv: string[];
-  /** Added to the environment of the trainable's container, or of this machine. `defaults` yield to that. */
+  /** Added to the environment of the trainable's container, or of this machine. `defaults` never replace a variable that is set there. */
   env: Record<string, string>;
   defaults?: Record<string, string>;
   onOutput(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
@@ -24,7 +24,7 @@ export interface SpawnRequest {
 export interface Child {
   /** Signals the process and all that it started. */
   kill(signal: 'SIGTERM' | 'SIGKILL'): void;
-  /** Settles after the last output, once all that it started has been killed too. Never rejects. */
+  /** Resolves after the last output, once all that it started has been killed too. Never rejects. */
   exited: Promise<Exit>;
 }
 
@@ -38,7 +38,7 @@ export interface Host {
   /** One at a time. Never rejects. `exit` is answered by `exited`. */
   call(request: HostRequest): Promise<HostAnswer>;
   kill(): void;
-  /** Where output goes from now on. What came while there was no sink is handed over first. */
+  /** Where output goes from now on. Output that came while there was no sink is written first. */
   pipe(sink: ((chunk: Buffer) => void) | undefined): void;
 }
 
@@ -47,7 +47,7 @@ export type HostAnswer = HostReply | { type: 'exited'; exit: Exit; output: strin
 
 export interface RunnerOptions {
   spawn: Spawner;
-  /** Holds `node-host.mjs` and `python/host.py`, under a path that the trainable can read. */
+  /** Contains `node-host.mjs` and `python/host.py`, under a path that the trainable can read. */
   hostsDir: string;
   /** For the hosts' socket. */
   runDir: string;
@@ -56,22 +56,22 @@ export interface RunnerOptions {
   memoryLimit?: string;
   prometheusUrl?: string;
   podName?: string;
-  /** Settles when `spawn` can start programs. The wait for it, such as for an image, counts as no trial's time. */
+  /** Resolves when `spawn` can start programs. The wait for it, such as for an image, is not counted as a trial's time. */
   started?: Promise<void>;
   /** Checkpoints are read only from under this folder, and through no symbolic link. */
   volume?: string;
-  /** How long a step may go on after a `stop`, and a host may take to clean up. */
+  /** How long a step may continue after a `stop`, and a host may take to clean up. */
   graceSeconds?: number;
-  /** How long an attempt waits for a verdict that is no barrier. */
-  verdictSeconds?: number;
-  /** How long a trainable or a task may give no answer before that is warned of. */
+  /** How long an attempt waits for a decision, unless the decision point is a barrier. */
+  decisionSeconds?: number;
+  /** How long a trainable or a task may give no answer before there is a warning. */
   silenceSeconds?: number;
 }
 
 /** Runs attempts in slots: in a pod behind the sidecar, and locally inside `tunelet run`. */
 export interface Runner {
   handle(order: Order): void;
-  /** Sends `hello`, and then every notice, to `send`. Undefined means that the operator is away. */
+  /** Sends `hello`, and then every notice, to `send`. Undefined means that the operator is disconnected. */
   connect(send: ((notice: Notice) => void) | undefined): void;
   /**
    * Ends each attempt with `outcome`, by default `Disrupted`, saving at its next step boundary if that comes within
@@ -82,7 +82,7 @@ export interface Runner {
   running(): { settings: Settings; assignment: Assignment; report: Report }[];
   /** Whether an attempt or a task runs, or waits for a slot. */
   readonly busy: boolean;
-  /** The attempts that run, or have ended without an `ack`. */
+  /** The attempts that are running, or have ended without an `ack`. Reading them changes nothing. */
   reports(): Report[];
   /** Ends every host, letting idle ones clean up. */
   close(): Promise<void>;

@@ -5,8 +5,8 @@ const barrier = { every: 2, checkpoint: true, barrier: true };
 const brief = { every: 2, checkpoint: false, barrier: false };
 
 describe('decision points', () => {
-  it('commits, reports and waits at a barrier, also while the operator is away', async () => {
-    const r = rig({ iterations: 6 }, { verdictSeconds: 0 });
+  it('commits, reports and waits at a barrier, also while the operator is disconnected', async () => {
+    const r = rig({ iterations: 6 }, { decisionSeconds: 0 });
     r.assign({ pace: barrier });
     expect((await r.marked(2)).checkpoints).toEqual([{ attempt: 0, iteration: 2, value: 98 }]);
     r.runner.connect(undefined);
@@ -17,8 +17,8 @@ describe('decision points', () => {
     expect(await r.ended()).toMatchObject({ iteration: 4, outcome: { kind: 'Paused', reason: 'Asked' } });
   });
 
-  it('goes on without a verdict once the operator is away', async () => {
-    const r = rig({}, { verdictSeconds: 1000 });
+  it('continues without a decision once the operator is disconnected', async () => {
+    const r = rig({}, { decisionSeconds: 1000 });
     r.assign({ pace: brief });
     await r.marked(2);
     expect(r.results(0, 0)).toHaveLength(2);
@@ -30,8 +30,8 @@ describe('decision points', () => {
     expect(r.runner.reports()).toEqual([]);
   });
 
-  it('goes on when a verdict is late', async () => {
-    expect(await rig({}, { verdictSeconds: 0.05 }).run({ pace: brief })).toMatchObject({ iteration: 4 });
+  it('continues when a decision is late', async () => {
+    expect(await rig({}, { decisionSeconds: 0.05 }).run({ pace: brief })).toMatchObject({ iteration: 4 });
   });
 
   it('follows a changed budget', async () => {
@@ -49,7 +49,7 @@ describe('decision points', () => {
     [{ target: 'Unsaving' }, 'the trainable has no saveCheckpoint'],
     [{ target: 'Hollow' }, 'its saveCheckpoint saved nothing'],
     [{ durable: false }, 'the experiment has no storage'],
-  ])('refuses by name when %j cannot give a checkpoint', async (settings, cause) => {
+  ])('fails and says why when %j cannot give a checkpoint', async (settings, cause) => {
     const { outcome } = await rig(settings).run({ pace: barrier });
     expect(outcome).toMatchObject({
       kind: 'Broken',
@@ -63,6 +63,20 @@ describe('decision points', () => {
     expect(await r.run()).toMatchObject({ canSave: false, checkpoints: [], outcome: { kind: 'Completed' } });
     expect(r.calls('save')).toHaveLength(1);
     expect(r.checkpoints(0, 0)).toEqual([]);
+  });
+});
+
+describe('reports', () => {
+  it('are not changed by reading them, and a new connection gets a newer one', async () => {
+    const r = rig();
+    r.assign({ pace: barrier });
+    await r.marked(2);
+    const sent = () => r.reports(0, 0).at(-1).sequence;
+    const before = sent();
+    const read = [r.runner.reports()[0], r.runner.running()[0].report, r.runner.reports()[0]];
+    expect(read.map(({ sequence }) => sequence)).toEqual([before, before, before]);
+    r.connect();
+    expect(sent()).toBe(before + 1);
   });
 });
 
@@ -143,7 +157,7 @@ describe('halts', () => {
 });
 
 describe('reuse', () => {
-  it('under Process keeps the process, and nothing of the trial before', async () => {
+  it('under Process keeps the process, and nothing of the previous trial', async () => {
     const r = rig({ target: 'Resetting', reuse: 'Process', iterations: 1 });
     for (const trial of [0, 1]) await r.run({ trial, parameters: { results: [{ loss: 1, [`only${trial}`]: 1 }] } });
     expect(r.calls('import')).toHaveLength(1);
@@ -159,7 +173,7 @@ describe('reuse', () => {
     expect(r.calls('cleanup')).toHaveLength(1);
   });
 
-  it('starts afresh when a class declines, or its process has died while idle', async () => {
+  it('starts a new process when a class declines, or its process has died while idle', async () => {
     const r = rig({ target: 'Resetting', reuse: 'Process', iterations: 1 });
     await r.run();
     expect((await r.run({ trial: 1, parameters: { decline: true } })).outcome.kind).toBe('Completed');

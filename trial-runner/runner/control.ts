@@ -1,19 +1,19 @@
 import type { Outcome } from '../protocol/notices.ts';
 import type { Order } from '../protocol/orders.ts';
-import { clip } from './outcomes.ts';
+import { clip, outcomeOf } from './outcomes.ts';
 
 /** A reason to end an attempt at its next step boundary. */
 export interface Halt {
   cause: (typeof PRECEDENCE)[number];
   outcome: Outcome;
-  /** How long a step may go on before its process is killed. */
+  /** How long a step may continue before its process is killed. */
   graceSeconds: number;
 }
 
-/** Of two halts, the later one here says how the attempt ends. A `fault` is a write that has failed. */
-const PRECEDENCE = ['drain', 'pause', 'duration', 'stop', 'fault', 'drop'] as const;
+/** When there are two halts, the one that comes later in this list gives the attempt's outcome. */
+const PRECEDENCE = ['drain', 'pause', 'duration', 'stop', 'writeFailure', 'drop'] as const;
 
-/** Long enough for a fast step to end, which keeps its process for the next trial. */
+/** Long enough for a fast step to end, so that its process can be reused for the next trial. */
 export const SHORT_GRACE_SECONDS = 0.25;
 /** A large model takes far longer to save than a step is given to end. */
 const SAVE_GRACE_SECONDS = 600;
@@ -27,69 +27,72 @@ export function orderedHalt({ mode, reason, message }: Extract<Order, { type: 'h
 
 export function durationHalt(seconds: number, graceSeconds: number): Halt {
   const message = `The trial has used its ${seconds} s`;
-  return { cause: 'duration', outcome: { kind: 'Completed', reason: 'TrialDuration', message }, graceSeconds };
+  return { cause: 'duration', outcome: outcomeOf('TrialDuration', message), graceSeconds };
 }
 
-/** What reaches an attempt from outside while it runs, and the waiting for it. */
+/** Owns what a running attempt has been told from outside: halts, with their kill timers, and decisions. */
 export class Control {
-  /** Decision points up to this one have had their verdict. */
-  judged: number;
+  #decidedUpTo: number;
   readonly #kill: () => void;
   readonly #halts = new Map<Halt['cause'], Halt>();
   readonly #timers = new Map<Halt['cause'], NodeJS.Timeout>();
   #halt: Halt | undefined;
-  #decided = false;
+  #locked = false;
   #wake: (() => void) | undefined;
 
-  constructor(judged: number, kill: () => void) {
-    this.judged = judged;
+  constructor(decidedUpTo: number, kill: () => void) {
+    this.#decidedUpTo = decidedUpTo;
     this.#kill = kill;
+  }
+
+  /** The scheduler has decided at every decision point up to this iteration. */
+  get decidedUpTo(): number {
+    return this.#decidedUpTo;
   }
 
   get halt(): Halt | undefined {
     return this.#halt;
   }
 
-  /** Nothing more is to be saved. */
-  get abandoned(): boolean {
-    return this.#halts.has('drop') || this.#halts.has('fault');
+  get mustNotSave(): boolean {
+    return this.#halts.has('drop') || this.#halts.has('writeFailure');
   }
 
-  /** A successor will go on from here, so the last step is saved whatever `atEnd` says. */
-  get interrupted(): boolean {
+  /** A later attempt will resume from here, so the last step is saved even without `atEnd`. */
+  get isResumable(): boolean {
     return this.#halt?.cause === 'pause' || this.#halt?.cause === 'drain';
   }
 
-  /** How the attempt ends in place of a crash. A process that goes down with its worker is not to blame. */
-  excuse(killed: boolean): Outcome | undefined {
+  /** A crash is not the trial's failure if a halt killed the process, or if its worker is shutting down. */
+  outcomeInsteadOfCrash(killed: boolean): Outcome | undefined {
     const outcome = this.#halt?.outcome;
-    if (outcome?.kind === 'Stopped' || (killed && !this.interrupted)) return outcome;
+    if (outcome?.kind === 'Stopped' || (killed && !this.isResumable)) return outcome;
     return this.#halts.get('drain')?.outcome ?? (killed ? outcome : undefined);
   }
 
   request(halt: Halt): void {
     const { cause } = halt;
     const earlier = this.#halts.get(cause);
-    if ((this.#decided && cause !== 'drain') || (earlier && halt.graceSeconds >= earlier.graceSeconds)) return;
-    this.#arm(cause, halt.graceSeconds);
+    if ((this.#locked && cause !== 'drain') || (earlier && halt.graceSeconds >= earlier.graceSeconds)) return;
+    this.#killAfter(cause, halt.graceSeconds);
     this.#halts.set(cause, halt);
     if (!this.#halt || PRECEDENCE.indexOf(cause) > PRECEDENCE.indexOf(this.#halt.cause)) this.#halt = halt;
     this.wake();
   }
 
-  /** The steps are over, and the last save begins. Only a drain cannot give it more time. */
+  /** The steps are over, and the last save begins. Every halt but a drain gives it more time. */
   allowSave(): void {
-    for (const cause of this.#timers.keys()) if (cause !== 'drain') this.#arm(cause, SAVE_GRACE_SECONDS);
+    for (const cause of this.#timers.keys()) if (cause !== 'drain') this.#killAfter(cause, SAVE_GRACE_SECONDS);
   }
 
-  /** The outcome stands. The host has a grace period of its own to clean up, which only a drain cuts short. */
-  decide(): void {
-    this.#decided = true;
+  /** Later halts no longer change the outcome. The host has its own grace period to clean up, which only a drain shortens. */
+  lockOutcome(): void {
+    this.#locked = true;
     for (const [cause, timer] of this.#timers) if (cause !== 'drain') clearTimeout(timer);
   }
 
   proceed(iteration: number): void {
-    this.judged = Math.max(this.judged, iteration);
+    this.#decidedUpTo = Math.max(this.#decidedUpTo, iteration);
     this.wake();
   }
 
@@ -97,8 +100,8 @@ export class Control {
     this.#wake?.();
   }
 
-  /** Settles at the next `wake`, or after that long. */
-  change(milliseconds = Infinity): Promise<void> {
+  /** Resolves at the next `wake`, or after that long. */
+  waitForChange(milliseconds = Infinity): Promise<void> {
     return new Promise((resolve) => {
       const timer = Number.isFinite(milliseconds) ? setTimeout(() => this.wake(), milliseconds) : undefined;
       this.#wake = () => {
@@ -110,11 +113,11 @@ export class Control {
   }
 
   close(): void {
-    this.decide();
+    this.lockOutcome();
     clearTimeout(this.#timers.get('drain'));
   }
 
-  #arm(cause: Halt['cause'], seconds: number): void {
+  #killAfter(cause: Halt['cause'], seconds: number): void {
     clearTimeout(this.#timers.get(cause));
     // Node fires a timer at once when its delay is over 2^31 milliseconds.
     if (seconds < 2e6) this.#timers.set(cause, setTimeout(this.#kill, 1000 * seconds));

@@ -1,7 +1,7 @@
 import { logDir, sharedDir } from '../protocol/layout.ts';
 import type { Assignment, Settings } from '../protocol/orders.ts';
 
-/** `defaults` yield to what the user has set. */
+/** `defaults` apply only where the user has not set the variable. */
 export interface Environment {
   env: Record<string, string>;
   defaults: Record<string, string>;
@@ -37,7 +37,7 @@ export function trialEnvironment(settings: Settings, assignment: Assignment, ite
       TUNELET_LOG_DIR: logDir(settings.root, assignment.trial),
     },
     defaults: {
-      // By UID, since an experiment that is made again under its name must not resume the old runs.
+      // By UID, since an experiment that is created again with the same name must not resume the old runs.
       WANDB_RUN_ID: `${settings.experiment.uid}-${assignment.trial}`,
       WANDB_RESUME: 'allow',
       WANDB_RUN_GROUP: settings.experiment.name,

@@ -42,8 +42,8 @@ export function reportFromElsewhere(
     const stored = root === undefined ? undefined : readFinalReport(root, trial, attempt);
     if (stored) return stored.report;
   } catch {
-    // The successor meets the same broken volume, and names it.
+    // The next attempt will hit the same broken volume, and report it.
   }
-  // The engine may have had any number of reports from wherever it ran.
+  // The engine may have received any number of reports from the worker that ran it.
   return { ...blankReport(trial, attempt), sequence: 2 ** 31, outcome };
 }

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { flatten } from './flatten.ts';
 
-it('takes any name, and leaves prototypes alone', () => {
+it('accepts any name, and leaves prototypes alone', () => {
   const flat = flatten(JSON.parse('{"__proto__": 1, "a": {"toString": 2, "b": {"$float": "inf"}}, "big": 1e999}'));
   expect(JSON.stringify(flat)).toBe('{"__proto__":1,"a/toString":2,"a/b":{"$float":"inf"},"big":{"$float":"inf"}}');
 });

@@ -1,6 +1,6 @@
-import { Ending } from './outcomes.ts';
+import { OutcomeError, outcomeOf } from './outcomes.ts';
 
-/** A result by flat name. A non-finite number stays `{"$float": ...}`, as the results file has it. */
+/** A result whose nested names are joined with `/`. A non-finite number stays `{"$float": ...}`, as the results file has it. */
 export type Metrics = Record<string, unknown>;
 
 const MAX_DEPTH = 32;
@@ -12,7 +12,7 @@ const NON_FINITE = new Map<unknown, number>([
   ['-inf', Number.NEGATIVE_INFINITY],
 ]);
 
-/** The number that a value stands for. A boolean is 0 or 1; strings, nulls and lists are no numbers. */
+/** The number that a value stands for. A boolean is 0 or 1; strings, nulls and lists are not numbers. */
 export function numberOf(value: unknown): number | undefined {
   if (typeof value === 'number') return value;
   if (typeof value === 'boolean') return Number(value);
@@ -29,7 +29,7 @@ export function valueOfNumber(value: number): unknown {
 function checkDepth(value: unknown, depth: number): void {
   if (typeof value !== 'object' || value === null) return;
   if (depth > MAX_DEPTH)
-    throw new Ending('Broken', 'InvalidResult', `A result is nested over ${MAX_DEPTH} levels deep.`);
+    throw new OutcomeError(outcomeOf('InvalidResult', `A result is nested over ${MAX_DEPTH} levels deep.`));
   for (const inner of Object.values(value)) checkDepth(inner, depth + 1);
 }
 
@@ -42,7 +42,9 @@ export function flatten(result: Record<string, unknown>): Metrics {
     for (const [key, value] of Object.entries(group)) {
       characters += prefix.length + key.length;
       if (characters > MAX_NAME_CHARACTERS) {
-        throw new Ending('Broken', 'InvalidResult', 'The flattened names of a result come to more than 4 MiB.');
+        throw new OutcomeError(
+          outcomeOf('InvalidResult', 'The flattened names of a result add up to more than 4 MiB.'),
+        );
       }
       const nested = typeof value === 'object' && value !== null && !Array.isArray(value);
       if (nested && numberOf(value) === undefined) visit(value, `${prefix}${key}/`);

@@ -6,7 +6,7 @@ import { HostFactory } from './hosts/index.ts';
 
 export const DEFAULT_GRACE_SECONDS = 30;
 
-/** The hosts that run no trial: spares, which have only loaded the trainable, and used ones that can take another. */
+/** The idle hosts: spares, which have only loaded the trainable, and used ones that can take another. */
 export class HostPool {
   readonly #options: RunnerOptions;
   readonly #cpus: number;
@@ -41,18 +41,18 @@ export class HostPool {
     return true;
   }
 
-  /** Settles once the process is gone, and its GPU memory with it. */
+  /** Resolves once the process is gone, and its GPU memory with it. */
   async retire(host: Host): Promise<void> {
     const timer = setTimeout(() => host.kill(), 1000 * (this.#options.graceSeconds ?? DEFAULT_GRACE_SECONDS));
     while ((await host.call({ type: 'exit' })).type !== 'exited') host.kill();
     clearTimeout(timer);
   }
 
-  /** Ends the hosts that it holds, and holds no more. */
+  /** Ends the idle hosts, and accepts no more. */
   async empty(): Promise<void> {
     this.#closed = true;
     const spares = this.#spares.splice(0);
-    // A spare has set nothing up, and may be a long way from having loaded.
+    // A spare has set nothing up, and may still need a long time to load.
     for (const spare of spares) spare.kill();
     await Promise.all([...spares, ...this.#used.splice(0)].map((host) => host.ready.then(() => this.retire(host))));
   }

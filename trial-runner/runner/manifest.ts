@@ -2,9 +2,9 @@ import { existsSync, lstatSync, readdirSync, unlinkSync, writeFileSync } from 'n
 import { join } from 'node:path';
 import * as z from 'zod';
 import { MANIFEST_FILE, STORAGE_FORMAT } from '../protocol/layout.ts';
-import { scheduleSchema } from '../protocol/notices.ts';
-import { progressSchema } from './progress.ts';
-import { FILE_MODE, liesOn, readRecord } from './volume.ts';
+import { reportSchema, scheduleSchema } from '../protocol/notices.ts';
+import { type Immutable, progressSchema } from './progress.ts';
+import { FILE_MODE, isOnVolume, readRecord } from './volume.ts';
 
 const manifestSchema = z.object({
   format: z.literal(STORAGE_FORMAT),
@@ -14,17 +14,17 @@ const manifestSchema = z.object({
   time: z.string(),
   /** Each of the trainable's files, with its size. */
   files: z.array(z.tuple([z.string(), z.int()])),
-  /** As the trainable got it. */
+  /** The config text that the trainable was given. */
   config: z.string(),
   schedule: scheduleSchema,
-  progress: progressSchema,
+  progress: progressSchema.extend(reportSchema.pick({ canSave: true, canExport: true }).shape),
 });
 export type Manifest = z.output<typeof manifestSchema>;
 
 export type Inspection =
-  | { state: 'sound'; manifest: Manifest }
+  | { state: 'valid'; manifest: Manifest }
   /** `uncommitted`: the folder is there, with no manifest. */
-  | { state: 'absent' | 'uncommitted' | 'damaged'; fault: string };
+  | { state: 'absent' | 'uncommitted' | 'damaged'; problem: string };
 
 function listFiles(dir: string, prefix = ''): Manifest['files'] {
   return readdirSync(dir, { withFileTypes: true }).flatMap((entry): Manifest['files'] => {
@@ -34,9 +34,9 @@ function listFiles(dir: string, prefix = ''): Manifest['files'] {
   });
 }
 
-/** Makes the folder a checkpoint. A kill in the middle leaves broken JSON, which counts as damage. */
-export function commit(dir: string, contents: Omit<Manifest, 'format' | 'time' | 'files'>): void {
-  const manifest: Manifest = {
+/** Writes the manifest, which completes the checkpoint. A kill in the middle leaves broken JSON, which counts as damage. */
+export function commit(dir: string, contents: Immutable<Omit<Manifest, 'format' | 'time' | 'files'>>): void {
+  const manifest: Immutable<Manifest> = {
     format: STORAGE_FORMAT,
     time: new Date().toISOString(),
     files: listFiles(dir),
@@ -44,25 +44,25 @@ export function commit(dir: string, contents: Omit<Manifest, 'format' | 'time' |
   };
   const path = join(dir, MANIFEST_FILE);
   const text = `${JSON.stringify(manifest)}\n`;
-  // A trainable that copies the checkpoint it loaded brings the old manifest along.
+  // A trainable that copies the checkpoint it loaded also copies the old manifest.
   if (lstatSync(path, { throwIfNoEntry: false })) unlinkSync(path);
   writeFileSync(path, text, { flag: 'wx', mode: FILE_MODE });
 }
 
-/** With `volume`, a folder outside it, or behind a link, is not read. */
+/** If `volume` is given, a folder outside it or behind a symbolic link is not read. */
 export function inspect(dir: string, volume?: string): Inspection {
-  if (!existsSync(dir)) return { state: 'absent', fault: 'there is no such folder' };
-  if (volume && !liesOn(volume, dir)) {
-    return { state: 'damaged', fault: `it lies outside ${volume}, or behind a symbolic link` };
+  if (!existsSync(dir)) return { state: 'absent', problem: 'there is no such folder' };
+  if (volume && !isOnVolume(volume, dir)) {
+    return { state: 'damaged', problem: `it is outside ${volume}, or behind a symbolic link` };
   }
   const path = join(dir, MANIFEST_FILE);
   const manifest = readRecord(path, manifestSchema);
-  if (manifest === 'absent') return { state: 'uncommitted', fault: `it has no ${MANIFEST_FILE}` };
+  if (manifest === 'absent') return { state: 'uncommitted', problem: `it has no ${MANIFEST_FILE}` };
   if (manifest === 'invalid') {
     const other = readRecord(path, z.object({ format: z.int().gt(STORAGE_FORMAT) }));
     const newer =
       typeof other === 'object' && `it has format ${other.format}, and this release reads ${STORAGE_FORMAT}`;
-    return { state: 'damaged', fault: newer || 'its manifest cannot be read' };
+    return { state: 'damaged', problem: newer || 'its manifest cannot be read' };
   }
   const sizes = new Map(listFiles(dir));
   for (const [name, size] of manifest.files) {
@@ -70,8 +70,8 @@ export function inspect(dir: string, volume?: string): Inspection {
     if (found === size) continue;
     return {
       state: 'damaged',
-      fault: `${name} ${found === undefined ? 'is gone' : `has ${found} bytes, not ${size}`}`,
+      problem: `${name} ${found === undefined ? 'is gone' : `has ${found} bytes, not ${size}`}`,
     };
   }
-  return { state: 'sound', manifest };
+  return { state: 'valid', manifest };
 }

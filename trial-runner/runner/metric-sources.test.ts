@@ -74,7 +74,7 @@ describe('metric sources', () => {
     );
   });
 
-  it('trains on with no Prometheus address, and past an answer without end', async () => {
+  it('continues to train with no Prometheus address, and after an endless answer', async () => {
     const port = await serve(() => 'a 1\n'.repeat(300_000));
     const r = rig({ metrics: { scrape: { port, path: '/' }, prometheus: [{ name: 'watts', query: 'w' }] } });
     expect((await r.run()).metrics).toEqual({ loss: 96, sum: 4 });
@@ -82,7 +82,7 @@ describe('metric sources', () => {
     expect(messages).toEqual([/no Prometheus address/, /over 1 MiB/].map((text) => expect.stringMatching(text)));
   });
 
-  it('lets no value out of its quotes', () => {
+  it('escapes a value so that it cannot leave its quotes', () => {
     const query = expandQuery('up{a="{{trial.name}}"}', {
       'trial.name': '"} or x{b=\'\\\n{{pod.name}}',
       'pod.name': 'p',

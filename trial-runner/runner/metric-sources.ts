@@ -1,18 +1,18 @@
 import parseExposition from 'parse-prometheus-text-format';
 import * as z from 'zod';
 import type { Assignment } from '../protocol/orders.ts';
+import type { RunnerContext } from './context.ts';
 import { type Metrics, valueOfNumber } from './flatten.ts';
 import { errorText } from './outcomes.ts';
-import type { Worker } from './worker.ts';
 
 const TIMEOUT_MILLISECONDS = 3000;
-/** After a timeout, so that a source that hangs does not slow every step. */
-const REST_MILLISECONDS = 30_000;
-/** Prometheus learns nothing new faster than this. */
+/** How long a source is skipped after a timeout, so that it does not slow every step. */
+const BACKOFF_MILLISECONDS = 30_000;
+/** Prometheus gets no new samples faster than this. */
 const QUERY_INTERVAL_MILLISECONDS = 1000;
 const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_SCRAPED = 256;
-/** What client libraries export about themselves. It is taken only when an objective or a stop rule names it. */
+/** What client libraries export about themselves. It is kept only when an objective or a stop rule names it. */
 const RUNTIME_SERIES = /^(process|python|nodejs|go)_|_created$/;
 
 const sample = z.tuple([z.number(), z.string()]);
@@ -52,7 +52,7 @@ async function download(url: string | URL): Promise<{ status: number; text: stri
   return { status: response.status, text: Buffer.concat(chunks).toString() };
 }
 
-/** A family's only series goes by the bare name, and one of several by `name{label="value"}`. */
+/** A series is called `name{label="value"}`. If it is the only one of its family, it is also called just `name`. */
 function* seriesOf(text: string): Generator<[string, number]> {
   for (const { name, metrics } of parseExposition(`${text}\n`)) {
     for (const { value, labels = {} } of metrics) {
@@ -80,18 +80,18 @@ async function evaluate(server: string, query: string): Promise<number> {
 
 /** `metrics.scrape` and `metrics.prometheus`, read after each step of one attempt. */
 export class MetricSources {
-  readonly #worker: Worker;
+  readonly #runner: RunnerContext;
   readonly #assignment: Assignment;
   readonly #readings = new Map<string, { until: number; values: [string, number][] }>();
 
-  constructor(worker: Worker, assignment: Assignment) {
-    this.#worker = worker;
+  constructor(runner: RunnerContext, assignment: Assignment) {
+    this.#runner = runner;
     this.#assignment = assignment;
   }
 
-  /** What the trainable has reported itself stays. A source that fails adds nothing, and is warned of. */
+  /** Never replaces a metric that the trainable reported. A source that fails adds nothing, and gives a warning. */
   async addTo(metrics: Metrics, seconds: number): Promise<void> {
-    const { scrape, prometheus = [] } = this.#worker.settings.metrics ?? {};
+    const { scrape, prometheus = [] } = this.#runner.settings.metrics ?? {};
     const readings = prometheus.map(({ name, query }) =>
       this.#read(`metrics.prometheus "${name}"`, QUERY_INTERVAL_MILLISECONDS, async () => [
         [name, await this.#query(query, seconds)],
@@ -103,21 +103,25 @@ export class MetricSources {
     }
   }
 
-  async #read(source: string, lasts: number, read: () => Promise<[string, number][]>): Promise<[string, number][]> {
+  async #read(
+    source: string,
+    cacheMilliseconds: number,
+    read: () => Promise<[string, number][]>,
+  ): Promise<[string, number][]> {
     const earlier = this.#readings.get(source);
     if (earlier && performance.now() < earlier.until) return earlier.values;
     let values: [string, number][] = [];
-    let rest = lasts;
+    let validFor = cacheMilliseconds;
     try {
       values = await read();
     } catch (error) {
-      if (error instanceof Error && error.name === 'TimeoutError') rest = REST_MILLISECONDS;
+      if (error instanceof Error && error.name === 'TimeoutError') validFor = BACKOFF_MILLISECONDS;
       const { trial, name } = this.#assignment;
       const cause = errorText((error instanceof Error && error.cause) || error);
-      const message = `${source} gave nothing for ${name}, so its metrics are absent: ${cause}`;
-      this.#worker.warn({ trial, reason: 'MetricSourceFailed', message }, source);
+      const message = `${source} failed for ${name}, so its metrics are missing: ${cause}`;
+      this.#runner.notifier.warn({ trial, reason: 'MetricSourceFailed', message }, source);
     }
-    this.#readings.set(source, { until: performance.now() + rest, values });
+    this.#readings.set(source, { until: performance.now() + validFor, values });
     return values;
   }
 
@@ -125,7 +129,7 @@ export class MetricSources {
     // The slash keeps a path such as `@host` from naming another machine.
     const { status, text } = await download(`http://127.0.0.1:${port}/${path.replace(/^\//, '')}`);
     if (status !== 200) throw new Error(`HTTP ${status} from port ${port}`);
-    const { objectives, stop } = this.#worker.settings;
+    const { objectives, stop } = this.#runner.settings;
     const named = new Set([...objectives, ...stop].map(({ metric }) => metric));
     let others = 0;
     return [...seriesOf(text)].filter(
@@ -134,7 +138,7 @@ export class MetricSources {
   }
 
   #query(query: string, seconds: number): Promise<number> {
-    const { options, settings } = this.#worker;
+    const { options, settings } = this.#runner;
     if (!options.prometheusUrl) throw new Error('no Prometheus address is set for this installation');
     const values = {
       'trial.name': this.#assignment.name,

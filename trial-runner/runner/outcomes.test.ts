@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { endingOfAnswer, outcomeOfError } from './outcomes.ts';
+import { outcomeOfAnswer, outcomeOfError } from './outcomes.ts';
 
 it.each([
   ['ENOSPC', 'VolumeFull'],
@@ -15,10 +15,10 @@ it.each([
   });
 });
 
-it('does not blame the volume for a read-only file system elsewhere', () => {
+it('does not name the volume for a read-only file system elsewhere', () => {
   const reasonFor = (path) => {
     const answer = { type: 'failed', stage: 'call', code: 'EROFS', message: `Read-only file system: '${path}'` };
-    return endingOfAnswer(answer, { root: '/data/demo' }).outcome.reason;
+    return outcomeOfAnswer(answer, { root: '/data/demo' }).reason;
   };
   expect(['/data/demo/trials/0/logs/a', '/home/.cache'].map(reasonFor)).toEqual(['VolumeReadOnly', 'TrainableError']);
 });

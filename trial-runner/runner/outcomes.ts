@@ -1,17 +1,34 @@
+import { hasClass, type Reason } from '../../reasons/table.ts';
 import { type Outcome, REPORT_BOUNDS } from '../protocol/notices.ts';
 import type { Exit, HostAnswer } from './contract.ts';
 
-/** Ends an attempt, or fails a task, from any depth. */
-export class Ending extends Error {
+/** An outcome's kind follows from its reason's class. Only a halt gives `Paused` or `Stopped`, with its own reason. */
+const KINDS = [
+  ['completed', 'Completed'],
+  ['disruption', 'Disrupted'],
+  ['diverged', 'Diverged'],
+  ['crash', 'Crashed'],
+  ['volume', 'Crashed'],
+  ['permanent', 'Broken'],
+] as const;
+
+export function outcomeOf(reason: Reason<(typeof KINDS)[number][0]>, message?: string): Outcome {
+  const kind = KINDS.find(([name]) => hasClass(reason, name))?.[1];
+  if (!kind) throw new Error(`no attempt can end with the reason ${reason}`);
+  return { kind, reason, ...(message !== undefined && { message: clip(message) }) };
+}
+
+/** Throw it to end an attempt, or to fail a task, with that outcome. */
+export class OutcomeError extends Error {
   readonly outcome: Outcome;
 
-  constructor(kind: Outcome['kind'], reason: string, message: string) {
-    super(message);
-    this.outcome = { kind, reason, message: clip(message) };
+  constructor(outcome: Outcome) {
+    super(outcome.message);
+    this.outcome = outcome;
   }
 }
 
-/** Keeps the start, which names the cause, and the end, where a traceback is most telling. */
+/** Keeps the start, which names the cause, and the end, which is the most useful part of a traceback. */
 export function clip(text: string, limit = REPORT_BOUNDS.message): string {
   if (text.length <= limit) return text;
   const gap = '\n[...]\n';
@@ -22,69 +39,64 @@ export function clip(text: string, limit = REPORT_BOUNDS.message): string {
 export const errorCode = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code;
 export const errorText = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-function volumeEnding(code: string | undefined, root: string, detail: string): Ending | undefined {
+function volumeOutcome(code: string | undefined, root: string, detail: string): Outcome | undefined {
   if (code === 'ENOSPC' || code === 'EDQUOT') {
-    const cure = 'Free or enlarge it, or lower checkpoints.keep.';
-    return new Ending('Crashed', 'VolumeFull', `The volume that holds ${root} is full. ${cure}\n${detail}`);
+    const solution = 'Free or enlarge it, or lower checkpoints.keep.';
+    return outcomeOf('VolumeFull', `The volume that holds ${root} is full. ${solution}\n${detail}`);
   }
-  if (code === 'EROFS') {
-    return new Ending('Crashed', 'VolumeReadOnly', `The volume that holds ${root} is read-only.\n${detail}`);
-  }
+  if (code === 'EROFS') return outcomeOf('VolumeReadOnly', `The volume that holds ${root} is read-only.\n${detail}`);
   return undefined;
 }
 
 /** What an error in the runner itself means for the attempt. */
 export function outcomeOfError(error: unknown, root: string): Outcome {
-  if (error instanceof Ending) return error.outcome;
+  if (error instanceof OutcomeError) return error.outcome;
   const detail = errorText(error);
   if (error instanceof Error && 'syscall' in error) {
-    const other = new Ending('Crashed', 'VolumeError', `The folder ${root} cannot be used.\n${detail}`);
-    return (volumeEnding(errorCode(error), root, detail) ?? other).outcome;
+    const other = outcomeOf('VolumeError', `The folder ${root} cannot be used.\n${detail}`);
+    return volumeOutcome(errorCode(error), root, detail) ?? other;
   }
-  return new Ending('Crashed', 'RunnerError', (error instanceof Error && error.stack) || detail).outcome;
+  return outcomeOf('RunnerError', (error instanceof Error && error.stack) || detail);
 }
 
-export function containerLost(memoryLimit: string | undefined): Ending {
-  const hint = memoryLimit ? ` One cause is memory: its limit is ${memoryLimit}.` : '';
-  return new Ending('Crashed', 'ContainerLost', `The trainable's container ended while it had work.${hint}`);
+export function containerLost(memoryLimit: string | undefined): Outcome {
+  const hint = memoryLimit ? ` One possible cause is memory: its limit is ${memoryLimit}.` : '';
+  return outcomeOf('ContainerLost', `The trainable's container ended while it had work.${hint}`);
 }
 
-export interface Circumstances {
+/** What the messages about a process need to know. */
+export interface ProcessFacts {
   root: string;
   /** The first word of the command line. */
   program: string;
   memoryLimit: string | undefined;
 }
 
-export function endingOfExit(exit: Exit, output: string, { program, memoryLimit }: Circumstances): Ending {
-  const told = (cause: string): string => `${cause}\n${output}`.trimEnd();
+export function outcomeOfExit(exit: Exit, output: string, { program, memoryLimit }: ProcessFacts): Outcome {
+  const withOutput = (cause: string): string => `${cause}\n${output}`.trimEnd();
   if (exit.outOfMemory) {
     const limit = memoryLimit ? ` Its limit is ${memoryLimit}.` : '';
-    return new Ending('Crashed', 'OutOfMemory', told(`The trainable was killed for using too much memory.${limit}`));
+    return outcomeOf('OutOfMemory', withOutput(`The trainable was killed for using too much memory.${limit}`));
   }
   if (exit.lost) return containerLost(memoryLimit);
-  if (exit.error)
-    return new Ending(
-      'Broken',
-      'InterpreterMissing',
-      told(`The program "${program}" cannot be started: ${exit.error}.`),
-    );
+  if (exit.error) {
+    return outcomeOf('InterpreterMissing', withOutput(`The program "${program}" cannot be started: ${exit.error}.`));
+  }
   const how = exit.signal ? `was killed by ${exit.signal}` : `exited with code ${exit.code}`;
-  return new Ending('Crashed', 'ProcessExited', told(`The process ${how}.`));
+  return outcomeOf('ProcessExited', withOutput(`The process ${how}.`));
 }
 
-/** What it means that a host gave `answer` in place of the one that was due. */
-export function endingOfAnswer(answer: HostAnswer, circumstances: Circumstances): Ending {
-  const { root } = circumstances;
-  if (answer.type === 'exited') return endingOfExit(answer.exit, answer.output, circumstances);
+/** What it means that a host gave `answer` instead of the expected one. */
+export function outcomeOfAnswer(answer: HostAnswer, facts: ProcessFacts): Outcome {
+  const { root } = facts;
+  if (answer.type === 'exited') return outcomeOfExit(answer.exit, answer.output, facts);
   if (answer.type !== 'failed') {
-    return new Ending('Crashed', 'TrainableError', `The trainable's process answered "${answer.type}" out of turn.`);
+    return outcomeOf('TrainableError', `The trainable's process gave the unexpected answer "${answer.type}".`);
   }
   const detail = `${answer.message}\n${answer.traceback ?? ''}`.trimEnd();
-  // A trainable also meets EROFS on a read-only root file system, which is no fault of the volume.
-  const volume =
-    answer.code === 'EROFS' && !detail.includes(root) ? undefined : volumeEnding(answer.code, root, detail);
-  if (volume) return volume;
-  if (answer.stage === 'call') return new Ending('Crashed', 'TrainableError', detail);
-  return new Ending('Broken', answer.stage === 'load' ? 'LoadError' : 'InvalidResult', detail);
+  // A trainable also gets EROFS from a read-only root file system, which has nothing to do with the volume.
+  const isElsewhere = answer.code === 'EROFS' && !detail.includes(root);
+  const volume = isElsewhere ? undefined : volumeOutcome(answer.code, root, detail);
+  const reasons = { call: 'TrainableError', load: 'LoadError', result: 'InvalidResult' } as const;
+  return volume ?? outcomeOf(reasons[answer.stage], detail);
 }

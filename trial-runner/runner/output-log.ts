@@ -5,7 +5,7 @@ export const OUTPUT_HEAD_BYTES = 32 * 1024 * 1024;
 export const OUTPUT_TAIL_BYTES = 256 * 1024;
 const FLAGS = constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
-/** What a process prints: its start as it comes, and its end when it is over. It never fails a trial. */
+/** What a process prints: the start is written at once, and the end when the log is closed. It never fails a trial. */
 export class OutputLog {
   readonly #path: string;
   #file: number | undefined;
@@ -46,7 +46,7 @@ export class OutputLog {
       this.#file ??= openSync(this.#path, FLAGS, FILE_MODE);
       writeFileSync(this.#file, bytes);
     } catch {
-      // The next result meets the same full or broken volume, and names it.
+      // The next result will hit the same full or broken volume, and report it.
       this.#open = false;
     }
   }

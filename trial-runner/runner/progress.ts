@@ -3,44 +3,46 @@ import { REPORT_BOUNDS, type Report, reportSchema } from '../protocol/notices.ts
 import type { DecisionPoints, Settings } from '../protocol/orders.ts';
 import { type Metrics, numberOf } from './flatten.ts';
 
-const { iteration, values, peak, curve, marks, canSave, canExport } = reportSchema.shape;
+const { iteration, values, peak, curve, marks } = reportSchema.shape;
 
-/** All that the results so far come to. A manifest keeps it, so that a resumed trial goes on as if undisturbed. */
+/** A summary of all results so far. A manifest stores it, so a resumed trial continues as if it had not stopped. */
 export const progressSchema = z.object({
   iteration,
-  /** The time inside all steps behind the model, a donor's included. */
+  /** The time spent inside all the steps that trained this model, including a donor's. */
   totalSeconds: z.number().min(0),
   metrics: z.array(z.tuple([z.string().max(REPORT_BOUNDS.metricName), z.number()])).max(REPORT_BOUNDS.metrics),
   values,
   peak,
-  /** `points` holds every `stride`th of the `seen` values of the first objective. */
+  /** The first objective has had `seen` values, and `points` holds every `stride`th of them. */
   curve: z.object({ points: curve, latest: curve.element.optional(), stride: z.int().min(1), seen: z.int().min(0) }),
   marks,
-  /** For each stop rule, the latest values that a plateau is judged by. A goal is one rule more than a spec may list. */
+  /** For each stop rule, the latest values that its plateau test needs. A spec lists up to 32, and a goal adds one. */
   windows: z.array(z.array(z.number()).max(1000)).max(33),
-  /** Why the latest result ended the trial. No budget changes that. */
+  /** Why the latest result ended the trial. A larger budget does not change that. */
   finish: z.object({ reason: z.enum(['StopRule', 'Done', 'Returned']), message: z.string().max(1024) }).optional(),
-  canSave,
-  canExport,
 });
-export type Progress = z.output<typeof progressSchema>;
 
-/** One line of the results file, less its time. */
+export type Immutable<T> = { readonly [Key in keyof T]: Immutable<T[Key]> };
+
+/** An immutable value: each result gives a new one, so it is safe to keep one while the trial continues. */
+export type Progress = Immutable<z.output<typeof progressSchema>>;
+
+/** One line of the results file, without its iteration and time. */
 export interface Result {
   metrics: Metrics;
   seconds: number;
-  /** The host's own word that the trial is over. */
+  /** The host says that the trial is over. */
   done?: boolean;
 }
 
-/** They steer the trial, and measure nothing. */
+/** These keys of a result control the trial. They are not metrics. */
 const CONTROL_KEYS = new Set(['done', 'should_checkpoint']);
 
 export function isMetricName(name: string): boolean {
   return name.length > 0 && name.length <= REPORT_BOUNDS.metricName && !CONTROL_KEYS.has(name);
 }
 
-/** A child takes the iteration, the time and the curve from its donor, and earns the rest itself. */
+/** A trial that starts from a donor's checkpoint inherits only the iteration, the time and the curve. */
 export function newProgress(settings: Settings, donor?: Progress): Progress {
   return {
     iteration: donor?.iteration ?? 0,
@@ -53,16 +55,17 @@ export function newProgress(settings: Settings, donor?: Progress): Progress {
   };
 }
 
-function extendCurve(curve: Progress['curve'], point: [number, number]): void {
-  if (curve.latest?.[0] !== point[0] && curve.seen++ % curve.stride === 0) curve.points.push(point);
-  curve.latest = point;
-  if (curve.points.length < REPORT_BOUNDS.curve) return;
-  curve.points = curve.points.filter((_, index) => index % 2 === 0);
-  curve.stride *= 2;
+function extendedCurve(curve: Progress['curve'], latest: [number, number]): Progress['curve'] {
+  const isNewIteration = curve.latest?.[0] !== latest[0];
+  const seen = curve.seen + Number(isNewIteration);
+  const points = isNewIteration && curve.seen % curve.stride === 0 ? [...curve.points, latest] : curve.points;
+  if (points.length < REPORT_BOUNDS.curve) return { points, stride: curve.stride, seen, latest };
+  return { points: points.filter((_, index) => index % 2 === 0), stride: 2 * curve.stride, seen, latest };
 }
 
-function keepLatest(progress: Progress, settings: Settings, metrics: Metrics): void {
-  const latest = new Map(progress.metrics);
+/** The latest finite value of each metric, up to the limit. Room is always left for the objectives. */
+function latestMetrics(before: Progress['metrics'], settings: Settings, metrics: Metrics): Progress['metrics'] {
+  const latest = new Map(before);
   const keep = (name: string, room: number): void => {
     const value = numberOf(metrics[name]);
     if (value === undefined || !Number.isFinite(value)) return;
@@ -74,59 +77,65 @@ function keepLatest(progress: Progress, settings: Settings, metrics: Metrics): v
     if (!latest.has(metric)) reserved++;
   }
   for (const name in metrics) if (isMetricName(name)) keep(name, REPORT_BOUNDS.metrics - reserved);
-  progress.metrics = [...latest];
+  return [...latest];
 }
 
-/** Takes in metrics as part of the current iteration. */
-export function absorb(progress: Progress, settings: Settings, attempt: number, metrics: Metrics): void {
-  keepLatest(progress, settings, metrics);
+function isBetter(mode: 'min' | 'max', value: number, other: number | null | undefined): boolean {
+  return other === null || other === undefined || (mode === 'min' ? value < other : value > other);
+}
+
+/** Adds metrics to the current iteration. */
+export function withMetrics(progress: Progress, settings: Settings, attempt: number, metrics: Metrics): Progress {
+  const { iteration, totalSeconds, marks, windows, finish } = progress;
+  let { curve, peak } = progress;
+  const values = [...progress.values];
   settings.objectives.forEach(({ metric, mode, scope }, index) => {
     const value = numberOf(metrics[metric]);
     if (value === undefined) return;
     if (!Number.isFinite(value)) {
-      if (scope === 'last') progress.values[index] = null;
+      if (scope === 'last') values[index] = null;
       return;
     }
-    const beats = (other: number | null | undefined): boolean =>
-      other === null || other === undefined || (mode === 'min' ? value < other : value > other);
-    if (scope === 'last' || beats(progress.values[index])) progress.values[index] = value;
+    if (scope === 'last' || isBetter(mode, value, values[index])) values[index] = value;
     if (index > 0) return;
-    extendCurve(progress.curve, [progress.iteration, value]);
-    if (beats(progress.peak?.value)) progress.peak = { attempt, iteration: progress.iteration, value };
+    curve = extendedCurve(curve, [iteration, value]);
+    if (isBetter(mode, value, peak?.value)) peak = { attempt, iteration, value };
   });
+  const latest = latestMetrics(progress.metrics, settings, metrics);
+  return { iteration, totalSeconds, metrics: latest, values, curve, marks, windows, peak, finish };
 }
 
-/** The current iteration with the first objective, as marks and checkpoints are reported. */
+/** The current iteration and its first objective: the form in which marks and checkpoints are reported. */
 export function pointOf(progress: Progress, attempt: number): Report['marks'][number] {
   const value = progress.values[0] ?? undefined;
   return { attempt, iteration: progress.iteration, ...(value !== undefined && { value }) };
 }
 
-export function addMark(progress: Progress, attempt: number, pace?: DecisionPoints): void {
-  if (progress.marks.at(-1)?.iteration === progress.iteration) return;
+/** Records that the current iteration is a decision point. Such a record is called a mark. */
+export function withMark(progress: Progress, attempt: number, points?: DecisionPoints): Progress {
+  if (progress.marks.at(-1)?.iteration === progress.iteration) return progress;
   const mark = pointOf(progress, attempt);
-  if (pace?.latest && mark.value !== undefined) mark.value = progress.curve.latest?.[1];
-  progress.marks = [...progress.marks, mark].slice(-REPORT_BOUNDS.marks);
+  if (points?.latest && mark.value !== undefined) mark.value = progress.curve.latest?.[1];
+  return { ...progress, marks: [...progress.marks, mark].slice(-REPORT_BOUNDS.marks) };
 }
 
-type Summary = Pick<Report, 'iteration' | 'metrics' | 'values' | 'peak' | 'curve' | 'marks' | 'canSave' | 'canExport'>;
+type Summary = Pick<Report, 'iteration' | 'metrics' | 'values' | 'peak' | 'curve' | 'marks'>;
 
-/** Shares nothing with `progress` that a later result changes. */
+/** The part of a report that comes from the results. */
 export function summarise(progress: Progress, settings: Settings): Summary {
-  const { iteration, peak, marks, canSave, canExport } = progress;
+  const { iteration, peak } = progress;
   const { points, latest } = progress.curve;
   const rank = (name: string): number => {
     const index = settings.objectives.findIndex(({ metric }) => metric === name);
     return index < 0 ? settings.objectives.length : index;
   };
+  const curve = latest ? [...points.filter(([at]) => at < latest[0]), latest] : [];
   return {
     iteration,
     metrics: Object.fromEntries(progress.metrics.toSorted(([a], [b]) => rank(a) - rank(b))),
     values: [...progress.values],
-    curve: latest ? [...points.filter(([at]) => at < latest[0]), latest] : [],
-    marks,
+    curve: curve.map(([at, value]) => [at, value]),
+    marks: [...progress.marks],
     ...(peak && { peak }),
-    ...(canSave !== undefined && { canSave }),
-    ...(canExport !== undefined && { canExport }),
   };
 }

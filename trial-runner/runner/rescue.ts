@@ -6,8 +6,8 @@ import { RESCUE_FILE } from '../protocol/host.ts';
 import { attemptDir, RESCUE_FOLDER, RESULTS_FILE } from '../protocol/layout.ts';
 import { type Assignment, isDecisionPoint, type Settings } from '../protocol/orders.ts';
 import { flatten } from './flatten.ts';
-import { addMark, type Progress, type Result } from './progress.ts';
-import { advance, divergence } from './stop-rules.ts';
+import { type Progress, type Result, withMark } from './progress.ts';
+import { afterResult, divergedValue } from './stop-rules.ts';
 import { isFolder, openPlainFile, parseJson, readRecord } from './volume.ts';
 
 const resultSchema = z.object({
@@ -18,12 +18,12 @@ const resultSchema = z.object({
 const lineSchema = resultSchema.extend({ iteration: z.int() });
 const markerSchema = z.object({ iteration: z.int().min(1), result: resultSchema.optional() });
 
-/** What a host saved after it lost its runner. The successor loads it, takes in `result`, and saves it again. */
+/** What a host saved after it lost its runner. The next attempt loads it, records `result`, and saves it again. */
 export interface Rescue {
-  dir: string;
-  /** As it stood before `result`. */
-  progress: Progress;
-  result: Result;
+  readonly dir: string;
+  /** The progress before `result`. */
+  readonly progress: Progress;
+  readonly result: Result;
 }
 
 async function* recordedResults(dir: string): AsyncGenerator<z.output<typeof lineSchema>> {
@@ -41,8 +41,8 @@ async function* recordedResults(dir: string): AsyncGenerator<z.output<typeof lin
 }
 
 /**
- * A rescue has no manifest, so its progress is rebuilt from `base` and the attempt's results. Where one of those is
- * missing the rescue is passed over: training again costs less than a trial that ends differently.
+ * A rescue has no manifest, so its progress is rebuilt from `base` and the attempt's results. If one of those is
+ * missing, the rescue is skipped: it is better to train again than to end the trial differently.
  */
 export async function readRescue(
   settings: Settings,
@@ -55,16 +55,16 @@ export async function readRescue(
   const marker = isFolder(dir) ? readRecord(join(dir, RESCUE_FILE), markerSchema) : 'absent';
   if (typeof marker === 'string' || marker.iteration <= base.iteration) return undefined;
 
-  const progress = structuredClone(base);
+  let progress = base;
   let last = marker.result;
   for await (const line of recordedResults(folder)) {
     if (line.iteration === marker.iteration) last = line;
     if (line.iteration >= marker.iteration) break;
     if (line.iteration !== progress.iteration + 1) continue;
-    advance(progress, settings, attempt, { ...line, metrics: flatten(line.metrics) });
-    if (isDecisionPoint(assignment.pace, progress.iteration)) addMark(progress, attempt, assignment.pace);
+    progress = afterResult(progress, settings, attempt, { ...line, metrics: flatten(line.metrics) });
+    if (isDecisionPoint(assignment.pace, progress.iteration)) progress = withMark(progress, attempt, assignment.pace);
   }
   if (!last || progress.iteration !== marker.iteration - 1) return undefined;
   const result = { metrics: flatten(last.metrics), seconds: last.seconds, done: last.done };
-  return divergence(settings, result) === undefined ? { dir, progress, result } : undefined;
+  return divergedValue(settings, result) === undefined ? { dir, progress, result } : undefined;
 }

@@ -96,7 +96,7 @@ describe('results', () => {
     expect(r.checkpoints(0, 0)).toEqual([]);
   });
 
-  it('allows results without the objective, and names what came when none has it', async () => {
+  it('allows results without the objective, and lists the reported metrics when none has it', async () => {
     const r = rig({ ...reused, iterations: 3 });
     const some = await r.run({ parameters: { results: [{ a: 1 }, { loss: 2 }, { a: 3 }] } });
     expect(some).toMatchObject({ values: [2], curve: [[2, 2]], outcome: { kind: 'Completed' } });
@@ -104,11 +104,11 @@ describe('results', () => {
     expect(none.outcome).toEqual({
       kind: 'Broken',
       reason: 'ObjectiveMissing',
-      message: 'The trainable never reported "loss". It reported: Loss, loss (no number), acc.',
+      message: 'The trainable never reported "loss". It reported: Loss, loss (not a number), acc.',
     });
   });
 
-  it.each([2, 30])('warns once of a further objective that %i results never held', async (iterations) => {
+  it.each([2, 30])('warns once of a further objective that %i results never had', async (iterations) => {
     const objectives = ['loss', 'size', 'latency'].map((metric) => ({ metric, mode: 'min', scope: 'last' }));
     const r = rig({ ...reused, objectives, iterations });
     const results = [{ loss: 1, size: 2 }, ...Array(iterations).fill({ loss: 1, Latency: 3 })];
@@ -148,7 +148,7 @@ describe('results', () => {
     });
   });
 
-  it("merges a command's last words into its last iteration", async () => {
+  it("merges a command's final metrics into its last iteration", async () => {
     const script = "console.log('loss=2\\nloss=1'); setTimeout(() => console.log('accuracy=0.9'), 300)";
     const r = rig({ trainable: { node: undefined, command: [process.execPath, '-e', script] } });
     expect(await r.run()).toMatchObject({
@@ -175,7 +175,7 @@ describe('failures', () => {
     });
   });
 
-  it.runIf(process.platform === 'linux')('names a full volume, and leaves no half of a checkpoint on it', async () => {
+  it.runIf(process.platform === 'linux')('names a full volume, and leaves no partial checkpoint on it', async () => {
     const r = rig();
     expect((await r.run({ parameters: { full: true } })).outcome).toMatchObject({
       kind: 'Crashed',

@@ -2,18 +2,20 @@ import { sharedDir } from '../protocol/layout.ts';
 import type { Notice, Outcome, Report } from '../protocol/notices.ts';
 import type { Assignment, Order, Settings } from '../protocol/orders.ts';
 import { Attempt } from './attempt.ts';
+import type { RunnerContext } from './context.ts';
 import type { Runner, RunnerOptions } from './contract.ts';
 import { type Halt, orderedHalt } from './control.ts';
 import { reportFromElsewhere } from './final-report.ts';
 import { DEFAULT_GRACE_SECONDS, HostPool } from './host-pool.ts';
-import { clip } from './outcomes.ts';
+import { Notifier } from './notifier.ts';
+import { outcomeOf } from './outcomes.ts';
 import { TaskList } from './task-list.ts';
 import { makeFolders, type VolumeKind, volumeKind } from './volume.ts';
-import type { Worker } from './worker.ts';
 
 const TICK_MILLISECONDS = 250;
-const MAX_WARNINGS = 256;
-const TERMINATED: Outcome = { kind: 'Disrupted', reason: 'Terminated', message: 'Its worker was told to end.' };
+const TERMINATED = outcomeOf('Terminated', 'Its worker was told to shut down.');
+
+const NO_SETTINGS = 'an order came before the settings';
 
 type Id = { trial: number; attempt: number };
 const keyOf = ({ trial, attempt }: Id): string => `${trial}/${attempt}`;
@@ -22,19 +24,18 @@ export function createRunner(options: RunnerOptions): Runner {
   return new SlotRunner(options);
 }
 
-class SlotRunner implements Runner, Worker {
+class SlotRunner implements Runner, RunnerContext {
   readonly options: RunnerOptions;
   readonly pool: HostPool;
-  started: boolean;
+  readonly notifier = new Notifier();
   readonly #tasks = new TaskList(this);
-  /** In the order that they came, whether they run or wait for a slot. */
+  /** In the order of their assignment, whether they are running or waiting for a slot. */
   readonly #attempts = new Map<string, Attempt>();
   readonly #running = new Map<Attempt, Promise<void>>();
+  /** The final reports that have no `ack` yet. */
   readonly #ended = new Map<string, Report>();
-  readonly #warned = new Set<string>();
-  readonly #unsentWarnings: Notice[] = [];
+  #started: boolean;
   #settings: Settings | undefined;
-  #send: ((notice: Notice) => void) | undefined;
   #volume: VolumeKind | undefined;
   #ticker: NodeJS.Timeout | undefined;
   #draining: Outcome | undefined;
@@ -42,20 +43,20 @@ class SlotRunner implements Runner, Worker {
   constructor(options: RunnerOptions) {
     this.options = options;
     this.pool = new HostPool(options);
-    this.started = !options.started;
+    this.#started = !options.started;
     void options.started?.then(() => {
-      this.started = true;
+      this.#started = true;
       this.#wakeAll();
     });
   }
 
   get settings(): Settings {
-    if (!this.#settings) throw new Error('an order came before the settings');
+    if (!this.#settings) throw new Error(NO_SETTINGS);
     return this.#settings;
   }
 
-  get connected(): boolean {
-    return this.#send !== undefined;
+  get started(): boolean {
+    return this.#started;
   }
 
   get busy(): boolean {
@@ -73,7 +74,7 @@ class SlotRunner implements Runner, Worker {
         this.#assign(order.assignment);
         break;
       case 'proceed':
-        this.#attempts.get(keyOf(order))?.control.proceed(order.iteration);
+        this.#attempts.get(keyOf(order))?.proceed(order.iteration);
         break;
       case 'halt':
         this.#halt(order);
@@ -82,15 +83,17 @@ class SlotRunner implements Runner, Worker {
         this.#ended.delete(keyOf(order));
         break;
       case 'task':
-        if (this.settings) this.#tasks.run(order.id, order.task);
+        if (!this.#settings) throw new Error(NO_SETTINGS);
+        this.#tasks.run(order.id, order.task);
     }
   }
 
   connect(send: ((notice: Notice) => void) | undefined): void {
-    this.#send = send;
     if (send) {
-      send({ type: 'hello', reports: this.reports(), draining: this.#draining !== undefined });
-      for (const warning of this.#unsentWarnings.splice(0)) send(warning);
+      const reports = [...this.#attempts.values().map((attempt) => attempt.issueReport()), ...this.#ended.values()];
+      this.notifier.connect(send, { type: 'hello', reports, draining: this.#draining !== undefined });
+    } else {
+      this.notifier.disconnect();
     }
     this.#wakeAll();
   }
@@ -98,31 +101,31 @@ class SlotRunner implements Runner, Worker {
   async drain(graceSeconds: number, outcome = TERMINATED): Promise<void> {
     if (!this.#draining) {
       this.#draining = outcome;
-      this.send({ type: 'draining' });
+      this.notifier.send({ type: 'draining' });
     }
     const halt: Halt = { cause: 'drain', outcome: this.#draining, graceSeconds };
     for (const attempt of [...this.#attempts.values()]) {
       if (this.#running.has(attempt)) attempt.halt(halt);
-      else this.#end({ ...attempt.report(), outcome: halt.outcome });
+      else this.#end({ ...attempt.issueReport(), outcome: halt.outcome });
     }
     await Promise.all([...this.#running.values(), this.#tasks.stop()]);
   }
 
   reports(): Report[] {
-    return [...this.#attempts.values().map((attempt) => attempt.report()), ...this.#ended.values()];
+    return [...this.#attempts.values().map((attempt) => attempt.snapshot()), ...this.#ended.values()];
   }
 
   running(): ReturnType<Runner['running']> {
     return Array.from(this.#running.keys(), (attempt) => ({
       settings: this.settings,
       assignment: attempt.assignment,
-      report: attempt.report(),
+      report: attempt.snapshot(),
     }));
   }
 
   async close(): Promise<void> {
     // Whoever closes a runner has stopped listening to it.
-    this.#send = undefined;
+    this.notifier.disconnect();
     await Promise.all([this.drain(0), this.pool.empty()]);
     clearInterval(this.#ticker);
     await this.pool.close();
@@ -139,19 +142,6 @@ class SlotRunner implements Runner, Worker {
     return this.#running.keys().some((attempt) => attempt.uses(dir));
   }
 
-  send(notice: Notice): void {
-    this.#send?.(notice);
-  }
-
-  warn(warning: { trial?: number; reason: string; message: string }, key = warning.message): void {
-    const id = `${warning.reason}/${key}`;
-    if (this.#warned.has(id) || this.#warned.size >= MAX_WARNINGS) return;
-    this.#warned.add(id);
-    const notice: Notice = { type: 'warning', ...warning, message: clip(warning.message) };
-    if (this.#send) this.#send(notice);
-    else this.#unsentWarnings.push(notice);
-  }
-
   #assign(assignment: Assignment): void {
     const key = keyOf(assignment);
     if (this.#attempts.has(key) || this.#ended.has(key)) return;
@@ -164,14 +154,14 @@ class SlotRunner implements Runner, Worker {
     const halt = orderedHalt(order, this.options.graceSeconds ?? DEFAULT_GRACE_SECONDS);
     const attempt = this.#attempts.get(keyOf(order));
     if (attempt && this.#running.has(attempt)) attempt.halt(halt);
-    else if (attempt) this.#end({ ...attempt.report(), outcome: halt.outcome });
+    else if (attempt) this.#end({ ...attempt.issueReport(), outcome: halt.outcome });
     else this.#end(this.#ended.get(keyOf(order)) ?? reportFromElsewhere(this.#settings?.root, order, halt.outcome));
   }
 
   #fillSlots(): void {
     for (const attempt of this.#attempts.values()) {
       if (this.#running.size >= this.settings.slots) return;
-      // A successor waits for its predecessor's last checkpoint.
+      // An attempt waits for the previous attempt of its trial, whose last checkpoint it needs.
       if (this.#running.keys().some(({ assignment }) => assignment.trial === attempt.assignment.trial)) continue;
       // It starts after `handle` has returned, so that no notice reaches an engine in the middle of a decision.
       const ended = Promise.resolve().then(async () => {
@@ -188,7 +178,7 @@ class SlotRunner implements Runner, Worker {
   #end(report: Report): void {
     this.#attempts.delete(keyOf(report));
     this.#ended.set(keyOf(report), report);
-    this.send({ type: 'report', report });
+    this.notifier.send({ type: 'report', report });
   }
 
   #tick(): void {
@@ -199,6 +189,6 @@ class SlotRunner implements Runner, Worker {
   }
 
   #wakeAll(): void {
-    for (const attempt of this.#running.keys()) attempt.control.wake();
+    for (const attempt of this.#running.keys()) attempt.wake();
   }
 }

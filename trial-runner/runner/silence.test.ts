@@ -1,23 +1,23 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { rig, until } from './fixtures/rig.ts';
-import { Silence } from './silence.ts';
+import { SilenceTimer } from './silence.ts';
 
-it('names a wait only when it is long, and long for this trainable', async () => {
+it('describes a wait only when it is long, both in seconds and for this trainable', async () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const silence = new Silence();
+  const silence = new SilenceTimer();
   const first = silence.during('step', Promise.resolve());
   vi.advanceTimersByTime(1_000_000);
-  expect(silence.unusual(1800)).toBeUndefined();
+  expect(silence.describeLongWait(1800)).toBeUndefined();
   await first;
   vi.advanceTimersByTime(9_000_000);
-  expect(silence.unusual(1800)).toBeUndefined();
+  expect(silence.describeLongWait(1800)).toBeUndefined();
 
   silence.during('save', new Promise(() => {}));
   vi.advanceTimersByTime(4_999_000);
-  expect(silence.unusual(1800)).toBeUndefined();
+  expect(silence.describeLongWait(1800)).toBeUndefined();
   vi.advanceTimersByTime(1000);
-  expect(silence.unusual(1800)).toBe(
+  expect(silence.describeLongWait(1800)).toBe(
     'has been in one save for 83 minutes, and its longest step so far took 17 minutes',
   );
 });
@@ -25,7 +25,7 @@ it('names a wait only when it is long, and long for this trainable', async () =>
 it.each([
   ['setup', /^demo-0 has been in one start-up /],
   [3, /^demo-0 has been in one step .* after iteration 2\./],
-])('warns of a trainable that hangs at %s, and lets it go on', async (gate, message) => {
+])('warns of a trainable that hangs at %s, and lets it continue', async (gate, message) => {
   const r = rig({}, { silenceSeconds: 0 });
   r.assign({ parameters: { gate } });
   await until(() => r.warnings().some((it) => it.reason === 'LongSilence' && message.test(it.message)));

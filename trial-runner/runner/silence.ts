@@ -1,4 +1,4 @@
-/** A first step may hold a download, a compilation and a warm-up. */
+/** A first step may include a download, a compilation and a warm-up. */
 export const DEFAULT_SILENCE_SECONDS = 1800;
 const TIMES_THE_LONGEST = 5;
 
@@ -6,8 +6,8 @@ export function inWords(seconds: number): string {
   return seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} minutes`;
 }
 
-/** Times a host's answers. A slow trainable cannot be told from a hung one, so a long wait is only ever named. */
-export class Silence {
+/** Times a host's answers. A slow trainable looks the same as a stuck one, so a long wait only gives a warning. */
+export class SilenceTimer {
   #awaited: { what: string; since: number } | undefined;
   #longest = 0;
 
@@ -20,11 +20,11 @@ export class Silence {
     return answered;
   }
 
-  /** The present wait in words, if it is over `leastSeconds` and far longer than any step so far. */
-  unusual(leastSeconds: number): string | undefined {
+  /** The current wait in words, if it is over `minSeconds` and far longer than any step so far. */
+  describeLongWait(minSeconds: number): string | undefined {
     if (!this.#awaited) return undefined;
     const seconds = (performance.now() - this.#awaited.since) / 1000;
-    if (seconds < Math.max(leastSeconds, TIMES_THE_LONGEST * this.#longest)) return undefined;
+    if (seconds < Math.max(minSeconds, TIMES_THE_LONGEST * this.#longest)) return undefined;
     const usual = this.#longest > 0 ? `, and its longest step so far took ${inWords(this.#longest)}` : '';
     return `has been in one ${this.#awaited.what} for ${inWords(seconds)}${usual}`;
   }

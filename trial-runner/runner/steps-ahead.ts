@@ -1,7 +1,7 @@
 import { MAX_AHEAD } from '../protocol/host.ts';
 import { type Assignment, isDecisionPoint, type Settings } from '../protocol/orders.ts';
 
-/** How many results after `iteration` are certain to need no checkpoint, verdict or stop, whatever their values. */
+/** How many results after `iteration` are certain to need no checkpoint, decision or stop, whatever their values. */
 export function stepsAhead(settings: Settings, { pace }: Assignment, iteration: number): number {
   const { stop, checkpoints, iterations = Infinity } = settings;
   if (stop.length > 0 || checkpoints.atPeak) return 0;

@@ -1,10 +1,10 @@
 import type { Settings } from '../protocol/orders.ts';
 import { numberOf } from './flatten.ts';
-import { absorb, type Progress, type Result } from './progress.ts';
+import { type Progress, type Result, withMetrics } from './progress.ts';
 
 type Rule = Settings['stop'][number];
 
-/** Ray's counters work in a rule whatever the trainable's language. */
+/** Ray Tune's counters. A stop rule can use them with any kind of trainable. */
 export const COUNTERS = ['training_iteration', 'time_total_s', 'time_this_iter_s'];
 
 function valueFor(name: string, result: Result, progress: Progress): number | undefined {
@@ -14,37 +14,48 @@ function valueFor(name: string, result: Result, progress: Progress): number | un
   return name === 'time_this_iter_s' ? result.seconds : undefined;
 }
 
-/** Why the rule holds, if it does. Adds the value to a plateau's window. */
-function judge({ metric, atLeast, atMost, plateau }: Rule, value: number, window: number[]): string | undefined {
+/** The last `size` values. A non-finite value starts the window again. */
+function slide(window: readonly number[], value: number, size: number): readonly number[] {
+  return Number.isFinite(value) ? [...window, value].slice(-size) : [];
+}
+
+/** Why the rule is met, or undefined if it is not. `window` already includes `value`. */
+function whyMet({ metric, atLeast, atMost, plateau }: Rule, value: number, window: readonly number[] = []) {
   if (atLeast !== undefined && value >= atLeast) return `${metric} is ${value}, which is at least ${atLeast}`;
   if (atMost !== undefined && value <= atMost) return `${metric} is ${value}, which is at most ${atMost}`;
-  if (!plateau) return undefined;
-  if (!Number.isFinite(value)) window.length = 0;
-  else if (window.push(value) > plateau.window) window.shift();
-  if (window.length < plateau.window || Math.max(...window) - Math.min(...window) > plateau.tolerance) return undefined;
+  if (!plateau || window.length < plateau.window) return undefined;
+  if (Math.max(...window) - Math.min(...window) > plateau.tolerance) return undefined;
   return `${metric} has stayed within ${plateau.tolerance} for ${plateau.window} results`;
 }
 
-function finishOf(progress: Progress, settings: Settings, result: Result): Progress['finish'] {
+/** Applies the rules in order to a result that `progress` already counts. The first rule that is met ends the trial. */
+function withStopRules(progress: Progress, settings: Settings, result: Result): Progress {
+  let { windows } = progress;
   for (const [index, rule] of settings.stop.entries()) {
     const value = valueFor(rule.metric, result, progress);
-    const message = value === undefined ? undefined : judge(rule, value, progress.windows[index] ?? []);
-    if (message) return { reason: 'StopRule', message };
+    if (value === undefined) continue;
+    const size = rule.plateau?.window;
+    if (size) windows = windows.map((window, other) => (other === index ? slide(window, value, size) : window));
+    const message = whyMet(rule, value, windows[index]);
+    if (message) return { ...progress, windows, finish: { reason: 'StopRule', message } };
   }
-  if (result.metrics.done || result.done) return { reason: 'Done', message: 'The trainable said that it is done' };
-  return undefined;
+  const isDone = result.metrics.done || result.done;
+  const finish = isDone ? ({ reason: 'Done', message: 'The trainable said that it is done' } as const) : undefined;
+  return { ...progress, windows, finish };
 }
 
-/** Counts one more iteration, and notes in `progress.finish` whether it ends the trial. */
-export function advance(progress: Progress, settings: Settings, attempt: number, result: Result): void {
-  progress.iteration++;
-  progress.totalSeconds += result.seconds;
-  absorb(progress, settings, attempt, result.metrics);
-  progress.finish = finishOf(progress, settings, result);
+/** The progress after one more result. Its `finish` is set if that result ends the trial. */
+export function afterResult(progress: Progress, settings: Settings, attempt: number, result: Result): Progress {
+  const counted = {
+    ...progress,
+    iteration: progress.iteration + 1,
+    totalSeconds: progress.totalSeconds + result.seconds,
+  };
+  return withStopRules(withMetrics(counted, settings, attempt, result.metrics), settings, result);
 }
 
-/** The first objective, if this result has it and it is not finite. */
-export function divergence(settings: Settings, { metrics }: Pick<Result, 'metrics'>): number | undefined {
+/** The first objective's value, if this result has it and it is not finite. */
+export function divergedValue(settings: Settings, { metrics }: Pick<Result, 'metrics'>): number | undefined {
   const first = settings.objectives[0];
   const value = first && numberOf(metrics[first.metric]);
   return Number.isFinite(value) ? undefined : value;

@@ -6,7 +6,7 @@ import { assignmentOf, rig, scratch, until } from './fixtures/rig.ts';
 const node = (script, ...rest) => ({ kind: 'prepare', command: [process.execPath, '-e', script, ...rest] });
 
 describe('tasks', () => {
-  it('prepares the shared folder once, however often it is told to', async () => {
+  it('prepares the shared folder once, however often the order is repeated', async () => {
     const r = rig();
     const task = node("fs.appendFileSync(process.argv[1] + '/data', 'x')", '{{shared.dir}}');
     r.runner.handle({ type: 'task', id: 'a', task });
@@ -23,7 +23,7 @@ describe('tasks', () => {
     expect((await r.task({ kind: 'prepare', command: ['no-such-tool'] })).error).toContain('no-such-tool');
   });
 
-  it('leaves a task that a drain cuts short to another worker', async () => {
+  it('does not answer a task that a drain interrupts, so that another worker gets it', async () => {
     const r = rig();
     const task = node("fs.mkdirSync(process.env.TUNELET_SHARED_DIR + '/begun'); setInterval(() => {}, 1000)");
     r.runner.handle({ type: 'task', id: 'a', task });
@@ -69,7 +69,7 @@ describe('tasks', () => {
     expect(r.checkpoints(0, 0)).toEqual([4]);
   });
 
-  it('spares the checkpoint that a running attempt may still be reading', async () => {
+  it('keeps the checkpoint that a running attempt may still be reading', async () => {
     const r = rig({ checkpoints: { every: 1 } });
     await r.run();
     r.assign({
@@ -89,7 +89,7 @@ describe('tasks', () => {
     const r = rig({}, { volume });
     for (const path of ['team/mine/link/theirs', 'team/../other', '']) {
       r.configure({ root: `${volume}/${path}` });
-      expect((await r.task({ kind: 'purge' })).error).toMatch(/symbolic link|no experiment's folder/);
+      expect((await r.task({ kind: 'purge' })).error).toMatch(/symbolic link|not an experiment's folder/);
     }
     r.configure({ root: join(volume, 'team/mine') });
     expect((await r.task({ kind: 'purge' })).error).toBeUndefined();

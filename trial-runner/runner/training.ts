@@ -1,230 +1,253 @@
 import { join } from 'node:path';
 import { attemptDir, RESCUE_FOLDER } from '../protocol/layout.ts';
-import type { Outcome } from '../protocol/notices.ts';
+import type { Outcome, Report } from '../protocol/notices.ts';
 import { type Assignment, isDecisionPoint } from '../protocol/orders.ts';
-import { Advice } from './advice.ts';
 import type { AttemptFiles } from './attempt-files.ts';
 import { Checkpointer } from './checkpointer.ts';
+import type { RunnerContext } from './context.ts';
 import type { Control } from './control.ts';
+import { DecisionWait } from './decision-wait.ts';
 import { flatten, type Metrics } from './flatten.ts';
+import { configOf, type HostLease, type Loaded, startRequest } from './host-lease.ts';
 import { MetricSources } from './metric-sources.ts';
-import type { Origin } from './origin.ts';
-import { Ending } from './outcomes.ts';
-import { absorb, addMark, type Result } from './progress.ts';
-import { configOf, type Loaded, type Session, startRequest } from './session.ts';
+import { OutcomeError, outcomeOf } from './outcomes.ts';
+import { type Progress, type Result, summarise, withMark, withMetrics } from './progress.ts';
+import { ResultChecker } from './result-checker.ts';
+import { checkpointToLoad, type ResumePoint, usableRescue } from './resume-point.ts';
 import { stepsAhead } from './steps-ahead.ts';
-import { advance, divergence } from './stop-rules.ts';
-import type { Worker } from './worker.ts';
+import { afterResult, divergedValue } from './stop-rules.ts';
 
-const DEFAULT_VERDICT_SECONDS = 5;
 const RETURNED = { reason: 'Returned', message: 'The trainable has run to its end' } as const;
 
-/** The attempt, as its training sees it. */
-export interface Slot {
-  worker: Worker;
-  assignment: Assignment;
-  control: Control;
-  session: Session;
-  files: AttemptFiles;
+/** What a Training needs from its attempt. */
+export interface AttemptContext {
+  readonly runner: RunnerContext;
+  readonly assignment: Assignment;
+  readonly control: Control;
+  readonly lease: HostLease;
+  readonly files: AttemptFiles;
+  /** The attempt's time in its slot. */
   seconds(): number;
-  /** Counts a step's time, and halts the attempt if its own time is up. */
-  stepped(seconds: number): void;
+  /** Halts the attempt if the trial has used up `budget.trialDuration`. */
+  haltIfOutOfTime(): void;
+  /** Sends a report now. */
   publish(): void;
 }
 
-/** Drives a host from an origin, step by step, to an outcome. It keeps `origin.progress` up to date. */
-export class Training {
-  /** It has begun to step, so there may be work to save. */
-  underway = false;
-  /** The checkpoint that it has loaded, which a lazy loader may still be reading. */
-  source: string | undefined;
-  readonly #slot: Slot;
-  readonly #origin: Origin;
-  readonly #advice: Advice;
-  readonly #sources: MetricSources | undefined;
-  /** The latest decision point, and the latest that it went past for want of a verdict. */
-  #asked = 0;
-  #unanswered = 0;
+/** What exists once the host has set the trainable up. */
+interface Started {
+  readonly loaded: Loaded;
+  readonly checkpointer: Checkpointer;
+}
 
-  constructor(slot: Slot, origin: Origin) {
-    this.#slot = slot;
-    this.#origin = origin;
-    this.source = origin.source?.dir;
-    this.#advice = new Advice(slot.worker, slot.assignment, origin.progress.values);
-    const { scrape, prometheus } = slot.worker.settings.metrics ?? {};
-    if (scrape || prometheus?.length) this.#sources = new MetricSources(slot.worker, slot.assignment);
+/** Runs a trainable step by step, from a resume point to an outcome. It alone owns the trial's progress. */
+export class Training {
+  readonly #attempt: AttemptContext;
+  readonly #from: ResumePoint;
+  readonly #checker: ResultChecker;
+  readonly #decision: DecisionWait;
+  readonly #sources: MetricSources | undefined;
+  #progress: Progress;
+  #steps = 0;
+  #stepSeconds = 0;
+  #loadedDir: string | undefined;
+  #started: Started | undefined;
+
+  constructor(attempt: AttemptContext, from: ResumePoint) {
+    const { runner, assignment, control } = attempt;
+    this.#attempt = attempt;
+    this.#from = from;
+    this.#progress = from.progress;
+    this.#loadedDir = from.load?.dir;
+    this.#checker = new ResultChecker(runner, assignment, from.progress.values);
+    this.#decision = new DecisionWait(runner, assignment, control);
+    const { scrape, prometheus } = runner.settings.metrics ?? {};
+    if (scrape || prometheus?.length) this.#sources = new MetricSources(runner, assignment);
+  }
+
+  get iteration(): number {
+    return this.#progress.iteration;
+  }
+
+  /** How many steps this attempt has run. */
+  get steps(): number {
+    return this.#steps;
+  }
+
+  /** The trainable is set up, so there may be work to save. */
+  get hasStarted(): boolean {
+    return this.#started !== undefined;
+  }
+
+  /** A lazy loader may still read the checkpoint that it loaded, until the attempt has stepped and saved its own. */
+  uses(dir: string): boolean {
+    const hasOwn = this.#started?.checkpointer.checkpoints.at(-1)?.attempt === this.#attempt.assignment.attempt;
+    return dir === this.#loadedDir && !(hasOwn && this.#stepSeconds > 0);
+  }
+
+  summary(): Omit<Report, 'trial' | 'attempt' | 'sequence' | 'seconds'> {
+    const { checkpoints, canSave } = this.#started?.checkpointer ?? this.#from;
+    const { canExport } = this.#started?.loaded ?? this.#from;
+    return {
+      stepSeconds: this.#stepSeconds,
+      ...summarise(this.#progress, this.#attempt.runner.settings),
+      ...(canSave !== undefined && { canSave }),
+      ...(canExport !== undefined && { canExport }),
+      checkpoints: [...checkpoints],
+    };
   }
 
   async run(): Promise<Outcome> {
-    const { adoptedFrom, rescue } = this.#origin;
-    const { control, worker } = this.#slot;
-    if (adoptedFrom !== undefined && this.#mark(adoptedFrom) && !this.#outcome()) this.#slot.publish();
+    const { writtenBy } = this.#from;
+    if (writtenBy !== undefined && this.#markDecisionPoint(writtenBy) && !this.#outcome()) this.#attempt.publish();
     const atOnce = this.#outcome();
-    if (atOnce) return this.#checked(atOnce);
+    if (atOnce) return this.#checkObjectives(atOnce);
 
-    const { checkpointer, loaded } = await this.#start();
-    this.underway = true;
-    if (rescue && this.source === rescue.dir) await this.#take(rescue.result, true, checkpointer, loaded);
+    const started = await this.#start();
     let outcome = this.#outcome();
     for (; !outcome; outcome = this.#outcome()) {
-      if (this.#asked > control.judged && (await this.#awaitVerdict())) continue;
-      await this.#step(checkpointer, loaded);
+      if (this.#decision.isPending && (await this.#decision.wait(() => !!this.#outcome())) === 'recheck') continue;
+      await this.#step(started);
     }
-
-    const resumes = control.interrupted && outcome.kind !== 'Completed';
-    if (!control.abandoned && (resumes || worker.settings.checkpoints.atEnd)) {
-      control.allowSave();
-      await checkpointer.save();
-    }
-    if (outcome.kind === 'Paused' && !checkpointer.current) {
-      const message = `${this.#slot.assignment.name} is paused, and will repeat iterations, since ${checkpointer.obstacle}.`;
-      worker.warn({ trial: this.#slot.assignment.trial, reason: 'CannotCheckpoint', message }, 'pause');
-    }
-    return this.#checked(outcome);
+    await this.#saveAtEnd(started.checkpointer, outcome);
+    return this.#checkObjectives(outcome);
   }
 
-  async #start(): Promise<{ checkpointer: Checkpointer; loaded: Loaded }> {
-    const { worker, assignment, session, files } = this.#slot;
-    const { settings } = worker;
-    const origin = this.#origin;
+  /** How the attempt ends, if it must end at this step boundary. */
+  #outcome(): Outcome | undefined {
+    const { control, runner } = this.#attempt;
+    if (control.mustNotSave) return control.halt?.outcome;
+    const { finish, iteration } = this.#progress;
+    if (finish) return outcomeOf(finish.reason, finish.message);
+    if (iteration >= (runner.settings.iterations ?? Infinity)) return outcomeOf('IterationsReached');
+    return control.halt?.outcome;
+  }
+
+  async #start(): Promise<Started> {
+    const { runner, assignment, lease, files } = this.#attempt;
+    const { settings } = runner;
     const config = configOf(settings, assignment);
     const rescueDir = join(attemptDir(settings.root, assignment.trial, assignment.attempt), RESCUE_FOLDER);
-    const loaded = await session.open(files.output.write, ({ kind }) => {
-      const { iteration, totalSeconds } = origin.progress;
-      let source = origin.source && { ...origin.source, iteration, totalSeconds };
-      // Only a class can be asked to save again what it has just loaded.
-      if (origin.rescue && kind === 'class') {
-        const { dir, progress, result } = origin.rescue;
-        source = {
-          dir,
-          config,
-          iteration: progress.iteration + 1,
-          totalSeconds: progress.totalSeconds + result.seconds,
-        };
-      }
-      this.source = source?.dir;
-      const rescues = settings.durable && kind === 'class';
-      return { ...startRequest(settings, assignment, config, source), ...(rescues && { rescueDir }) };
+    const loaded = await lease.open(files.output.write, ({ kind }) => {
+      const checkpoint = checkpointToLoad(this.#from, kind, config);
+      this.#loadedDir = checkpoint?.dir;
+      const canRescue = settings.durable && kind === 'class';
+      return { ...startRequest(settings, assignment, config, checkpoint), ...(canRescue && { rescueDir }) };
     });
-    if (origin.rescue && this.source === origin.rescue.dir) origin.progress = origin.rescue.progress;
-    const { progress, schedule, checkpoints } = origin;
-    progress.canExport = loaded.canExport;
-    const subject = { settings, assignment, session, loaded, progress, config, schedule, checkpoints };
-    return { checkpointer: new Checkpointer(subject), loaded };
+    const rescue = usableRescue(this.#from, loaded.kind);
+    if (rescue) this.#progress = rescue.progress;
+    const target = { settings, assignment, lease, loaded, config };
+    const started = { loaded, checkpointer: new Checkpointer(target, { ...this.#from, progress: this.#progress }) };
+    this.#started = started;
+    if (rescue) await this.#atBoundary(started, rescue.result, true);
+    return started;
   }
 
-  /** How the attempt ends, if it ends at this step boundary. */
-  #outcome(): Outcome | undefined {
-    const { halt, abandoned } = this.#slot.control;
-    if (abandoned) return halt?.outcome;
-    const { finish, iteration } = this.#origin.progress;
-    if (finish) return { kind: 'Completed', ...finish };
-    if (iteration >= (this.#slot.worker.settings.iterations ?? Infinity)) {
-      return { kind: 'Completed', reason: 'IterationsReached' };
+  async #step(started: Started): Promise<void> {
+    const { lease, files, runner, assignment } = this.#attempt;
+    const mayRunAhead = started.loaded.kind === 'class' && !this.#sources;
+    const ahead = mayRunAhead ? stepsAhead(runner.settings, assignment, this.iteration) : 0;
+    let reply = await lease.call({ type: 'step', ahead }, 'result', 'finished');
+    for (let left = ahead; reply.type === 'result' && reply.more && left > 0; left--) {
+      // The model is already past this result, so the attempt can neither save nor end here.
+      this.#countStep(reply.seconds);
+      this.#record(started, { metrics: flatten(reply.metrics), seconds: reply.seconds });
+      reply = await lease.call({ type: 'step' }, 'result', 'finished');
     }
-    return halt?.outcome;
+    const metrics = flatten(reply.metrics ?? {});
+    if (reply.type === 'result') {
+      await this.#sources?.addTo(metrics, this.#attempt.seconds());
+      this.#countStep(reply.seconds);
+      const result = { metrics, seconds: reply.seconds, done: reply.done || undefined };
+      return this.#atBoundary(started, result, reply.wantsSave ?? false);
+    }
+    this.#progress = { ...this.#progress, finish: RETURNED };
+    if (Object.keys(metrics).length === 0) return;
+    files.append(this.iteration, { metrics, seconds: 0 }, true);
+    this.#progress = withMetrics(this.#progress, runner.settings, assignment.attempt, metrics);
+    this.#checkMetrics(metrics);
   }
 
-  #checked(outcome: Outcome): Outcome {
-    const complete = outcome.kind === 'Completed' && this.#origin.progress.iteration + Number(this.underway) > 0;
-    if (!complete) return outcome;
-    if (!this.#hasObjective) return this.#advice.objectiveMissing().outcome;
-    this.#advice.warnOfFurtherObjectives();
+  #countStep(seconds: number): void {
+    this.#steps++;
+    this.#stepSeconds += seconds;
+    this.#attempt.haltIfOutOfTime();
+  }
+
+  #record({ loaded }: Started, result: Result): void {
+    const { files, runner, assignment } = this.#attempt;
+    files.append(this.iteration + 1, result);
+    const progress = afterResult(this.#progress, runner.settings, assignment.attempt, result);
+    const hasReturned = progress.finish?.reason === 'Done' && loaded.kind !== 'class' && !result.metrics.done;
+    this.#progress = hasReturned ? { ...progress, finish: RETURNED } : progress;
+    this.#checkMetrics(result.metrics);
+  }
+
+  /** Handles a result at which the host waits: records it, saves if that is due, and marks a decision point. */
+  async #atBoundary(started: Started, result: Result, wantsSave: boolean): Promise<void> {
+    const { assignment, control } = this.#attempt;
+    const { checkpointer } = started;
+    this.#record(started, result);
+    if (control.mustNotSave) return;
+
+    const progress = this.#progress;
+    checkpointer.onResult(progress, wantsSave);
+    const needed = assignment.pace?.checkpoint === true && isDecisionPoint(assignment.pace, progress.iteration);
+    const saved = (needed || checkpointer.isDue(progress)) && (await checkpointer.save(progress));
+    // A function that returns its last result has no later iteration that could need the checkpoint.
+    if (needed && !checkpointer.isSaved(progress) && progress.finish?.reason !== 'Returned') {
+      const problem = `The scheduler needs a checkpoint, but ${checkpointer.whyNotSaved(progress)}.`;
+      const solution = "Save the model's state, or use a scheduler that only stops.";
+      throw new OutcomeError(outcomeOf('CannotCheckpoint', `${problem} ${solution}`));
+    }
+    const marked = this.#markDecisionPoint(assignment.attempt);
+    // If the attempt ends here, its final report follows at once.
+    if ((saved || marked) && !this.#outcome()) this.#attempt.publish();
+  }
+
+  /** Returns whether the current iteration is a decision point that the scheduler must see. */
+  #markDecisionPoint(attempt: number): boolean {
+    const points = this.#attempt.assignment.pace;
+    if (!isDecisionPoint(points, this.iteration)) return false;
+    // The mark could reach the engine before the outcome, and decisions about other trials would depend on that race.
+    if (this.#progress.finish && points?.barrier) return false;
+    this.#progress = withMark(this.#progress, attempt, points);
+    this.#decision.onDecisionPoint(this.iteration);
+    return true;
+  }
+
+  async #saveAtEnd(checkpointer: Checkpointer, outcome: Outcome): Promise<void> {
+    const { control, runner, assignment } = this.#attempt;
+    const willResume = control.isResumable && outcome.kind !== 'Completed';
+    if (!control.mustNotSave && (willResume || runner.settings.checkpoints.atEnd)) {
+      control.allowSave();
+      await checkpointer.save(this.#progress);
+    }
+    if (outcome.kind !== 'Paused' || checkpointer.isSaved(this.#progress)) return;
+    const cause = checkpointer.whyNotSaved(this.#progress);
+    const message = `${assignment.name} is paused, and will repeat iterations, since ${cause}.`;
+    runner.notifier.warn({ trial: assignment.trial, reason: 'CannotCheckpoint', message }, 'pause');
+  }
+
+  #checkMetrics(metrics: Metrics): void {
+    const { settings } = this.#attempt.runner;
+    const value = divergedValue(settings, { metrics });
+    if (value !== undefined) {
+      const message = `${settings.objectives[0]?.metric} is ${value} at iteration ${this.iteration}`;
+      throw new OutcomeError(outcomeOf('Diverged', message));
+    }
+    this.#checker.onResult(metrics, this.#hasObjective);
+  }
+
+  /** A trial that completes without its first objective fails. Any other missing objective gives a warning. */
+  #checkObjectives(outcome: Outcome): Outcome {
+    if (outcome.kind !== 'Completed' || (this.iteration === 0 && !this.hasStarted)) return outcome;
+    if (!this.#hasObjective) return this.#checker.objectiveMissing();
+    this.#checker.onCompleted();
     return outcome;
   }
 
   get #hasObjective(): boolean {
-    return this.#slot.worker.settings.objectives.length === 0 || this.#origin.progress.curve.seen > 0;
-  }
-
-  /** False when the attempt should go on without one. */
-  async #awaitVerdict(): Promise<boolean> {
-    const { worker, assignment, control } = this.#slot;
-    if (assignment.pace?.barrier) {
-      await control.change();
-      return true;
-    }
-    // An engine that is behind with the last verdict would only idle the slot again.
-    if (this.#unanswered > control.judged) return false;
-    const deadline = performance.now() + 1000 * (worker.options.verdictSeconds ?? DEFAULT_VERDICT_SECONDS);
-    while (worker.connected && performance.now() < deadline) {
-      await control.change(deadline - performance.now());
-      if (this.#asked <= control.judged || this.#outcome()) return true;
-    }
-    this.#unanswered = this.#asked;
-    return false;
-  }
-
-  async #step(checkpointer: Checkpointer, loaded: Loaded): Promise<void> {
-    const { session, files, worker, assignment } = this.#slot;
-    const ahead =
-      loaded.kind === 'class' && !this.#sources
-        ? stepsAhead(worker.settings, assignment, this.#origin.progress.iteration)
-        : 0;
-    let reply = await session.call({ type: 'step', ahead }, 'result', 'finished');
-    for (let left = ahead; reply.type === 'result' && reply.more && left > 0; left--) {
-      // The model is already past this result, so nothing may be saved or ended here.
-      this.#slot.stepped(reply.seconds);
-      this.#record({ metrics: flatten(reply.metrics), seconds: reply.seconds }, loaded);
-      reply = await session.call({ type: 'step' }, 'result', 'finished');
-    }
-    const metrics = flatten(reply.metrics ?? {});
-    if (reply.type === 'result') {
-      await this.#sources?.addTo(metrics, this.#slot.seconds());
-      this.#slot.stepped(reply.seconds);
-      const result = { metrics, seconds: reply.seconds, done: reply.done || undefined };
-      return this.#take(result, reply.wantsSave ?? false, checkpointer, loaded);
-    }
-    const { progress } = this.#origin;
-    progress.finish = RETURNED;
-    if (Object.keys(metrics).length === 0) return;
-    files.append(progress.iteration, { metrics, seconds: 0 }, true);
-    absorb(progress, worker.settings, assignment.attempt, metrics);
-    this.#examine(metrics);
-  }
-
-  #record(result: Result, loaded: Loaded): void {
-    const { files, worker, assignment } = this.#slot;
-    const { progress } = this.#origin;
-    files.append(progress.iteration + 1, result);
-    advance(progress, worker.settings, assignment.attempt, result);
-    if (progress.finish?.reason === 'Done' && loaded.kind !== 'class' && !result.metrics.done)
-      progress.finish = RETURNED;
-    this.#examine(result.metrics);
-  }
-
-  async #take(result: Result, wantsSave: boolean, checkpointer: Checkpointer, loaded: Loaded): Promise<void> {
-    const { assignment, control } = this.#slot;
-    const { progress } = this.#origin;
-    this.#record(result, loaded);
-    if (control.abandoned) return;
-
-    const needed = assignment.pace?.checkpoint === true && isDecisionPoint(assignment.pace, progress.iteration);
-    const saved = (checkpointer.isDue(wantsSave) || needed) && (await checkpointer.save());
-    // A function that returns its last result has no later iteration that could need the checkpoint.
-    if (needed && progress.finish?.reason !== 'Returned') checkpointer.require();
-    const marked = this.#mark(assignment.attempt);
-    // The last report follows at once, and says it all.
-    if ((saved || marked) && !this.#outcome()) this.#slot.publish();
-  }
-
-  #examine(metrics: Metrics): void {
-    const { settings } = this.#slot.worker;
-    const value = divergence(settings, { metrics });
-    if (value !== undefined) {
-      const message = `${settings.objectives[0]?.metric} is ${value} at iteration ${this.#origin.progress.iteration}`;
-      throw new Ending('Diverged', 'Diverged', message);
-    }
-    this.#advice.observe(metrics, this.#hasObjective);
-  }
-
-  #mark(attempt: number): boolean {
-    const { progress } = this.#origin;
-    if (!isDecisionPoint(this.#slot.assignment.pace, progress.iteration)) return false;
-    // Its mark could reach the engine before its outcome, and the others' verdicts would then depend on that race.
-    if (progress.finish && this.#slot.assignment.pace?.barrier) return false;
-    addMark(progress, attempt, this.#slot.assignment.pace);
-    this.#asked = progress.iteration;
-    return true;
+    return this.#attempt.runner.settings.objectives.length === 0 || this.#progress.curve.seen > 0;
   }
 }

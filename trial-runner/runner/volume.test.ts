@@ -10,7 +10,7 @@ describe.runIf(spawnSync('unshare', [...OWN_MOUNTS, 'true']).status === 0)('a re
     ['ro', 'VolumeReadOnly'],
     ['size=16k', 'VolumeFull'],
     ['nr_inodes=2', 'VolumeFull'],
-  ])('with %s is named as %s', (option, reason) => {
+  ])('with %s is reported as %s', (option, reason) => {
     const script = 'mount -t tmpfs -o "$1" volume "$2" && exec "$3" "$4" "$2/demo"';
     const words = [option, scratch(), process.execPath, join(FIXTURES, 'write-results.ts')];
     const output = execFileSync('unshare', [...OWN_MOUNTS, 'sh', '-c', script, 'sh', ...words], { encoding: 'utf8' });

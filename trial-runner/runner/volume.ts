@@ -15,7 +15,7 @@ import type { z } from 'zod';
 import { errorCode } from './outcomes.ts';
 
 // A trainable can put anything on the volume, so what is read from it is bounded, and no link is followed.
-// Folders are made with the default mode: the sidecar clears its umask, since the trainable may be another user.
+// Folders are created with the default mode: the sidecar clears its umask, since the trainable may be another user.
 
 export const FILE_MODE = 0o644;
 const MAX_RECORD_BYTES = 64 * 1024 * 1024;
@@ -50,7 +50,7 @@ export function makeFolders(path: string, hasParent = false): void {
   }
 }
 
-/** False for a link to one. */
+/** False for a symbolic link to a folder. */
 export function isFolder(path: string): boolean {
   try {
     return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
@@ -61,7 +61,7 @@ export function isFolder(path: string): boolean {
 }
 
 /** Whether `dir`, which exists, is under `volume` with no link on the way. */
-export function liesOn(volume: string, dir: string): boolean {
+export function isOnVolume(volume: string, dir: string): boolean {
   const inside = relative(volume, resolve(dir));
   return inside.split('/')[0] !== '..' && realpathSync(dir) === join(realpathSync(volume), inside);
 }

@@ -96,7 +96,7 @@ describe('pack', () => {
   });
 
   it.each([
-    ['..', 'does not lie under'],
+    ['..', 'is not under'],
     ['@model/link', 'symbolic link'],
     ['@model/link/secret', 'symbolic link'],
     ['@model/pipe', 'neither a file nor a folder'],

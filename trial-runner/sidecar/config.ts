@@ -21,10 +21,10 @@ export interface SidecarConfig {
   cpus?: number;
   memoryLimit?: string;
   prometheusUrl?: string;
-  /** Every address when absent. */
+  /** The address to listen on. By default, all. */
   host?: string;
   port: number;
-  /** How long it stays with no work and no operator. Its pod holds a GPU meanwhile. */
+  /** How long the sidecar keeps running with no work and no operator. Its pod occupies a GPU for that time. */
   idleSeconds: number;
   pingSeconds: number;
   paths: { volume: string; handover: string; hosts: string; codeArchive: string; terminationLog: string };
@@ -54,12 +54,12 @@ const environmentSchema = z.object({
   [SIDECAR_ENV.prometheusUrl]: z.string().optional(),
 });
 
-/** `appDir` holds the sidecar's bundle, and beside it the hosts. */
+/** `appDir` contains the sidecar's bundle and the hosts. */
 export function readConfig(environment: Record<string, string | undefined>, appDir: string): SidecarConfig {
   const parsed = environmentSchema.safeParse(environment);
   if (!parsed.success) {
-    const faults = parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`);
-    throw new Error(`The sidecar's environment is invalid. ${faults.join('; ')}`);
+    const problems = parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`);
+    throw new Error(`The sidecar's environment is invalid. ${problems.join('; ')}`);
   }
   const values = parsed.data;
   return {

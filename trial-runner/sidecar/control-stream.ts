@@ -11,7 +11,7 @@ import type { SidecarConfig } from './config.ts';
 
 const SILENT_PINGS = 4;
 const CONGESTED_BYTES = 256 * 1024;
-const CLOSE = { leaving: 1001, invalid: 1008 };
+const CLOSE = { goingAway: 1001, invalid: 1008 };
 
 export interface Refusal {
   status: number;
@@ -21,7 +21,7 @@ export interface Refusal {
 const epochOf = (headers: IncomingHttpHeaders): number =>
   /^\d{1,15}$/.test(String(headers[HEADERS.epoch])) ? Number(headers[HEADERS.epoch]) : Number.NaN;
 
-/** Sends in order. While the operator is behind, a report replaces the unsent one of its attempt, which it covers. */
+/** Sends in order. If the operator reads slowly, a new report replaces the unsent older report of the same attempt. */
 function outbox(socket: WebSocket): (notice: Notice) => void {
   const waiting = new Map<unknown, Notice>();
   const flush = (): void => {
@@ -57,13 +57,13 @@ export class ControlStream {
     return this.#socket !== undefined;
   }
 
-  /** The token comes first, so that a stranger learns nothing else. */
+  /** The token is checked first, so that a caller without it learns nothing else. */
   refusal(headers: IncomingHttpHeaders): Refusal | undefined {
     const token = /^Bearer (\S+)$/.exec(headers.authorization ?? '')?.[1];
     if (!token || !timingSafeEqual(Buffer.from(tokenDigest(token)), Buffer.from(this.#config.tokenDigest))) {
       return { status: 401, message: "this needs the operator's token" };
     }
-    if (headers[HEADERS.podUid] !== this.#config.podUid) return { status: 421, message: 'this is another pod' };
+    if (headers[HEADERS.podUid] !== this.#config.podUid) return { status: 421, message: 'this is a different pod' };
     if (headers[HEADERS.version] !== String(PROTOCOL_VERSION)) {
       return { status: 426, message: `this sidecar speaks protocol ${PROTOCOL_VERSION}` };
     }
@@ -75,7 +75,7 @@ export class ControlStream {
   }
 
   accept(socket: WebSocket, headers: IncomingHttpHeaders): void {
-    // A newer leader may have come between this one's check and its upgrade.
+    // A newer leader may have connected between this request's check and its upgrade.
     if (this.refusal(headers)) {
       socket.terminate();
       return;
@@ -84,7 +84,7 @@ export class ControlStream {
     this.#socket?.terminate();
     this.#socket = socket;
 
-    // Silence is counted in pings, so a pause of the sidecar's own is not held against the operator.
+    // Silence is counted in pings and not in seconds, so a pause of the sidecar itself does not close the connection.
     let silent = 0;
     const pinger = setInterval(
       () => (++silent > SILENT_PINGS ? socket.terminate() : socket.ping()),
@@ -93,26 +93,26 @@ export class ControlStream {
     socket.on('pong', () => (silent = 0));
     socket.on('message', (data: Buffer) => {
       silent = 0;
-      if (this.#socket === socket && socket.readyState === socket.OPEN) this.#obey(socket, data);
+      if (this.#socket === socket && socket.readyState === socket.OPEN) this.#onOrder(socket, data);
     });
     socket.on('close', () => {
       clearInterval(pinger);
       if (this.#socket !== socket) return;
       this.#socket = undefined;
       this.#runner.connect(undefined);
-      this.#log.info('the operator is away');
+      this.#log.info('the operator has disconnected');
     });
     this.#log.info({ epoch: this.#epoch }, 'the operator has connected');
     this.#runner.connect(outbox(socket));
   }
 
-  /** Settles when the operator has read all that was sent. */
+  /** Resolves when the operator has read all that was sent. */
   async close(): Promise<void> {
     const socket = this.#socket;
-    if (socket) await new Promise((closed) => socket.once('close', closed).close(CLOSE.leaving));
+    if (socket) await new Promise((closed) => socket.once('close', closed).close(CLOSE.goingAway));
   }
 
-  #obey(socket: WebSocket, data: Buffer): void {
+  #onOrder(socket: WebSocket, data: Buffer): void {
     try {
       this.#runner.handle(readOrder(data.toString()));
     } catch (error) {

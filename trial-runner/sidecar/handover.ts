@@ -16,7 +16,7 @@ export async function unpackCode(archive: string, dir: string): Promise<void> {
   let entries = 0;
   let refusal: string | undefined;
   try {
-    // `strict` turns what tar would pass over into an error: a path that leaves the folder, by `..` or through a link.
+    // `strict` turns what tar would skip into an error: a path that leaves the folder, by `..` or through a link.
     extractSync({
       file: archive,
       cwd: dir,
@@ -24,8 +24,10 @@ export async function unpackCode(archive: string, dir: string): Promise<void> {
       preserveOwner: false,
       filter(path, entry) {
         bytes += entry.size;
-        if (!PLAIN_TYPES.has(entry.type)) refusal ??= `${path} is a ${entry.type}, which is no source file`;
-        if (bytes > MAX_CODE_BYTES || ++entries > MAX_CODE_ENTRIES) refusal ??= 'it holds over 256 MiB or 50,000 files';
+        if (!PLAIN_TYPES.has(entry.type))
+          refusal ??= `${path} is a ${entry.type}, and not a file, folder or symbolic link`;
+        if (bytes > MAX_CODE_BYTES || ++entries > MAX_CODE_ENTRIES)
+          refusal ??= 'it contains over 256 MiB or 50,000 files';
         // The trainable may be any user, and may write beside its sources.
         entry.mode = entry.type === 'Directory' || (entry.mode ?? 0) & 0o111 ? 0o777 : 0o666;
         return refusal === undefined;
@@ -34,7 +36,7 @@ export async function unpackCode(archive: string, dir: string): Promise<void> {
   } catch (error) {
     refusal ??= errorText(error);
   }
-  if (entries === 0) refusal ??= 'it is empty, or no gzipped tar';
+  if (entries === 0) refusal ??= 'it is empty, or not a gzipped tar';
   if (refusal) throw new Error(`The archive that spec.code names cannot be unpacked: ${refusal}`);
 }
 
@@ -45,7 +47,7 @@ export function codeDir({ handover, codeArchive }: SidecarConfig['paths']): stri
 
 export const hostsDir = ({ handover }: SidecarConfig['paths']): string => join(handover, 'hosts');
 
-/** Lays out what the trainable's container needs in the folder that both containers see. */
+/** Puts the hosts and the user's code in the folder that both containers mount. */
 export async function handOver(paths: SidecarConfig['paths']): Promise<void> {
   cpSync(paths.hosts, hostsDir(paths), { recursive: true });
   const code = codeDir(paths);

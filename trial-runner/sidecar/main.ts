@@ -35,5 +35,5 @@ const code = await main(process.argv.slice(2)).catch((error) => {
   console.error(errorText(error));
   return 1;
 });
-// The pod keeps its GPU until this process is gone, so no open handle is waited for.
+// The pod keeps its GPU until this process is gone, so it exits without waiting for open handles.
 process.stdout.write('', () => process.exit(code));

@@ -5,12 +5,12 @@ import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { create, WriteEntry } from 'tar';
 import { type Receipt, ReceiptCounter } from '../protocol/receipt.ts';
-import { isAbsent, liesOn, openPlainFile } from '../runner/volume.ts';
+import { isAbsent, isOnVolume, openPlainFile } from '../runner/volume.ts';
 
 const CHUNK_BYTES = 256 * 1024;
 const ATTEMPT = /^attempt-\d+$/;
 
-/** A running trial's files come and go. */
+/** A running trial may delete a file at any time. */
 async function statsOf(path: string): Promise<Stats | undefined> {
   return lstat(path).catch((error) => (isAbsent(error) ? undefined : Promise.reject(error)));
 }
@@ -45,9 +45,9 @@ async function* entriesOf(source: string, path: string, only: string | undefined
   } else if (stats.isDirectory()) {
     if (only === undefined) yield new WriteEntry({ path: `${path}/`, type: 'Directory', mode, mtime });
     // The search for one name goes only down the layout's own folders, and never through checkpoints or data.
-    const leadsOn = (child: string): boolean =>
+    const isOnTheWay = (child: string): boolean =>
       only === undefined || (ATTEMPT.test(name) ? child === only : /^(trials|(attempt-)?\d+)$/.test(child));
-    for (const child of readdirSync(source).filter(leadsOn).sort()) {
+    for (const child of readdirSync(source).filter(isOnTheWay).sort()) {
       yield* entriesOf(join(source, child), `${path}/${child}`, only);
     }
   }
@@ -55,16 +55,16 @@ async function* entriesOf(source: string, path: string, only: string | undefined
 
 /**
  * Writes a tar whose paths begin with the last name of `path`. A symbolic link inside is stored as a link. With `only`,
- * it holds just the files of that name that lie directly in attempts' folders.
+ * it contains just the files of that name that are directly in attempts' folders.
  */
 export async function pack(volume: string, path: string, output: Writable, only?: string): Promise<Receipt> {
   const target = resolve(volume, path);
   const inside = relative(volume, target);
-  if (inside === '' || inside.split('/')[0] === '..') throw new Error(`${path} does not lie under ${volume}`);
+  if (inside === '' || inside.split('/')[0] === '..') throw new Error(`${path} is not under ${volume}`);
   const stats = await statsOf(target);
   if (!stats && only === undefined) throw new Error(`${path} is not on the volume`);
-  if (stats && (stats.isSymbolicLink() || !liesOn(volume, target))) {
-    throw new Error(`${path} is a symbolic link, or lies behind one`);
+  if (stats && (stats.isSymbolicLink() || !isOnVolume(volume, target))) {
+    throw new Error(`${path} is a symbolic link, or is behind one`);
   }
   if (stats && !stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is neither a file nor a folder`);
   const counter = new ReceiptCounter();

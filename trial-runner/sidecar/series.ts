@@ -6,7 +6,7 @@ const MAX_PARAMETERS = 64;
 const MAX_VALUE_CHARACTERS = 128;
 const TRIAL_LABELS = ['namespace', 'experiment', 'trial'];
 
-/** The exposition of the trials that are in a slot now. It is built anew each time, so none that has left lingers. */
+/** The Prometheus metrics of the running trials. They are rebuilt for each scrape, so a trial that has ended disappears. */
 export async function exposition(running: ReturnType<Runner['running']>, worker = ''): Promise<[string, string]> {
   const registry = new Registry();
   const options = (name: string, help: string, labels: string[]) => ({
@@ -19,7 +19,7 @@ export async function exposition(running: ReturnType<Runner['running']>, worker 
   const info = gauge('info', 'Always 1. `worker` is the pod that runs the trial.', 'worker');
   const metric = gauge('metric', 'The latest finite value of a metric.', 'metric');
   const objective = gauge('objective', 'The first objective, by its scope.', 'metric', 'mode');
-  const iteration = gauge('iteration', "The iterations behind the model, a donor's included.");
+  const iteration = gauge('iteration', "The iterations that trained the model, including a donor's.");
   const attempt = gauge('attempt', 'Counts every start from 0: exploits, retries and resumptions.');
   const exploit = gauge('exploit_iteration', "The iteration of the donor's checkpoint at the latest exploit.");
   const parameter = gauge('parameter', 'The current value of a numeric parameter.', 'parameter');

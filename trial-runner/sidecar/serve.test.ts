@@ -11,7 +11,7 @@ const helper = { env: { [SIDECAR_ENV.helper]: 'true' } };
 describe.runIf(process.platform === 'linux')('the sidecar', () => {
   const app = image();
 
-  it('starts its work with no operator, then leaves its outcome and ends both containers', async () => {
+  it('starts its work with no operator, then writes its outcome and ends both containers', async () => {
     const p = await pod(app, { assignments: [{ parameters: { print: 'epoch' } }], config: { idleSeconds: 0.2 } });
     expect([await p.sidecar.exited, await p.launcher.exited]).toEqual([0, 0]);
     expect(p.terminationMessage().reports).toMatchObject([
@@ -20,7 +20,7 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
     expect(p.launcher.output()).toContain('epoch 4');
   });
 
-  it('exports a running trial, escaped, and drops its series when it leaves', async () => {
+  it('exports a running trial, escaped, and drops its series when it ends', async () => {
     const results = Array(4).fill({ loss: 0.5, 'a"} 1\nevil{b="\\': 2 });
     const p = await pod(app, { assignments: [{ parameters: { rate: 0.1, optimizer: 'adam', gate: 2, results } }] });
     await p.atGate();
@@ -73,7 +73,7 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
       iteration: 1,
       outcome: { kind: 'Crashed', reason: 'ContainerLost' },
     });
-    // In a container the host would have gone with the first process. It may have done so here too.
+    // In a container the host would have ended with the first process. It may have done so here too.
     spawnSync('sh', ['-c', `kill -KILL ${p.calls('gate')[0].pid}`]);
     expect(await p.sidecar.exited).toBe(0);
   });
@@ -98,7 +98,7 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
     expect(existsSync(first.root)).toBe(false);
   });
 
-  it('obeys only the newest leader that has its token', async () => {
+  it('accepts orders only from the newest leader that has its token', async () => {
     const p = await pod(app, helper);
     const leader = await p.connect();
     const refusals = [
@@ -131,11 +131,11 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
     expect((await p.connect()).notices).toEqual([{ type: 'hello', reports: [], draining: false }]);
   });
 
-  it('takes an operator that answers no ping for gone', async () => {
+  it('disconnects an operator that answers no ping', async () => {
     const p = await pod(app, { config: { pingSeconds: 0.02 }, ...helper });
     const operator = await p.connect({}, { autoPong: false });
     expect(await operator.closed).toBe(1006);
-    await until(() => p.sidecar.output().includes('the operator is away'));
+    await until(() => p.sidecar.output().includes('the operator has disconnected'));
   });
 
   it('names what is wrong with its environment', async () => {

@@ -10,18 +10,19 @@ import { codeDir, handOver, hostsDir } from './handover.ts';
 import type { Server } from './server.ts';
 import { terminationMessageText } from './termination-message.ts';
 
-/** Of the grace period, this much is kept for the last reports and the termination message. */
+/** This much of the grace period is kept for the final reports and the termination message. */
 const CLOSING_SECONDS = 2;
 const IDLE_CHECKS = 20;
 
-type Departure = 'terminated' | 'lost' | 'abandoned';
+/** SIGTERM or SIGINT; the trainable's container has ended; or there has been neither work nor an operator. */
+type ShutdownCause = 'terminated' | 'lost' | 'abandoned';
 
 const refuseToSpawn: Spawner = () => ({
   kill() {},
   exited: Promise.resolve({ error: 'a helper pod has no trainable' }),
 });
 
-function makeRunner(config: SidecarConfig, launcher: Launcher | undefined): Runner {
+function startRunner(config: SidecarConfig, launcher: Launcher | undefined): Runner {
   const { cpus, memoryLimit, prometheusUrl, podName, paths, boot } = config;
   const runner = createRunner({
     spawn: launcher?.spawn ?? refuseToSpawn,
@@ -39,18 +40,27 @@ function makeRunner(config: SidecarConfig, launcher: Launcher | undefined): Runn
   return runner;
 }
 
-async function abandonment({ idleSeconds }: SidecarConfig, runner: Runner, { stream }: Server): Promise<Departure> {
+async function waitUntilAbandoned(
+  { idleSeconds }: SidecarConfig,
+  runner: Runner,
+  { stream }: Server,
+): Promise<ShutdownCause> {
   for (let idle = 0; idle < IDLE_CHECKS; idle = runner.busy || stream.connected ? 0 : idle + 1) {
     await sleep((1000 * idleSeconds) / IDLE_CHECKS);
   }
   return 'abandoned';
 }
 
-async function depart(why: Departure, config: SidecarConfig, runner: Runner, { app, stream }: Server): Promise<void> {
+async function shutDown(
+  why: ShutdownCause,
+  config: SidecarConfig,
+  runner: Runner,
+  { app, stream }: Server,
+): Promise<void> {
   const reserve = Math.min(CLOSING_SECONDS, config.graceSeconds / 2);
   const deadline = performance.now() + 1000 * (config.graceSeconds - reserve / 2);
-  const inTime = (work: Promise<unknown>, most = Infinity): Promise<unknown> =>
-    Promise.race([work, sleep(Math.min(most, Math.max(100, deadline - performance.now())))]);
+  const withDeadline = (work: Promise<unknown>, limit = Infinity): Promise<unknown> =>
+    Promise.race([work, sleep(Math.min(limit, Math.max(100, deadline - performance.now())))]);
   const writeTerminationMessage = (): void => {
     try {
       writeFileSync(config.paths.terminationLog, terminationMessageText(runner.reports()));
@@ -59,35 +69,35 @@ async function depart(why: Departure, config: SidecarConfig, runner: Runner, { a
     }
   };
 
-  app.log.info({ why }, 'the sidecar is leaving');
-  // For the case that the kubelet's SIGKILL comes first.
+  app.log.info({ why }, 'the sidecar is shutting down');
+  // In case the kubelet's SIGKILL comes before the drain ends.
   writeTerminationMessage();
-  const outcome = why === 'lost' ? containerLost(config.memoryLimit).outcome : undefined;
-  await inTime(runner.drain(config.graceSeconds - reserve, outcome));
+  const outcome = why === 'lost' ? containerLost(config.memoryLimit) : undefined;
+  await withDeadline(runner.drain(config.graceSeconds - reserve, outcome));
   writeTerminationMessage();
-  // No ack is waited for: what the operator fails to store, it finds in the termination message.
-  await inTime(stream.close(), 1000);
-  await inTime(runner.close());
+  // There is no need to wait for an ack: the operator finds in the termination message whatever it has not stored.
+  await withDeadline(stream.close(), 1000);
+  await withDeadline(runner.close());
 }
 
-/** Runs a pod's work, and settles when the pod should end. The trainable's container ends with it. */
+/** Runs a pod's work, and resolves when the pod should end. The trainable's container ends with it. */
 export async function serve(config: SidecarConfig): Promise<void> {
-  const terminated = new Promise<Departure>((resolve) => {
+  const terminated = new Promise<ShutdownCause>((resolve) => {
     for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => resolve('terminated'));
   });
-  // The trainable may be another user, and must be able to write in the folders that are made for it.
+  // The trainable may be another user, and must be able to write in the folders that are created for it.
   process.umask(0);
   const { paths, helper, graceSeconds } = config;
   const launcher = helper ? undefined : launcherSpawner({ dir: paths.handover, cwd: codeDir(paths), graceSeconds });
   try {
     if (launcher) await handOver(paths);
-    const runner = makeRunner(config, launcher);
+    const runner = startRunner(config, launcher);
     const { startServer } = await import('./server.ts');
     const server = await startServer(config, runner);
-    const lost = launcher ? [launcher.lost.then((): Departure => 'lost')] : [];
+    const lost = launcher ? [launcher.lost.then((): ShutdownCause => 'lost')] : [];
     // The operator learns a pod's address only once the trainable's image is pulled, which may take minutes.
-    const abandoned = Promise.resolve(launcher?.connected).then(() => abandonment(config, runner, server));
-    await depart(await Promise.race([terminated, ...lost, abandoned]), config, runner, server);
+    const abandoned = Promise.resolve(launcher?.connected).then(() => waitUntilAbandoned(config, runner, server));
+    await shutDown(await Promise.race([terminated, ...lost, abandoned]), config, runner, server);
   } finally {
     await launcher?.close();
   }

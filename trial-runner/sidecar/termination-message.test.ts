@@ -23,7 +23,7 @@ function read(reports) {
   return terminationMessageSchema.parse(JSON.parse(text)).reports;
 }
 
-it('keeps of a large report what the engine decides by', () => {
+it('shortens a large report, and keeps what the engine needs to decide', () => {
   const [report, ...rest] = read([blankReport(1, 0), full(0, 'Crashed')]);
   expect(rest).toEqual([]);
   expect(report.outcome.message).toMatch(/^cause.*end$/s);

@@ -2,7 +2,7 @@ import type { Report } from '../protocol/notices.ts';
 import { PROTOCOL_VERSION, type TerminationMessage } from '../protocol/pod.ts';
 import { clip } from '../runner/outcomes.ts';
 
-/** The kubelet keeps no more of a termination message. */
+/** The kubelet's limit on a termination message. */
 export const TERMINATION_MESSAGE_BYTES = 4096;
 
 /** Keeps about `count` of each list. The whole report is in the attempt's folder. */
@@ -25,7 +25,7 @@ export function terminationMessageText(reports: Report[]): string {
   const textOf = (some: Report[]): string =>
     JSON.stringify({ version: PROTOCOL_VERSION, reports: some } satisfies TerminationMessage);
   const fits = (some: Report[]): boolean => Buffer.byteLength(textOf(some)) <= TERMINATION_MESSAGE_BYTES;
-  // A worker that ends in silence counts as disrupted anyway, so those are the first to be left out.
+  // An attempt without a final report counts as disrupted anyway, so disrupted attempts are left out first.
   const isDisrupted = (report: Report): number => Number(report.outcome?.kind === 'Disrupted');
   let kept = reports.filter(({ outcome }) => outcome).sort((a, b) => isDisrupted(a) - isDisrupted(b));
   const whole = kept;

@@ -113,8 +113,12 @@ export class Attempt implements Slot {
     const { trial, attempt } = this.assignment;
     const own = { trial, attempt, sequence: ++this.#sequence, seconds: this.#seconds, stepSeconds: this.#stepSeconds };
     if (!this.#state) return { ...(this.#completed ?? blankReport(trial, attempt)), ...own, outcome: undefined };
-    const { progress, checkpoints } = this.#state;
-    return Object.assign(summarise(progress, this.settings), own, { checkpoints: [...checkpoints] });
+    const { progress, checkpoints, canSave, canExport } = this.#state;
+    return Object.assign(summarise(progress, this.settings), own, {
+      checkpoints: [...checkpoints],
+      canSave,
+      canExport,
+    });
   }
 
   *spend(stage: Stage): Steps<number> {

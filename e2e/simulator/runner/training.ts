@@ -1,15 +1,15 @@
 import { type Outcome, REPORT_BOUNDS } from '../../../trial-runner/protocol/notices.ts';
 import { type Assignment, isDecisionPoint, type Settings } from '../../../trial-runner/protocol/orders.ts';
-import { addMark, pointOf } from '../../../trial-runner/runner/progress.ts';
+import { pointOf, withMark } from '../../../trial-runner/runner/progress.ts';
 import { stepsAhead } from '../../../trial-runner/runner/steps-ahead.ts';
-import { advance } from '../../../trial-runner/runner/stop-rules.ts';
+import { afterResult } from '../../../trial-runner/runner/stop-rules.ts';
 import { checkLoad } from '../invariants/book-keeping.ts';
 import type { Stage } from '../timing.ts';
 import type { World } from '../world.ts';
 import type { Steps } from './coroutine.ts';
 import type { Halts } from './halts.ts';
 import { type Behaviour, costOf, takeStep } from './trainable.ts';
-import { copyOf, pathOf, type ResumePoint } from './volume.ts';
+import { pathOf, type ResumePoint } from './volume.ts';
 
 const DECISION_WAIT_MS = 5000;
 
@@ -79,15 +79,15 @@ export class Training {
   }
 
   *#start(): Steps {
-    const { path, progress } = this.#state;
+    const { path } = this.#state;
     yield* this.#slot.spend('startUp');
     if (path !== undefined) {
       yield* this.#slot.spend('load');
       if (!checkLoad(this.#world, this.#slot.assignment, path))
         throw new Interruption({ kind: 'Crashed', reason: 'TrainableError' });
     }
-    progress.canExport = true;
-    if (this.#behaviour.cannotSave) progress.canSave = false;
+    this.#state.canExport = true;
+    if (this.#behaviour.cannotSave) this.#state.canSave = false;
     this.started = true;
   }
 
@@ -120,14 +120,14 @@ export class Training {
 
   *#step(): Steps {
     const slot = this.#slot;
-    const { progress } = this.#state;
+    const state = this.#state;
     const { pace } = slot.assignment;
     // A host takes these steps without asking, so a halt waits for the last of them, or for its grace period.
-    const ahead = stepsAhead(slot.settings, slot.assignment, progress.iteration);
-    for (let left = ahead; left >= 0 && !progress.finish; left--) this.#addResult(yield* slot.spend('step'));
+    const ahead = stepsAhead(slot.settings, slot.assignment, state.progress.iteration);
+    for (let left = ahead; left >= 0 && !state.progress.finish; left--) this.#addResult(yield* slot.spend('step'));
     if (slot.halts.cause === 'drop') return;
 
-    const { iteration, peak } = progress;
+    const { iteration, peak } = state.progress;
     const { every, atPeak } = slot.settings.checkpoints;
     const decides = isDecisionPoint(pace, iteration);
     const due = (decides && pace?.checkpoint) || (every && iteration % every === 0);
@@ -148,7 +148,7 @@ export class Training {
     history.results.push({ trial, parameters, scores: state.scores, time: timeline.now });
     this.#slot.stepped(seconds);
     const metrics = { score, cost: costOf(parameters) };
-    advance(state.progress, this.#slot.settings, attempt, { metrics, seconds, done });
+    state.progress = afterResult(state.progress, this.#slot.settings, attempt, { metrics, seconds, done });
     if (Number.isNaN(score)) throw new Interruption({ kind: 'Diverged', reason: 'Diverged' });
   }
 
@@ -158,8 +158,8 @@ export class Training {
     const { trial, attempt, parameters } = this.#slot.assignment;
     if (this.#savedIteration === progress.iteration || this.#behaviour.cannotSave) return false;
     yield* this.#slot.spend('save');
-    progress.canSave = true;
-    const checkpoint = { trial, attempt, parameters, scores, progress: copyOf(progress) };
+    this.#state.canSave = true;
+    const checkpoint = { trial, attempt, parameters, scores, progress };
     this.#world.checkpoints.set(pathOf(checkpoint), checkpoint);
     this.#savedIteration = progress.iteration;
     checkpoints.push(pointOf(progress, attempt));
@@ -172,7 +172,7 @@ export class Training {
     const { progress } = this.#state;
     const { pace, attempt } = this.#slot.assignment;
     if (!isDecisionPoint(pace, progress.iteration) || (progress.finish && pace?.barrier)) return false;
-    addMark(progress, attempt, pace);
+    this.#state.progress = withMark(progress, attempt, pace);
     this.#asked = progress.iteration;
     return true;
   }

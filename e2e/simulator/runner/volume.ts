@@ -6,7 +6,7 @@ import {
   type Retention,
   type Settings,
 } from '../../../trial-runner/protocol/orders.ts';
-import { addMark, newProgress, type Progress, pointOf } from '../../../trial-runner/runner/progress.ts';
+import { newProgress, type Progress, pointOf, withMark } from '../../../trial-runner/runner/progress.ts';
 import { checkPrune, checkResumePoint } from '../invariants/book-keeping.ts';
 import { type Checkpoint, ROOT, type World } from '../world.ts';
 
@@ -18,21 +18,12 @@ export interface ResumePoint {
   /** The checkpoint to load, and whether it is the trial's own. */
   path?: string;
   own: boolean;
+  canSave?: boolean;
+  canExport?: boolean;
 }
 
 export function pathOf({ trial, attempt, progress }: Checkpoint): string {
   return checkpointDir(ROOT, { trial, attempt, iteration: progress.iteration });
-}
-
-/** Many times faster than `structuredClone`. */
-export function copyOf(progress: Progress): Progress {
-  const { values, curve, windows } = progress;
-  return {
-    ...progress,
-    values: [...values],
-    curve: { ...curve, points: [...curve.points] },
-    windows: windows.map((window) => [...window]),
-  };
 }
 
 /** False when another worker has created the attempt's folder already. */
@@ -84,17 +75,17 @@ export function findResumePoint(world: World, settings: Settings, assignment: As
   checkResumePoint(world, assignment, own, donor);
   if (!own) {
     if (restore && !donor) return undefined;
-    const progress = newProgress(settings, donor && copyOf(donor.progress));
+    const progress = newProgress(settings, donor?.progress);
     return { progress, scores: donor?.scores ?? [], checkpoints: [], path: restore?.checkpoint, own: false };
   }
-  const progress = copyOf(own.progress);
+  let { progress } = own;
   // A mark follows its checkpoint, so the checkpoint lacks it.
-  if (isDecisionPoint(pace, progress.iteration)) addMark(progress, own.attempt, pace);
+  if (isDecisionPoint(pace, progress.iteration)) progress = withMark(progress, own.attempt, pace);
   const checkpoints = [pointOf(progress, own.attempt)];
   const { peak } = progress;
   const peakIsEarlier = peak && settings.checkpoints.atPeak && peak.iteration < progress.iteration;
   if (peakIsEarlier && world.checkpoints.has(checkpointDir(ROOT, { trial, ...peak }))) checkpoints.unshift(peak);
-  return { progress, scores: own.scores, checkpoints, path: pathOf(own), own: true };
+  return { progress, scores: own.scores, checkpoints, path: pathOf(own), own: true, canSave: true, canExport: true };
 }
 
 export function prune(world: World, retentions: Retention[]): void {

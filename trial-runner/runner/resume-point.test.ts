@@ -8,17 +8,17 @@ const reused = { target: 'Resetting', reuse: 'Process' };
 const barrier = { every: 2, checkpoint: true, barrier: true };
 const iterationsOf = (results) => results.map(({ iteration }) => iteration);
 
-describe('a successor', () => {
-  it('ends as an undisturbed trial does', async () => {
+describe('a later attempt', () => {
+  it('ends like a trial that was never interrupted', async () => {
     const stop = [{ metric: 'loss', plateau: { window: 5, tolerance: 0 } }];
     const r = rig({ ...reused, stop, iterations: 200, checkpoints: { every: 49 } });
     const results = Array.from({ length: 200 }, (_, index) => ({ loss: Math.min(Math.abs(index - 30), 65) }));
-    const calm = await r.run({ trial: 1, parameters: { results } });
+    const uninterrupted = await r.run({ trial: 1, parameters: { results } });
     await r.run({ parameters: { results, throwAt: 100 } });
     const resumed = await r.run({ attempt: 1, parameters: { results } });
     expect(iterationsOf(r.results(0, 1))).toEqual([99, 100]);
     for (const key of ['iteration', 'metrics', 'values', 'peak', 'curve', 'outcome'])
-      expect(resumed[key]).toEqual(calm[key]);
+      expect(resumed[key]).toEqual(uninterrupted[key]);
   });
 
   it('resumes a function from the checkpoint that it offered', async () => {
@@ -30,7 +30,7 @@ describe('a successor', () => {
     expect(iterationsOf(r.results(0, 1))).toEqual([3, 4, 5]);
   });
 
-  it('passes over a save that was cut short, in silence', async () => {
+  it('skips an interrupted save, without a warning', async () => {
     const r = rig({ checkpoints: { every: 1 } });
     r.assign({ parameters: { gate: 'save 3' } });
     await r.atGate();
@@ -42,7 +42,7 @@ describe('a successor', () => {
     expect(r.warnings()).toEqual([]);
   });
 
-  it('falls back past damage of each kind, and says so', async () => {
+  it('skips damaged checkpoints of each kind, and warns', async () => {
     const r = rig({ ...reused, iterations: 9, checkpoints: { every: 1 } });
     await r.run({ parameters: { throwAt: 6 } });
     rmSync(join(r.checkpoint(0, 0, 5), MANIFEST_FILE));
@@ -58,7 +58,7 @@ describe('a successor', () => {
     expect(r.warnings()).toMatchObject([{ reason: 'CheckpointDamaged', message }]);
   });
 
-  it('reports the mark of its checkpoint, and waits there, unless that has been judged', async () => {
+  it('reports the decision point at its checkpoint, and waits there unless it is already decided', async () => {
     const r = rig(reused);
     r.assign({ pace: barrier });
     await r.marked(2);
@@ -70,7 +70,7 @@ describe('a successor', () => {
     expect((await r.run({ attempt: 2, pace: barrier, judged: 2 })).iteration).toBe(4);
   });
 
-  it('repeats a completion that still holds, and trains on past one that does not', async () => {
+  it('repeats an earlier completion, unless the budget was raised', async () => {
     const r = rig({ checkpoints: { atEnd: false, every: 3 } });
     const first = await r.run();
     expect(await r.run({ attempt: 1 })).toMatchObject({
@@ -85,7 +85,7 @@ describe('a successor', () => {
     expect(iterationsOf(r.results(0, 2))).toEqual([4, 5]);
   });
 
-  it('completes at once from a checkpoint at which a stop rule held', async () => {
+  it('completes at once from a checkpoint at which a stop rule was met', async () => {
     const r = rig({ stop: [{ metric: 'sum', atLeast: 2 }] });
     await r.run();
     rmSync(join(r.root, 'trials/0/attempt-0/report.json'));
@@ -97,7 +97,7 @@ describe('a successor', () => {
     expect(r.calls('setup')).toHaveLength(1);
   });
 
-  it('adopts a rescue only when it has every result behind it', async () => {
+  it('resumes from a rescue only when all the results before it are stored', async () => {
     const r = rig({ ...reused, checkpoints: { every: 2 }, iterations: 5 });
     for (const [trial, result, first] of [
       [0, { type: 'result', metrics: { loss: 96 }, seconds: 0 }, 4],
@@ -117,7 +117,7 @@ describe('a successor', () => {
 });
 
 describe('an attempt that was started elsewhere', () => {
-  it('is told by its last report, or else as a disruption', async () => {
+  it('ends with its stored final report, or else as a disruption', async () => {
     const first = rig();
     const report = await first.run();
     mkdirSync(join(first.root, 'trials/1/attempt-0'), { recursive: true });
@@ -128,7 +128,7 @@ describe('an attempt that was started elsewhere', () => {
   });
 });
 
-describe('a child', () => {
+describe('a trial that starts from a donor', () => {
   it("has its donor's weights, iteration and curve, and its own parameters", async () => {
     const r = rig({ ...reused, checkpoints: { every: 2 } });
     await r.run({ parameters: { rate: 10 } });
@@ -180,7 +180,7 @@ describe('a child', () => {
     expect(report.curve[0]).toEqual([1, 95]);
   });
 
-  it('never starts afresh when its checkpoint cannot be had', async () => {
+  it('never starts from scratch when its checkpoint cannot be loaded', async () => {
     const volume = scratch();
     const r = rig({ root: join(volume, 'experiment'), slots: 4 }, { volume });
     await r.run();
