@@ -22,7 +22,7 @@ static bool copy_self(const char *path) {
   return count == 0 && fchmod(to, 0755) == 0 && close(to) == 0;
 }
 
-/* By way of a draft, so that the other container never starts half a program. */
+/* Copies to a temporary name first, so that the other container never starts a half-written program. */
 int install(const char *dir) {
   char draft[PATH_MAX], path[PATH_MAX];
   snprintf(draft, sizeof draft, "%s/.launcher", dir);
@@ -32,7 +32,7 @@ int install(const char *dir) {
   return 1;
 }
 
-/* A failure is passed over: the folder itself is the sidecar's, and some mounts have no permissions. */
+/* A failure is ignored: the folder itself belongs to the sidecar, and some mounts have no permissions. */
 static int open_entry(const char *path, const struct stat *entry, int kind, struct FTW *place) {
   (void)place;
   if (kind == FTW_D) chmod(path, (entry->st_mode & 07777) | 0777);

@@ -1,22 +1,23 @@
 /*
  * The first process of a trial pod's trainable container. It is static, so the user's image needs nothing of its own.
  *
- * The launcher holds one connection to the sidecar, and forks a keeper for each program that the sidecar wants.
- * A keeper has a connection of its own, so a program whose output is held back delays no other.
+ * The launcher keeps one connection to the sidecar, and forks a supervisor for each program that the sidecar wants.
+ * A supervisor has a connection of its own, so a program whose output is paused delays no other.
  *
  * A frame is one byte of type, four of length (big-endian), and the payload.
  *
- *   launcher to sidecar   L  hello
- *                         N  "error ERRNO": no keeper could be forked
- *   sidecar to launcher   G  the seconds that programs get once the sidecar has gone
- *                         F  fork a keeper
- *   keeper to sidecar     H  hello
- *                         O, E  standard output, standard error
- *                         P  the permissions are open
- *                         X  "code N OOM_KILLS", "signal N OOM_KILLS" or "error ERRNO"; all its processes have gone
- *   sidecar to keeper     R  the request: NUL-ended fields that start with c (folder), d (default), e (variable) or a (argument)
- *                         T, K  SIGTERM, SIGKILL for the program and all that it started
- *                         P  a folder to open to every user
+ *   launcher to sidecar     L  hello
+ *                           N  "error ERRNO": no supervisor could be forked
+ *   sidecar to launcher     G  the seconds that programs get once the sidecar has gone
+ *                           F  fork a supervisor
+ *   supervisor to sidecar   H  hello
+ *                           O, E  standard output, standard error
+ *                           P  the permissions are open
+ *                           X  "code N OOM_KILLS", "signal N OOM_KILLS" or "error ERRNO"; all its processes have gone
+ *   sidecar to supervisor   R  the request: NUL-terminated fields that start with c (folder), d (default), e (variable)
+ *                              or a (argument)
+ *                           T, K  SIGTERM, SIGKILL for the program and all that it started
+ *                           P  a folder to make readable and deletable for every user
  */
 #pragma once
 #define _GNU_SOURCE
@@ -28,7 +29,7 @@
 struct frame {
   char type;
   size_t length;
-  char *payload; /* NUL-ended; the caller frees it */
+  char *payload; /* NUL-terminated; the caller frees it */
 };
 
 /* frames.c */
@@ -40,7 +41,7 @@ bool read_frame(int fd, struct frame *frame);
 /* processes.c */
 int watch_children(void);
 void drain_signals(int fd);
-void signal_descendants(int number, const pid_t *spared, size_t spared_count);
+void signal_descendants(int number, const pid_t *excluded, size_t excluded_count);
 void end_descendants(void);
 long count_oom_kills(void);
 long now_ms(void);
@@ -50,8 +51,8 @@ void sleep_ms(long ms);
 int install(const char *dir);
 void open_permissions(const char *dir);
 
-/* keeper.c */
-int keep(int sidecar, long grace_ms);
+/* supervisor.c */
+int run_supervisor(int sidecar, long grace_ms);
 
 /* serve.c */
 int serve(const char *dir);

@@ -70,7 +70,7 @@ describe.runIf(process.platform === 'linux')('the launcher', () => {
     ]);
   });
 
-  test("ignores SIGTERM, and ends one program's whole family without touching another's", async () => {
+  test("ignores SIGTERM, and ends one program's process tree without touching another's", async () => {
     const { run, first } = pod();
     const children = [run([process.execPath, '-e', FAMILY]), run([process.execPath, '-e', FAMILY])];
     const [doomed, spared] = await Promise.all(children.map((child) => familyIn(child.output)));
@@ -85,7 +85,7 @@ describe.runIf(process.platform === 'linux')('the launcher', () => {
     expect(spared.filter(isRunning)).toEqual([]);
   });
 
-  test('holds back one program without delaying another, and loses none of its output', async () => {
+  test('pauses one program without delaying another, and loses none of its output', async () => {
     const { run } = pod();
     const flood = run(['sh', '-c', 'echo; until [ -e go ]; do sleep 0.01; done; head -c 3999999 /dev/zero']);
     await eventually(flood.output).toBe('\n');
@@ -98,7 +98,7 @@ describe.runIf(process.platform === 'linux')('the launcher', () => {
     expect(flood.output()).toHaveLength(4_000_000);
   });
 
-  test('when the sidecar goes, gives a host time to save, then ends everything', async () => {
+  test('when the sidecar exits, gives a host time to save, then ends everything', async () => {
     const { run, launcher, ended, dir } = pod({ graceSeconds: 3 });
     const family = await familyIn(run([process.execPath, '-e', FAMILY]).output);
     const script = 'echo up; until [ -e launcher.closed ]; do sleep 0.01; done; sleep 0.2; echo saved > rescue';
@@ -116,7 +116,7 @@ describe.runIf(process.platform === 'linux')('the launcher', () => {
     expect(await container(dir).ended).toEqual([0, null]);
   });
 
-  test('is missed by the sidecar, with all that it ran', async () => {
+  test('is reported as lost when it dies, with all the programs that it ran', async () => {
     const { run, first, launcher } = pod();
     const child = run(['sh', '-c', 'echo up; sleep 600']);
     await eventually(child.output).toBe('up\n');

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_ANCESTORS = 4096, END_PATIENCE_MS = 30000 };
+enum { MAX_ANCESTORS = 4096, END_TIMEOUT_MS = 30000 };
 
 long now_ms(void) {
   struct timespec now;
@@ -22,7 +22,7 @@ long now_ms(void) {
 
 void sleep_ms(long ms) { nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000}, NULL); }
 
-/* Orphans come to this process, whatever session they made, so none leaves its tree. The result polls for exits. */
+/* Makes this process adopt all orphans below it, whatever their session. Returns a descriptor to poll for exits. */
 int watch_children(void) {
   sigset_t set;
   sigemptyset(&set);
@@ -48,17 +48,17 @@ static bool read_text(const char *path, char *text, size_t room) {
 static pid_t parent_of(pid_t pid) {
   char path[32], text[256];
   snprintf(path, sizeof path, "/proc/%d/stat", pid);
-  /* The name, in brackets, may hold anything. */
+  /* The name, in brackets, may contain anything. */
   char *name_end = read_text(path, text, sizeof text) ? strrchr(text, ')') : NULL;
   pid_t parent = 0;
   if (name_end) sscanf(name_end, ") %*c %d", &parent);
   return parent;
 }
 
-static bool is_descendant(pid_t pid, const pid_t *spared, size_t spared_count) {
+static bool is_descendant(pid_t pid, const pid_t *excluded, size_t excluded_count) {
   for (int step = 0; step < MAX_ANCESTORS && pid > 1; step++) {
-    for (size_t index = 0; index < spared_count; index++) {
-      if (spared[index] == pid) return false;
+    for (size_t index = 0; index < excluded_count; index++) {
+      if (excluded[index] == pid) return false;
     }
     pid = parent_of(pid);
     if (pid == getpid()) return true;
@@ -66,20 +66,20 @@ static bool is_descendant(pid_t pid, const pid_t *spared, size_t spared_count) {
   return false;
 }
 
-/* All below this process, but for the spared ones and what is below them. */
-void signal_descendants(int number, const pid_t *spared, size_t spared_count) {
+/* Signals all descendants of this process, except the excluded ones and their descendants. */
+void signal_descendants(int number, const pid_t *excluded, size_t excluded_count) {
   DIR *table = opendir("/proc");
   if (!table) return;
   for (struct dirent *entry; (entry = readdir(table));) {
     pid_t pid = atoi(entry->d_name);
-    if (is_descendant(pid, spared, spared_count)) kill(pid, number);
+    if (is_descendant(pid, excluded, excluded_count)) kill(pid, number);
   }
   closedir(table);
 }
 
-/* Waits for them too, since a GPU's memory is free only then. One that is stuck in a driver is given up. */
+/* Waits for them too, since a GPU's memory is free only then. Gives up on one that is stuck in a driver. */
 void end_descendants(void) {
-  long deadline = now_ms() + END_PATIENCE_MS;
+  long deadline = now_ms() + END_TIMEOUT_MS;
   for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) >= 0 && now_ms() < deadline;) {
     if (pid > 0) continue;
     signal_descendants(SIGKILL, NULL, 0);

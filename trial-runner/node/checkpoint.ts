@@ -6,7 +6,7 @@ import { DefaultDeserializer, serialize } from 'node:v8';
 /** In V8's serialization format, which keeps typed arrays, maps, bigints and NaN, and which later Nodes read. */
 const VALUE_FILE = 'saved-value.v8';
 
-/** Node's own gives views into the file's buffer, which breaks code that passes on an array's `buffer`. */
+/** Node's default deserializer gives views into the file's buffer, which breaks code that passes on an array's `buffer`. */
 class CopyingDeserializer extends DefaultDeserializer {
   _readHostObject(): unknown {
     const inherited = DefaultDeserializer.prototype as unknown as { _readHostObject(): ArrayBufferView };
@@ -26,7 +26,7 @@ function refuseInstances(value: unknown, seen: Set<unknown>): void {
   const isCollection = Array.isArray(value) || value instanceof Map || value instanceof Set;
   if (!isCollection && prototype !== null && prototype !== Object.prototype) {
     throw new TypeError(
-      `a checkpoint's value holds an instance of ${value.constructor.name}, which would not come back as one; ` +
+      `a checkpoint's value contains an instance of ${value.constructor.name}, which cannot be restored as one; ` +
         'give plain data and typed arrays, or write files into the folder',
     );
   }

@@ -38,7 +38,7 @@ export class ClassDriver implements Driver {
     }
     if (request.restore) {
       if (!this.#instance?.loadCheckpoint) {
-        throw new ContractError('load', 'the trainable has no loadCheckpoint method to go on from its checkpoint');
+        throw new ContractError('load', 'the trainable has no loadCheckpoint method to resume from its checkpoint');
       }
       this.#trial.iteration = request.restore.iteration;
       await this.#instance.loadCheckpoint(readCheckpoint(request.restore.dir));

@@ -25,7 +25,7 @@ class Call {
   #wake: (() => void) | undefined;
   #waiting: Reported | undefined;
   #unwinding = false;
-  over = false;
+  #over = false;
 
   constructor(trainable: TrainableFunction, request: Start, trial: CurrentTrial) {
     const report: FunctionContext['report'] = (metrics, options) => {
@@ -47,6 +47,10 @@ class Call {
     );
   }
 
+  get over(): boolean {
+    return this.#over;
+  }
+
   #push(event: Event): void {
     this.#events.push(event);
     this.#wake?.();
@@ -58,11 +62,11 @@ class Call {
     if (this.#events.length === 0) await new Promise<void>((wake) => (this.#wake = wake));
     const event = this.#events.shift() as Event;
     this.#waiting = event.type === 'reported' ? event : undefined;
-    this.over = event.type !== 'reported';
+    this.#over = event.type !== 'reported';
     return event;
   }
 
-  /** A function that catches the rejection and reports again is left waiting there for good. */
+  /** A function that catches the rejection and reports again is left waiting there for ever. */
   async unwind(): Promise<void> {
     if (this.over || !this.#waiting) return;
     this.#unwinding = true;

@@ -12,13 +12,13 @@ type Exports = Record<string, unknown>;
 const LOCATE_TIMEOUT_MS = 30_000;
 
 /**
- * `import()` rejects with a SyntaxError that does not say where, and Node prints the place only when it is uncaught.
+ * `import()` rejects with a SyntaxError that does not say where, and Node prints the location only when it is uncaught.
  * Modules are all parsed before the first one runs, so a second process stops at the same place having run nothing.
  */
 async function locateSyntaxError(error: SyntaxError, url: string): Promise<void> {
   const stack = error.stack ?? '';
-  const isPlaced = stack.split('\n').some((line) => /^\s+at .*:\d+/.test(line) && !isHostFrame(line));
-  if (isPlaced || !stack.startsWith(error.name)) return;
+  const hasLocation = stack.split('\n').some((line) => /^\s+at .*:\d+/.test(line) && !isHostFrame(line));
+  if (hasLocation || !stack.startsWith(error.name)) return;
   const { spawnSync } = await import('node:child_process');
   const args = [...process.execArgv, '--input-type=module', '--eval', `import ${JSON.stringify(url)}`];
   const { stderr } = spawnSync(process.execPath, args, { encoding: 'utf8', timeout: LOCATE_TIMEOUT_MS });
@@ -35,8 +35,8 @@ async function importFile(file: string): Promise<Exports> {
   } catch (error) {
     if (error instanceof SyntaxError) await locateSyntaxError(error, url);
     if ((error as NodeJS.ErrnoException)?.code === 'ERR_UNKNOWN_FILE_EXTENSION' && /\.[cm]?ts$/.test(file)) {
-      const cure = 'use Node 22.18 or later, compile it, or set trainable.interpreter to [node, --import, tsx]';
-      throw new ContractError('load', `trainable.node: Node ${process.versions.node} cannot run ${file}; ${cure}`);
+      const solution = 'use Node 22.18 or later, compile it, or set trainable.interpreter to [node, --import, tsx]';
+      throw new ContractError('load', `trainable.node: Node ${process.versions.node} cannot run ${file}; ${solution}`);
     }
     throw error;
   }
@@ -52,9 +52,9 @@ function pickExport(module: Exports, name: string, file: string): unknown {
     (key) => !['__esModule', 'module.exports', name].includes(key),
   );
   const missing = name === 'default' ? 'no default export' : `no export named ${name}`;
-  const cure =
+  const solution =
     names.length > 0 ? `it exports ${names.join(', ')} (choose one with ${file}#NAME)` : 'it exports nothing';
-  throw new ContractError('load', `trainable.node: ${file} has ${missing}; ${cure}`);
+  throw new ContractError('load', `trainable.node: ${file} has ${missing}; ${solution}`);
 }
 
 const hasStep = (value: unknown): value is Trainable => typeof (value as Trainable | undefined)?.step === 'function';
@@ -68,7 +68,7 @@ export async function loadDriver(target: string, trial: CurrentTrial): Promise<D
     const keys = typeof found === 'object' && found ? ` with the keys [${Object.keys(found).slice(0, 20)}]` : '';
     throw new ContractError(
       'load',
-      `trainable.node: ${target} is no class or function, but of type ${typeof found}${keys}`,
+      `trainable.node: ${target} is not a class or function, but of type ${typeof found}${keys}`,
     );
   }
   const construct = (): Trainable => Reflect.construct(found, []);

@@ -22,7 +22,7 @@ const RECORDER = `export default class {
 }`;
 
 describe('a class', () => {
-  test('is reused with nothing left of the trial before', async () => {
+  test('is reused with nothing left of the previous trial', async () => {
     const run = node(RECORDER, 'train.mjs', { env: { MINE: 'mine' } });
     expect(await run.host.ready).toEqual({
       type: 'loaded',
@@ -47,7 +47,7 @@ describe('a class', () => {
     expect([exit, output]).toEqual([{ code: 0 }, 'cleanup of second\n']);
   });
 
-  test.each([0, -1])('declines a trial that resetConfig does not take (%d), and cleans up as before', async (lr) => {
+  test.each([0, -1])('declines a trial that resetConfig does not accept (%d), and cleans up as before', async (lr) => {
     const run = node(RECORDER);
     await run.start();
     expect(await run.start({ name: 'second', config: `{"lr":${lr}}` })).toEqual({ type: 'declined' });
@@ -99,7 +99,7 @@ describe('a class', () => {
   test.each([
     ['undefined', { type: 'saved', empty: true }],
     ['{ w: [new (class Tensor {})()] }', { type: 'failed', message: expect.stringContaining('instance of Tensor') }],
-  ])('is found out when it saves %s', async (value, answer) => {
+  ])('says that nothing usable was saved when it returns %s', async (value, answer) => {
     const run = node(`export default class { step() {} saveCheckpoint() { return ${value}; } }`);
     await run.start();
     expect(await run.save('saved')).toMatchObject(answer);
@@ -116,7 +116,7 @@ describe('a function', () => {
     } finally { console.log('unwound ' + context.trialId); }
   }`;
 
-  test.each([false, true])('is unwound, and called anew from its checkpoint (lazy: %s)', async (lazy) => {
+  test.each([false, true])('is unwound, and called again from its checkpoint (lazy: %s)', async (lazy) => {
     const run = node(COUNTER);
     await run.start({ config: `{"by":1,"lazy":${lazy}}` });
     await run.step();
@@ -141,7 +141,7 @@ describe('a function', () => {
     });
   });
 
-  test('that swallows the end of its trial cannot report into the next', async () => {
+  test('that catches the end of its trial cannot report into the next', async () => {
     const run = node('export default async ({ n }, c) => { for (;;) await c.report({ n }).catch(() => {}); }');
     await run.start({ config: '{"n":1}' });
     await run.step();
@@ -187,8 +187,8 @@ test.each([
     /train\.mjs:1/,
     "export default () => new Promise(() => setTimeout(() => { throw new Error('late'); }))",
   ],
-  ['call', /nothing is left to settle/, /^$/, 'export default () => new Promise(() => {})'],
-])('a fault at %s says %s', async (stage, message, traceback, source) => {
+  ['call', /can never be settled/, /^$/, 'export default () => new Promise(() => {})'],
+])('an error at %s says %s', async (stage, message, traceback, source) => {
   const run = node(source);
   let answer = await run.host.ready;
   if (answer.type === 'loaded') answer = await run.start().then(run.step);
@@ -197,7 +197,7 @@ test.each([
   expect((await run.host.call({ type: 'exit' })).exit).toEqual({ code: 1 });
 });
 
-test('a syntax error in an imported file is placed too', async () => {
+test('a syntax error in an imported file also has its location', async () => {
   const run = rig({ trainable: { node: 'a.mjs' } }, { 'a.mjs': "import './b.mjs';", 'b.mjs': '\n\nconst = 1;' });
   expect((await run.host.ready).traceback).toMatch(/b\.mjs:3\nconst = 1/);
 });

@@ -1,10 +1,10 @@
 import { connect } from 'node:net';
 import { createInterface } from 'node:readline';
 import type { HostReply, HostRequest } from '../protocol/host.ts';
-import { flushOutput, Session } from './session.ts';
+import { flushOutput, RequestHandler } from './request-handler.ts';
 import { ContractError, failure, HOST_ENV, PROTOCOL_VERSION } from './wire.ts';
 
-// The Node host. It runs on the user's own Node, 18 or later, so it keeps to that version's library.
+// The Node host. It runs on the user's own Node, 18 or later, so it uses only what Node 18 has.
 
 const target = process.argv[2];
 const socketPath = process.env[HOST_ENV.socket];
@@ -30,10 +30,10 @@ let interrupt: ((error: unknown) => void) | undefined;
 const strayErrors: unknown[] = [];
 process.on('uncaughtException', (error) => (interrupt ? interrupt(error) : strayErrors.push(error)));
 process.on('beforeExit', () => {
-  interrupt?.(new ContractError('call', 'the trainable awaits a promise that nothing is left to settle'));
+  interrupt?.(new ContractError('call', 'the trainable awaits a promise that can never be settled'));
 });
 
-/** Runs the user's code. An error in a callback of its own, or a wait for nothing, fails the call too. */
+/** Runs the user's code. An error in one of its callbacks, or a wait that can never end, also fails the call. */
 async function guarded<T>(work: () => Promise<T>): Promise<T> {
   socket.unref();
   try {
@@ -48,7 +48,7 @@ async function guarded<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
-/** Returns whether the host goes on. */
+/** Returns whether the host continues. */
 async function reply(stage: 'load' | 'call', work: () => Promise<HostReply>): Promise<boolean> {
   const answer = await guarded(work).catch((error) => failure(error, stage));
   if (answer.type === 'failed') {
@@ -59,25 +59,25 @@ async function reply(stage: 'load' | 'call', work: () => Promise<HostReply>): Pr
   return answer.type !== 'failed' && answer.type !== 'declined';
 }
 
-async function serve(session: Session, target: string): Promise<void> {
+async function serve(handler: RequestHandler, target: string): Promise<void> {
   send({ type: 'hello', version: PROTOCOL_VERSION, id: process.env[HOST_ENV.id] ?? '' });
   await new Promise((connected) => socket.once('connect', connected).once('close', connected));
-  let going = !socket.destroyed && (await reply('load', () => session.load(target)));
-  while (going) {
+  let running = !socket.destroyed && (await reply('load', () => handler.load(target)));
+  while (running) {
     const line = await requests.next().catch(() => undefined);
-    if (!line || line.done) return guarded(() => session.rescue());
+    if (!line || line.done) return guarded(() => handler.rescue());
     const request: HostRequest = JSON.parse(line.value);
-    going = request.type !== 'exit' && (await reply('call', () => session.answer(request)));
+    running = request.type !== 'exit' && (await reply('call', () => handler.answer(request)));
   }
 }
 
-const session = new Session();
+const handler = new RequestHandler();
 const logFailure = (error: unknown): void => {
   console.error(error);
   process.exitCode = 1;
 };
-await serve(session, target).catch(logFailure);
-await guarded(() => session.cleanup()).catch(logFailure);
+await serve(handler, target).catch(logFailure);
+await guarded(() => handler.cleanup()).catch(logFailure);
 await flushOutput();
 if (socket.writableLength > 0) await new Promise((done) => socket.write('', done));
 process.exit();

@@ -8,12 +8,12 @@ export type Metrics = Record<string, unknown>;
 export interface Context {
   /** The Trial's name. */
   readonly trialId: string;
-  /** The iterations completed so far, a donor's included: 0 inside the first step. */
+  /** The iterations completed so far, including a donor's: 0 inside the first step. */
   readonly iteration: number;
   readonly seed: number;
   /** The trial's own folder and its working directory. It is the same in every attempt. */
   readonly logDir: string;
-  /** What `prepare` filled. */
+  /** The folder that `prepare` filled. */
   readonly sharedDir: string;
   /** Ends the trial with the result of the current iteration. */
   stop(): void;
@@ -39,7 +39,7 @@ export interface ReportOptions<Saved> {
 }
 
 export interface FunctionContext<Saved = unknown> extends Context {
-  /** What the trial goes on from: the value that was saved, or else the folder. Undefined on a fresh start. */
+  /** What the trial resumes from: the value that was saved, or else the folder. Undefined on a fresh start. */
   readonly checkpoint: Saved | undefined;
   /** Ends an iteration. Resolves when the next may begin, and rejects when the trial is over, so `finally` runs. */
   report(metrics: object, options?: ReportOptions<Saved>): Promise<void>;

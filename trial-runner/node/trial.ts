@@ -16,7 +16,7 @@ export interface Driver {
 
 const launchEnv = { ...process.env };
 
-/** The trial that the process is in: its context, variables and working directory. */
+/** The trial that the process is running: its context, variables and working directory. */
 export class CurrentTrial {
   iteration = 0;
   stopped = false;

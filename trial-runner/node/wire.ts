@@ -11,7 +11,7 @@ const MAX_TRACEBACK = 16_000;
 
 type Failure = Extract<protocol.HostReply, { type: 'failed' }>;
 
-/** A fault that the host found, so its stack would show nothing of the user's. */
+/** A mistake that the host detected. Its stack would show none of the user's code. */
 export class ContractError extends Error {
   readonly stage: Failure['stage'];
 
@@ -64,7 +64,7 @@ export function snapshotMetrics(metrics: unknown, source: string): Record<string
     throw new ContractError('result', `${source} a result of ${bytes} bytes; the limit is 1 MiB`);
   }
   const copy = JSON.parse(text);
-  // A tensor or a date turns out to be no object only now.
+  // A tensor or a date is known not to be an object of metrics only after it has been converted.
   return typeof copy === 'object' && copy !== null && !Array.isArray(copy) ? copy : snapshotMetrics(copy, source);
 }
 

@@ -79,7 +79,7 @@ describe('checkpoints', () => {
     ['{"weights": [1, 2]}', () => ({ weights: [1, 2] })],
     ['{"folder": d}', (dir) => ({ folder: dir })],
     ['17', (dir) => dir],
-  ])('what returned %s is loaded by another process', async (returned, expected) => {
+  ])('a checkpoint that returned %s is loaded by another process', async (returned, expected) => {
     const [donor, child] = await Promise.all([startHost(saving(returned)), startHost(saving(returned))]);
     await donor.start();
     expect(await donor.save('c')).toEqual({ type: 'saved', empty: false });
@@ -108,7 +108,7 @@ describe('checkpoints', () => {
     expect(['c/s', 'c/s/w'].map((path) => statSync(join(host.home, path)).mode & 0o777)).toEqual([0o777, 0o644]);
   });
 
-  test('a full volume is named by its code', async () => {
+  test('a full volume is reported with its error code', async () => {
     const host = await startHost(saving('None', 'raise OSError(28, "No space left on device")'));
     await host.start();
     expect(await host.save('c')).toMatchObject({ type: 'failed', stage: 'call', code: 'ENOSPC' });

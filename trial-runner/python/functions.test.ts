@@ -62,7 +62,7 @@ const STYLES = {
   ),
 };
 
-test.each(Object.entries(STYLES))('resumes from %s, and then starts anew', async (_style, source) => {
+test.each(Object.entries(STYLES))('resumes from %s, and then starts from scratch', async (_style, source) => {
   const host = await startHost(source);
   await host.start();
   await host.step();

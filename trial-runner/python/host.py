@@ -8,6 +8,6 @@ from tunelet_host import ray_modules
 ray_modules.install()
 
 if __name__ == "__main__":
-    from tunelet_host.session import main
+    from tunelet_host.request_handler import main
 
     sys.exit(main(sys.argv[1]))

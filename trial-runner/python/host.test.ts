@@ -62,7 +62,7 @@ describe('results', () => {
     ['None', 'result', 'step() gave None, but must give a dict'],
     ['[1]', 'result', 'step() gave a value of type list'],
     ['{"x": "a" * 2**20}', 'result', 'over the limit of 1 MiB'],
-    ['(lambda d: d.update(d=d) or d)({})', 'result', 'holds itself'],
+    ['(lambda d: d.update(d=d) or d)({})', 'result', 'contains itself'],
     ['1 / 0', 'call', 'ZeroDivisionError: division by zero'],
     ['__import__("absent")', 'load', 'ModuleNotFoundError'],
   ])('a step that returns %s fails', async (value, stage, message) => {
@@ -71,7 +71,7 @@ describe('results', () => {
     if (stage !== 'result') expect(reply.traceback).toMatch(/^Traceback.*\n.*train.py", line 3, in step/);
   });
 
-  test('what JSON lacks still arrives', async () => {
+  test('values that JSON cannot represent still arrive', async () => {
     const value = String.raw`{"n": {"a": float("nan"), "b": [-1e999]}, (1, 2): {3}, "损失": Decimal("0.5"), "s": "\udc80\n"}`;
     expect((await firstStep(stepping(value, 'from decimal import Decimal'))).metrics).toMatchObject({
       n: { a: { $float: 'nan' }, b: [{ $float: '-inf' }] },
@@ -113,7 +113,7 @@ class T:
     expect((await host.metrics()).codes).toEqual([-15, -15]);
   });
 
-  test('a fork that runs on neither answers nor cleans up', async () => {
+  test('a fork that continues past the method neither answers nor cleans up', async () => {
     const host = await startHost(`
 import os
 class T:
@@ -187,12 +187,12 @@ T = tune.with_resources(tune.with_parameters(train, data=ray.put(DATA)), {"cpu":
     ['task.remote()', 'ray.remote.remote'],
     ['tune.Tuner.restore("x")', 'ray.tune.Tuner.restore'],
     ['tune.integration.keras.TuneReportCallback()', 'ray.tune.integration.keras.TuneReportCallback'],
-  ])('%s is refused by name, and not retried', async (use, name) => {
+  ])('%s is refused with its name, and not retried', async (use, name) => {
     const message = expect.stringContaining(`${name} is not available under Tunelet`);
     expect(await firstStep(stepping(use, DRIVER))).toMatchObject({ stage: 'load', message });
   });
 
-  test('with Ray installed, a checkpoint may hold a lambda', async () => {
+  test('with Ray installed, a checkpoint may contain a lambda', async () => {
     const source = `${stepping('{"x": self.f()}')}
     def save_checkpoint(self, d): return {"f": lambda: 6}
     def load_checkpoint(self, saved): self.f = saved["f"]`;

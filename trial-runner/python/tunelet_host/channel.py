@@ -23,9 +23,9 @@ class Channel:
         self._descriptor = connection.detach()
         self._lines = open(self._descriptor, "rb", closefd=False)  # noqa: SIM115
         self.forked = False
-        os.register_at_fork(after_in_child=self._leave)
+        os.register_at_fork(after_in_child=self._close_in_child)
 
-    def _leave(self) -> None:
+    def _close_in_child(self) -> None:
         # A child that kept the socket open would hide the host's death from the runner.
         if not self.forked:
             self.forked = True
@@ -45,7 +45,7 @@ class Channel:
 
     def send_line(self, line: bytes) -> None:
         if self.forked:
-            # A child has run on past the end of the trainable's method. The parent answers.
+            # A forked child has continued past the end of the trainable's method. The parent answers.
             raise SystemExit(0)
         rest = line + b"\n"
         try:
@@ -61,19 +61,19 @@ def ignore_termination() -> None:
     def ignore(_number: int, _frame: object) -> None:
         """Unlike SIG_IGN, a handler is not inherited by programs that the trainable starts."""
 
-    def hold() -> None:
+    def block() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, _LEFT_TO_THE_RUNNER)
 
-    def release() -> None:
+    def unblock() -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _LEFT_TO_THE_RUNNER)
 
     def restore() -> None:
         for number in _LEFT_TO_THE_RUNNER:
             if signal.getsignal(number) is ignore:
                 signal.signal(number, signal.SIG_DFL)
-        release()
+        unblock()
 
     for number in _LEFT_TO_THE_RUNNER:
         signal.signal(number, ignore)
-    # Held across the fork, so that a signal sent to a newborn child is not lost to `ignore`.
-    os.register_at_fork(before=hold, after_in_parent=release, after_in_child=restore)
+    # Blocked during the fork, so that a signal sent to a new child is not lost to `ignore`.
+    os.register_at_fork(before=block, after_in_parent=unblock, after_in_child=restore)

@@ -85,7 +85,7 @@ def copy(source: str, target: str) -> None:
                 shutil.copyfile(path, os.path.join(target, name))
 
 
-def open_up(folder: str) -> None:
+def open_permissions(folder: str) -> None:
     """Let any user read and delete it: the sidecar and the next trainable need not be this user."""
     for parent, _, files in os.walk(folder):
         _allow(parent, 0o777)

@@ -8,7 +8,7 @@ from time import perf_counter
 
 from . import checkpoints, results, trial
 from .errors import InvalidTrainable, print_ignored
-from .trainable import Trainable, deep_copy, defines, lend_members
+from .trainable import Trainable, add_members, deep_copy, defines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class ClassDriver:
         self._class = trainable_class
         self._instance: Any = None
         self._logs_results = issubclass(trainable_class, Trainable) and defines(trainable_class, "log_result")
-        self.abilities: Message = {
+        self.capabilities: Message = {
             "kind": "class",
             "canSave": defines(trainable_class, "save_checkpoint"),
             "canReset": defines(trainable_class, "reset_config"),
@@ -45,7 +45,7 @@ class ClassDriver:
     def _construct(self, config: dict[str, Any]) -> Any:
         if issubclass(self._class, Trainable):
             return self._class(config=config)
-        lend_members(self._class)
+        add_members(self._class)
         instance = self._class(deep_copy(config)) if _needs_argument(self._class) else self._class()
         vars(instance).setdefault("config", config)
         if defines(self._class, "setup"):
@@ -69,7 +69,7 @@ class ClassDriver:
 
     def _reset(self, config: dict[str, Any]) -> bool:
         self._instance.config = config
-        return bool(self.abilities["canReset"] and self._instance.reset_config(config))
+        return bool(self.capabilities["canReset"] and self._instance.reset_config(config))
 
     def _restore(self, restore: Message) -> None:
         if not defines(self._class, "load_checkpoint"):
@@ -96,14 +96,14 @@ class ClassDriver:
         return reply
 
     def save(self, folder: str) -> None:
-        if self.abilities["canSave"]:
+        if self.capabilities["canSave"]:
             checkpoints.keep_returned(folder, self._instance.save_checkpoint(folder))
 
     def export(self, folder: str) -> None:
         export = getattr(self._instance, "export_model", None) or self._instance._export_model
         arguments = _export_arguments(export, folder)
         previous = os.getcwd()
-        # One that takes no folder can only write where it stands.
+        # A method that takes no folder can only write into the working directory.
         os.chdir(previous if folder in arguments else folder)
         try:
             export(*arguments)

@@ -18,11 +18,11 @@ class InvalidTrainable(Exception):
 
 
 class InvalidResult(Exception):
-    """The trainable gave back something that cannot be used."""
+    """The trainable returned something that cannot be used."""
 
 
 class NotUnderTunelet(RuntimeError, AttributeError):
-    """A part of Ray that needs a Ray cluster was used. It is an AttributeError too, for the sake of `hasattr`."""
+    """A part of Ray that needs a Ray cluster was used. It is an AttributeError too, so that `hasattr` works."""
 
 
 def describe(error: BaseException, loading: bool) -> Message:
@@ -58,12 +58,12 @@ def _traceback(error: BaseException) -> str:
     import traceback
 
     report = traceback.TracebackException.from_exception(error)
-    machinery = (
+    internal = (
         os.path.dirname(__file__),
         "<frozen importlib",
         os.path.join(os.path.dirname(os.__file__), "importlib"),
     )
-    theirs = [frame for frame in report.stack if not frame.filename.startswith(machinery)]
-    if theirs or isinstance(error, SyntaxError):
-        report.stack[:] = theirs
+    user_frames = [frame for frame in report.stack if not frame.filename.startswith(internal)]
+    if user_frames or isinstance(error, SyntaxError):
+        report.stack[:] = user_frames
     return "".join(report.format())[-_MAX_TRACEBACK:]

@@ -29,7 +29,7 @@ class _Unwind(SystemExit):
 class FunctionDriver:
     def __init__(self, function: Callable[..., Any], deliver: Callable[[Message], bool]) -> None:
         """`deliver` sends a result, and returns when the runner wants the next one (true) or no more (false)."""
-        self.abilities: Message = {"kind": "function", "canSave": True, "canReset": True, "canExport": False}
+        self.capabilities: Message = {"kind": "function", "canSave": True, "canReset": True, "canExport": False}
         self.checkpoint: str | None = None
         self._function = function
         self._deliver = deliver

@@ -29,7 +29,7 @@ class Checkpoint:
 
     @classmethod
     def temporary(cls) -> Checkpoint:
-        """An empty one, whose folder goes when it does."""
+        """An empty one, whose folder is deleted when it is garbage-collected."""
         import tempfile
 
         folder = tempfile.TemporaryDirectory(prefix="checkpoint-")
@@ -74,7 +74,7 @@ class Checkpoint:
 
 
 class StagedCheckpoint:
-    """`with tune.checkpoint_dir(step) as folder`, from before Ray 2.7: it goes with the next report."""
+    """`with tune.checkpoint_dir(step) as folder`, from before Ray 2.7: it is offered with the next report."""
 
     _waiting: Checkpoint | None = None
 

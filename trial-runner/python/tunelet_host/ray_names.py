@@ -1,4 +1,4 @@
-"""What each name in Ray's modules is: the real thing, or a stand-in that can be imported but not used."""
+"""What each name in Ray's modules is: the real thing, or a placeholder that can be imported but not used."""
 
 from __future__ import annotations
 
@@ -26,14 +26,14 @@ def _refuse(name: str) -> NoReturn:
     )
 
 
-class _StandInType(type):
+class _PlaceholderType(type):
     def __getattr__(cls, name: str) -> Any:
         if name.startswith("_") or cls.__module__ != __name__:
             raise AttributeError(name)
-        return name if name.isupper() else _stand_in(f"{cls.__qualname__}.{name}", callable_=False)
+        return name if name.isupper() else _placeholder(f"{cls.__qualname__}.{name}", callable_=False)
 
 
-class _StandIn(metaclass=_StandInType):
+class _Placeholder(metaclass=_PlaceholderType):
     """It can be subclassed, put in an annotation and constructed."""
 
     def __init__(self, *_args: Any, **_kwargs: Any) -> None:
@@ -45,16 +45,16 @@ class _StandIn(metaclass=_StandInType):
     def __getattr__(self, name: str) -> NoReturn:
         _refuse(f"{type(self).__qualname__}.{name}")
 
-    def __call__(self, *_args: Any, **_kwargs: Any) -> _StandIn:
+    def __call__(self, *_args: Any, **_kwargs: Any) -> _Placeholder:
         """As in `@ray.remote(num_gpus=1)`."""
         return self
 
 
-def _stand_in(name: str, callable_: bool = True) -> type:
+def _placeholder(name: str, callable_: bool = True) -> type:
     members: dict[str, Any] = {"__module__": __name__, "__qualname__": name}
     if not callable_:
         members["__init__"] = lambda *_args, **_kwargs: _refuse(name)
-    return _StandInType(name.rpartition(".")[2], (_StandIn,), members)
+    return _PlaceholderType(name.rpartition(".")[2], (_Placeholder,), members)
 
 
 class _RayModule(ModuleType):
@@ -66,7 +66,7 @@ class _RayModule(ModuleType):
         return value
 
     def __call__(self, *_args: Any, **_kwargs: Any) -> NoReturn:
-        """Nothing tells `tune.run` from `tune.schedulers` until it is called."""
+        """`tune.run` cannot be distinguished from `tune.schedulers` until it is called."""
         _refuse(self.__name__)
 
 
@@ -80,8 +80,8 @@ def _resolve(module: str, name: str) -> Any:
     if name.endswith(("Error", "Exception")):
         return type(name, (Exception,), {})
     if name in _DESCRIPTIONS or name.lstrip("_")[:1].isupper():
-        # A framework callback that did nothing would lose the trial's reports without a word.
-        return _stand_in(path, callable_=not path.startswith("ray.tune.integration."))
+        # A framework callback that did nothing would lose the trial's reports without any message.
+        return _placeholder(path, callable_=not path.startswith("ray.tune.integration."))
     return importlib.import_module(path)
 
 

@@ -43,7 +43,7 @@ def encode(reply: Message) -> bytes:
         try:
             text = _encode(_plain(reply))
         except RecursionError:
-            raise InvalidResult("the result holds itself, or is nested too deeply") from None
+            raise InvalidResult("the result contains itself, or is nested too deeply") from None
     line = text.encode(errors="backslashreplace")
     if len(line) > MAX_RESULT_BYTES:
         raise InvalidResult(f"the result takes {len(line)} bytes, over the limit of 1 MiB; write large values to files")
@@ -51,7 +51,7 @@ def encode(reply: Message) -> bytes:
 
 
 def _unwrap(value: Any) -> Any:
-    """One step from a value that JSON lacks towards one that it has."""
+    """Convert a value that JSON cannot represent. The result may need to be converted again."""
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, (set, frozenset)):

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class _Computed:
-    """A property that gives way to an attribute of the same name, such as a class's own `self.iteration`."""
+    """A property that an attribute of the same name overrides, such as a class's own `self.iteration`."""
 
     def __init__(self, compute: Callable[[Any], Any]) -> None:
         self._compute = compute
@@ -70,12 +70,12 @@ class Trainable:
         self._stop_called = True
 
 
-_LENT = ("_iteration", "_time_total", "iteration", "training_iteration", "logdir", "trial_id", "trial_name", "stop")
+_ADDED = ("_iteration", "_time_total", "iteration", "training_iteration", "logdir", "trial_id", "trial_name", "stop")
 
 
-def lend_members(plain_class: type) -> None:
-    """Give a class of any ancestry what `Trainable` has. A subclass made for the purpose would not pickle."""
-    for name in _LENT:
+def add_members(plain_class: type) -> None:
+    """Add the members of `Trainable` to a class that does not inherit them. A generated subclass would not pickle."""
+    for name in _ADDED:
         if not hasattr(plain_class, name):
             setattr(plain_class, name, vars(Trainable)[name])
 

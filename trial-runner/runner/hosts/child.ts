@@ -1,8 +1,8 @@
 import type { Child } from '../contract.ts';
 
-/** What both of our spawners' children can do beyond the runner's needs. */
+/** What the children of both spawners can do in addition to `Child`. */
 export interface ManagedChild extends Child {
-  /** Stops or resumes reading its output, so that a flood makes it wait. A kill resumes for good. */
+  /** Stops or resumes reading its output, so that a flood makes it wait. After a kill, reading is never paused again. */
   throttle(paused: boolean): void;
   /** Makes what it wrote under `dir` readable and deletable by any user. */
   share(dir: string): Promise<void>;

@@ -6,7 +6,7 @@ import { configText, expandCommand } from './index.ts';
 
 const text = (settings, parameters = {}) => configText({ floats: [], ...settings }, parameters);
 
-test('configText goes over config, and parameters over both', () => {
+test('configText overrides config, and parameters override both', () => {
   const settings = { config: { a: { x: 1, y: 1, z: 1 } }, configText: 'a: {y: 2, z: 2}' };
   expect(text(settings, { 'a/z': 3, 'TRAIN.LR': null })).toBe('{"a":{"x":1,"y":2,"z":3},"TRAIN.LR":null}');
 });

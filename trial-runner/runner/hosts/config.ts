@@ -1,7 +1,7 @@
 import { parse } from 'yaml';
 import type { Settings } from '../../protocol/orders.ts';
 
-/** A number as Python's `json` writes it, since a JavaScript number cannot tell `1.0` from `1`. */
+/** A number as Python's `json` writes it, since a JavaScript number cannot distinguish `1.0` from `1`. */
 class Numeral {
   readonly text: string;
 
@@ -102,11 +102,11 @@ function readFixedValues({ config, configText }: Pick<Settings, 'config' | 'conf
   } catch (error) {
     throw new Error(`configText is not valid YAML: ${(error as Error).message}`);
   }
-  if (parsed !== null && !(parsed instanceof Map)) throw new Error('configText must hold a mapping');
+  if (parsed !== null && !(parsed instanceof Map)) throw new Error('configText must contain a mapping');
   return merge(toTree(config ?? {}, false), toTree(parsed ?? {}, true));
 }
 
-/** A trial's config as `Start.config` has it: `configText` over `config`, and the parameters over both. */
+/** A trial's config as `Start.config` has it: `configText` overrides `config`, and the parameters override both. */
 export function configText(
   settings: Pick<Settings, 'config' | 'configText' | 'floats'>,
   parameters: Record<string, unknown>,

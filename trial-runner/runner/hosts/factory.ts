@@ -4,10 +4,10 @@ import { HOST_ENV } from '../../protocol/host.ts';
 import type { Settings } from '../../protocol/orders.ts';
 import type { Host, HostAnswer, RunnerOptions } from '../contract.ts';
 import { CommandHost } from './command/host.ts';
-import { greet, ProcessHost } from './process-host.ts';
+import { acceptConnection, ProcessHost } from './process-host.ts';
 import { listen, type SocketServer } from './socket-server.ts';
 
-/** Python buffers what it prints into a pipe, which would hold back logs and a command's metrics. */
+/** Python buffers what it prints into a pipe, which would delay logs and a command's metrics. */
 const COMMON_DEFAULTS = { PYTHONUNBUFFERED: '1' };
 
 const randomId = (bytes: number): string => randomBytes(bytes).toString('hex');
@@ -48,12 +48,14 @@ export class HostFactory {
     defaults: Record<string, string>,
   ): ProcessHost {
     const { spawn, hostsDir, runDir } = this.#options;
-    this.#server ??= listen(runDir, `${randomId(4)}.sock`, (socket) => greet(socket, (id) => this.#claim(id)));
+    this.#server ??= listen(runDir, `${randomId(4)}.sock`, (socket) =>
+      acceptConnection(socket, (id) => this.#claim(id)),
+    );
     const argv =
       node === undefined
         ? [...(interpreter ?? ['python3']), join(hostsDir, 'python', 'host.py'), python ?? '']
         : [...(interpreter ?? ['node']), join(hostsDir, 'node-host.mjs'), node];
-    // Any user may connect, so the id is a secret that only this process is told.
+    // Any user may connect, so the id is a secret that only this host is given.
     const id = randomId(16);
     const address = { [HOST_ENV.socket]: this.#server.path, [HOST_ENV.id]: id };
     const host = new ProcessHost(spawn, { argv, env: { ...env, ...address }, defaults });

@@ -10,7 +10,7 @@ import { listen } from './socket-server.ts';
 
 const SOCKET_NAME = 'launcher.sock';
 const CLOSED_NAME = 'launcher.closed';
-const KEEPER_LOSS_MS = 500;
+const SUPERVISOR_LOSS_MS = 500;
 const HEADER_BYTES = 5;
 const MAX_PAYLOAD_BYTES = 1024 * 1024;
 const LOST: Exit = { lost: true };
@@ -28,9 +28,9 @@ export interface Launcher {
   /** Requests wait until the launcher has connected. */
   spawn(request: SpawnRequest): ManagedChild;
   connected: Promise<void>;
-  /** The trainable's container has gone. This settles before the children's `exited`, and never after `close`. */
+  /** The trainable's container has gone. This resolves before the children's `exited`, and never after `close`. */
   lost: Promise<void>;
-  /** Ends the trainable's container, also one that has yet to start. */
+  /** Ends the trainable's container, even if it has not started yet. */
   close(): Promise<void>;
 }
 
@@ -63,7 +63,7 @@ function parseExit(text: string): Exit {
   return Number(oomKills) > 0 ? { ...exit, outOfMemory: true } : exit;
 }
 
-/** A program in the trainable's container, with a connection of its own to the process that keeps it. */
+/** A program in the trainable's container, with a connection of its own to its supervisor process. */
 class RemoteChild implements ManagedChild {
   readonly #ended = Promise.withResolvers<Exit>();
   readonly exited = this.#ended.promise;
@@ -72,7 +72,7 @@ class RemoteChild implements ManagedChild {
   #socket: Socket | undefined;
   #killed = false;
   #shared: (() => void) | undefined;
-  over = false;
+  #over = false;
 
   constructor(request: SpawnRequest, cwd: string | undefined) {
     const variables = (tag: string, values = {}): string[] => Object.entries(values).map(([k, v]) => `${tag}${k}=${v}`);
@@ -84,6 +84,10 @@ class RemoteChild implements ManagedChild {
       ...request.argv.map((argument) => `a${argument}`),
     ];
     if (request.argv.length === 0 || this.#fields.some((field) => field.includes('\0'))) this.end({ error: 'EINVAL' });
+  }
+
+  get over(): boolean {
+    return this.#over;
   }
 
   attach(socket: Socket): void {
@@ -98,7 +102,7 @@ class RemoteChild implements ManagedChild {
   }
 
   end(exit: Exit): void {
-    this.over = true;
+    this.#over = true;
     this.#socket?.destroy();
     this.#shared?.();
     this.#ended.resolve(exit);
@@ -127,7 +131,7 @@ export function launcherSpawner({ dir, cwd, graceSeconds = 30 }: LauncherOptions
   const connected = Promise.withResolvers<void>();
   const lost = Promise.withResolvers<void>();
   const children = new Set<RemoteChild>();
-  const unkept: RemoteChild[] = [];
+  const awaitingSupervisor: RemoteChild[] = [];
   let control: Socket | undefined;
   let over = false;
 
@@ -135,31 +139,31 @@ export function launcherSpawner({ dir, cwd, graceSeconds = 30 }: LauncherOptions
     over = true;
     for (const child of children) child.end(LOST);
   };
-  const adoptLauncher = (socket: Socket): void => {
+  const onLauncherHello = (socket: Socket): void => {
     control = socket;
     socket.write(frame('G', String(Math.ceil(graceSeconds))));
-    for (const _ of unkept) socket.write(frame('F'));
+    for (const _ of awaitingSupervisor) socket.write(frame('F'));
     socket.on('close', () => {
       if (!over) lost.resolve();
       endAll();
     });
     connected.resolve();
   };
-  const adoptKeeper = (socket: Socket): RemoteChild | undefined => {
-    const child = unkept.shift();
+  const onSupervisorHello = (socket: Socket): RemoteChild | undefined => {
+    const child = awaitingSupervisor.shift();
     if (!child || child.over) return undefined;
     child.attach(socket);
     // When the whole container dies, the launcher's connection should be the first to say so.
-    socket.on('close', () => child.over || setTimeout(() => child.end({ signal: 'SIGKILL' }), KEEPER_LOSS_MS));
+    socket.on('close', () => child.over || setTimeout(() => child.end({ signal: 'SIGKILL' }), SUPERVISOR_LOSS_MS));
     return child;
   };
   const server = listen(dir, SOCKET_NAME, (socket) => {
     let child: RemoteChild | undefined;
     readFrames(socket, (type, payload) => {
       if (child) return child.receive(type, payload);
-      if (type === 'L' && !control) return adoptLauncher(socket);
-      if (type === 'N' && socket === control) return unkept.shift()?.end(parseExit(payload.toString()));
-      if (type === 'H') child = adoptKeeper(socket);
+      if (type === 'L' && !control) return onLauncherHello(socket);
+      if (type === 'N' && socket === control) return awaitingSupervisor.shift()?.end(parseExit(payload.toString()));
+      if (type === 'H') child = onSupervisorHello(socket);
       if (!child) socket.destroy();
     });
   });
@@ -173,7 +177,7 @@ export function launcherSpawner({ dir, cwd, graceSeconds = 30 }: LauncherOptions
       if (child.over) return child;
       children.add(child);
       void child.exited.then(() => children.delete(child));
-      unkept.push(child);
+      awaitingSupervisor.push(child);
       control?.write(frame('F'));
       return child;
     },

@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { LineReader } from './lines.ts';
 
-test('lines are the same however the bytes are cut, and one over the limit costs only itself', async () => {
+test('lines are the same however the bytes are cut, and only a line over the limit is lost', async () => {
   const line = fc.string({ unit: 'grapheme', minLength: 1, maxLength: 12 }).filter((text) => !/[\r\n]/.test(text));
   const ending = fc.constantFrom('\n', '\r', '\r\n');
   const property = fc.property(fc.array(line), ending, fc.integer({ min: 1, max: 40 }), (lines, end, size) => {

@@ -1,7 +1,7 @@
 const LINE_FEED = 10;
 const CARRIAGE_RETURN = 13;
 
-/** Cuts bytes into lines at LF and CR. A line over the limit is dropped as it comes, and shows as `undefined`. */
+/** Splits bytes into lines at LF and CR. A line over the limit is dropped as it comes, and shows as `undefined`. */
 export class LineReader {
   readonly #limit: number;
   #parts: Buffer[] = [];
@@ -24,7 +24,7 @@ export class LineReader {
     return lines;
   }
 
-  /** The last line, which had no end. */
+  /** The last line, which had no line ending. */
   flush(): string[] {
     const parts = this.#parts;
     this.#parts = [];

@@ -12,7 +12,7 @@ function run(argv, options = {}) {
   return { ...child, output: () => output };
 }
 
-test('defaults yield to the environment, and variables do not', async () => {
+test('the environment overrides defaults, but not variables', async () => {
   const child = run(['sh', '-c', 'echo $GIVEN $SET $OTHER'], {
     env: { SET: 'set' },
     defaults: { GIVEN: 'x', OTHER: 'y' },
@@ -26,7 +26,7 @@ test('what cannot start is an exit, not an exception', async () => {
   expect((await run(['sh', 'a\0b']).exited).error).toBeDefined();
 });
 
-test('what a process leaves behind goes with it', async () => {
+test('the children of a process are killed when it exits', async () => {
   const child = run([process.execPath, '-e', FAMILY]);
   const [parent, orphan] = await familyIn(child.output);
   process.kill(parent, 'SIGKILL');

@@ -3,22 +3,22 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { HOST_ENV } from '../../protocol/host.ts';
 import type { Exit, SpawnRequest } from '../contract.ts';
 import type { ManagedChild } from './child.ts';
-import { Guardian } from './guardian.ts';
 import { signalTree, TAG_VARIABLE } from './process-tree.ts';
+import { Watchdog } from './watchdog.ts';
 
-/** A process that escaped both its group and its tag may hold the pipes for ever. */
+/** A process that escaped both its group and its tag may keep the pipes open for ever. */
 const PIPE_DRAIN_MS = 2000;
-/** A dying process may fork once more, and one in the kernel may take a while to go. */
+/** A dying process may fork once more, and one in the kernel may take a while to exit. */
 const KILL_ROUNDS = 100;
 
 export interface LocalOptions {
   /** The launch folder. */
   cwd: string;
-  /** Laid over this process's environment. */
+  /** Overrides this process's environment. */
   env?: Record<string, string | undefined>;
 }
 
-let guardian: Guardian | undefined;
+let watchdog: Watchdog | undefined;
 
 function unstarted(exit: Promise<Exit>): ManagedChild {
   return { exited: exit, kill() {}, throttle() {}, async share() {} };
@@ -30,10 +30,10 @@ const startError = (error: unknown): Exit => ({ error: (error as NodeJS.ErrnoExc
 export function localSpawner({ cwd, env }: LocalOptions): (request: SpawnRequest) => ManagedChild {
   const inherited = { ...process.env, ...env };
   return (request) => {
-    guardian ??= new Guardian();
+    watchdog ??= new Watchdog();
     const kind = HOST_ENV.socket in request.env ? 'host' : 'command';
     const [program = '', ...args] = request.argv;
-    const tag = guardian.newTag();
+    const tag = watchdog.newTag();
     let child: ChildProcess;
     try {
       // The `node` on the PATH may be older than the one that runs Tunelet, or missing.
@@ -48,7 +48,7 @@ export function localSpawner({ cwd, env }: LocalOptions): (request: SpawnRequest
     }
     const { pid } = child;
     if (pid === undefined) return unstarted(new Promise((done) => child.once('error', (e) => done(startError(e)))));
-    return manage(child, { pid, tag, startedAt: performance.now() }, request, guardian.watch(kind, pid));
+    return manage(child, { pid, tag, startedAt: performance.now() }, request, watchdog.watch(kind, pid));
   };
 }
 
@@ -62,7 +62,7 @@ function manage(
     child[name]?.on('data', (chunk: Buffer) => request.onOutput(chunk, name)),
   );
   let state: 'running' | 'ending' | 'gone' = 'running';
-  const letFlow = (): void => {
+  const stopThrottling = (): void => {
     state = 'ending';
     for (const stream of streams) stream?.resume();
   };
@@ -71,7 +71,7 @@ function manage(
     child.once('exit', (code, signal) => resolve(signal ? { signal } : { code: code ?? undefined }));
   });
   const exited = ended.then(async (exit) => {
-    letFlow();
+    stopThrottling();
     for (let round = 0; round < KILL_ROUNDS && signalTree(tree, 'SIGKILL'); round++) await delay(10);
     state = 'gone';
     release();
@@ -84,7 +84,7 @@ function manage(
     exited,
     kill(signal) {
       if (state === 'gone') return;
-      letFlow();
+      stopThrottling();
       signalTree(tree, signal);
     },
     throttle(paused) {

@@ -32,8 +32,8 @@ export class Output {
 
   /** The answer for a process that has ended. One that never started has printed nothing, so this names it. */
   exited(exit: Exit, program: string | undefined): HostAnswer {
-    const cure = 'Check its name, that the image or this machine has it, and that it is executable.';
-    const note = exit.error ? `Tried to run ${program}. ${cure}\n` : '';
+    const solution = 'Check its name, that the image or this machine has it, and that it is executable.';
+    const note = exit.error ? `Tried to run ${program}. ${solution}\n` : '';
     return { type: 'exited', exit, output: note + this.#tail.toString() };
   }
 

@@ -11,9 +11,9 @@ import type { Child, Host, HostAnswer, Spawner, SpawnRequest } from '../contract
 import { LineReader } from './lines.ts';
 import { Output } from './output.ts';
 
-/** A host applies the limit to the result itself, and says so better. This leaves room for the rest of its reply. */
+/** A host applies the limit to the result itself, and gives a better message. This leaves room for the rest of its reply. */
 const MAX_REPLY_BYTES = MAX_RESULT_BYTES + 64 * 1024;
-/** A host's last words may be read after its exit is known. A stray child that holds the socket is not waited for. */
+/** A host's last reply may arrive after its exit. A leftover child may keep the socket open, so the wait has a limit. */
 const SOCKET_DRAIN_MS = 1000;
 
 const announcesMore = (answer: HostAnswer): boolean => answer.type === 'result' && answer.more === true;
@@ -28,7 +28,7 @@ function parseReply(line: string | undefined): HostReply {
 }
 
 /** Reads a connection's `hello`, and hands the connection to the host that it names. */
-export function greet(socket: Socket, find: (id: string) => ProcessHost | undefined): void {
+export function acceptConnection(socket: Socket, find: (id: string) => ProcessHost | undefined): void {
   const reader = new LineReader(MAX_REPLY_BYTES);
   let host: ProcessHost | undefined;
   socket.on('data', (chunk: Buffer) => {
@@ -53,10 +53,11 @@ export class ProcessHost implements Host {
   readonly #child: Child;
   #socket: Socket | undefined;
   #waiter: ((answer: HostAnswer) => void) | undefined;
-  /** A failure that came while nothing was asked. */
-  #unasked: HostAnswer | undefined;
-  /** Answers to steps that the host took unasked, and whether the latest result that was collected announced one. */
+  /** A failure that arrived while no request was open. */
+  #pendingFailure: HostAnswer | undefined;
+  /** Answers to steps that the host ran ahead. */
   readonly #early: HostReply[] = [];
+  /** The latest result that was collected says that another step has begun. */
   #announced = false;
   #over = false;
   #used = false;
@@ -84,7 +85,7 @@ export class ProcessHost implements Host {
   receive(reply: HostReply): void {
     if (this.#waiter) this.#answer(reply);
     else if (this.#announced && this.#early.length <= MAX_AHEAD) this.#early.push(reply);
-    else if (reply.type === 'failed') this.#unasked ??= reply;
+    else if (reply.type === 'failed') this.#pendingFailure ??= reply;
   }
 
   async call(request: HostRequest): Promise<HostAnswer> {
@@ -98,9 +99,9 @@ export class ProcessHost implements Host {
       this.#send(request);
       return this.exited;
     }
-    const unasked = this.#unasked;
-    this.#unasked = undefined;
-    if (unasked || this.#over) return unasked ?? this.exited;
+    const failure = this.#pendingFailure;
+    this.#pendingFailure = undefined;
+    if (failure || this.#over) return failure ?? this.exited;
     if (request.type === 'start' && this.#used) this.#output.forgetTail();
     this.#used = true;
     const answer = await new Promise<HostAnswer>((resolve) => {
@@ -131,7 +132,7 @@ export class ProcessHost implements Host {
   }
 
   #send(request: HostRequest): void {
-    // JSON leaves these two bare, but line readers take them for the end of a line.
+    // JSON does not escape these two, but line readers treat them as the end of a line.
     const line = JSON.stringify(request).replace(/[\u2028\u2029]/g, (end) => `\\u${end.charCodeAt(0).toString(16)}`);
     if (this.#socket?.writable) this.#socket.write(`${line}\n`);
   }

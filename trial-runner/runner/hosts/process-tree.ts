@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 /** Inherited by all that a child starts, so it finds those that left the process group, as torchrun's workers do. */
 export const TAG_VARIABLE = 'TUNELET_PROCESS_TAG';
 
-/** Process ids cannot come full circle in this time. */
+/** Process ids cannot wrap around in this time. */
 const YOUNG_MS = 3000;
 
 export interface ProcessTree {
@@ -23,13 +23,13 @@ function readProc(path: string): string {
   }
 }
 
-function strays({ pid, tag, startedAt }: ProcessTree): number[] {
+function taggedProcesses({ pid, tag, startedAt }: ProcessTree): number[] {
   const mark = `${TAG_VARIABLE}=${tag}`;
   if (process.platform !== 'linux') {
     const table = execFileSync('ps', ['-axEww', '-o', 'pid=,command='], { encoding: 'latin1', maxBuffer: 2 ** 28 });
     return table.split('\n').flatMap((row) => (row.includes(mark) ? [Number.parseInt(row, 10)] : []));
   }
-  // Short trials end many times a second, so for them only the ids given out since are looked at.
+  // Short trials end many times a second, so for them only the ids that were assigned since their start are checked.
   const newest = Number(readProc('loadavg').split(' ')[4]);
   const oldest = performance.now() - startedAt < YOUNG_MS && newest >= pid ? pid : 1;
   const candidates = readdirSync('/proc').map(Number);
@@ -43,7 +43,7 @@ function groupOf(pid: number): number {
 
 /** Signals each process once. Returns whether any carried the tag. */
 export function signalTree(tree: ProcessTree, signal: NodeJS.Signals): boolean {
-  const tagged = strays(tree);
+  const tagged = taggedProcesses(tree);
   for (const target of [-tree.pid, ...tagged.filter((pid) => groupOf(pid) !== tree.pid)]) {
     try {
       process.kill(target, signal);

@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 
-/** `sun_path` holds 104 bytes on macOS and 108 on Linux, and a longer path is cut short without an error. */
+/** `sun_path` holds 104 bytes on macOS and 108 on Linux, and a longer path is truncated without an error. */
 const MAX_PATH_BYTES = 100;
 
 export interface SocketServer {
@@ -13,8 +13,8 @@ export interface SocketServer {
 /** Listens in `dir`, for a peer that may be another user. When that path is too long, in a private folder of /tmp. */
 export function listen(dir: string, name: string, accept: (socket: Socket) => void): SocketServer {
   mkdirSync(dir, { recursive: true });
-  const detour = Buffer.byteLength(join(dir, name)) > MAX_PATH_BYTES ? mkdtempSync('/tmp/tunelet-') : undefined;
-  const path = join(detour ?? dir, name);
+  const shortDir = Buffer.byteLength(join(dir, name)) > MAX_PATH_BYTES ? mkdtempSync('/tmp/tunelet-') : undefined;
+  const path = join(shortDir ?? dir, name);
   const sockets = new Set<Socket>();
   const server = createServer((socket) => {
     sockets.add(socket);
@@ -28,14 +28,16 @@ export function listen(dir: string, name: string, accept: (socket: Socket) => vo
   try {
     chmodSync(path, 0o666);
   } catch (cause) {
-    throw new Error(`cannot make the Unix socket ${path}: its folder must be writable and on a local disk`, { cause });
+    throw new Error(`cannot create the Unix socket ${path}: its folder must be writable and on a local disk`, {
+      cause,
+    });
   }
   return {
     path,
     async close() {
       for (const socket of sockets) socket.destroy();
       await new Promise((closed) => server.close(closed));
-      if (detour) rmSync(detour, { recursive: true, force: true });
+      if (shortDir) rmSync(shortDir, { recursive: true, force: true });
     },
   };
 }

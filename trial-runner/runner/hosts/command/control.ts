@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** What a script prints when it waits. Its ranks may all print it, since the number tells a repeat. */
+/** What a script prints when it waits. Its ranks may all print it, since the number identifies a repeat. */
 const READY = /tunelet:ready (\d{1,12})(?!\d)/;
 /** A slow rank may still be reading an answer when the first has asked again. */
 const KEPT_ANSWERS = 16;
@@ -23,7 +23,7 @@ export class ControlFolder {
     this.configFile = this.#put('config.json', config);
   }
 
-  /** A folder to save into, or nothing to go on. */
+  /** A folder to save into, or an empty text to continue without saving. */
   answer(number: number, dir: string): void {
     this.#put(String(number), dir);
     rmSync(join(this.path, String(number - KEPT_ANSWERS)), { force: true });
@@ -33,7 +33,7 @@ export class ControlFolder {
     rmSync(this.path, { recursive: true, force: true });
   }
 
-  /** The script polls, so a file must appear whole. */
+  /** The script polls, so a file must appear with all its contents at once. */
   #put(name: string, text: string): string {
     const draft = join(this.path, '.draft');
     writeFileSync(draft, text);

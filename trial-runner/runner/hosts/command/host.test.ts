@@ -13,7 +13,7 @@ async function shell(script, settings = {}) {
   return run;
 }
 
-test('a script gets its arguments and config, and a result from its last moment is kept', async () => {
+test('a script gets its arguments and config, and a result that it prints just before it exits is kept', async () => {
   const run = await shell('cat "$TUNELET_CONFIG"; echo; printf "loss=$1 bad=nan"');
   expect(await run.drain()).toMatchObject({
     results: [{ by: 3, loss: 3, bad: { $float: 'nan' } }],
@@ -42,7 +42,7 @@ test('a crash comes after the results before it, with the output', async () => {
   });
 });
 
-test('a missing program is named by its errno', async () => {
+test('a missing program is reported with its errno', async () => {
   const run = rig({ trainable: { command: ['no-such-program'] } });
   await run.start();
   expect(await run.step()).toMatchObject({ type: 'exited', exit: { error: 'ENOENT' } });
@@ -56,7 +56,7 @@ test("metrics.file is read live from the trial's folder", async () => {
 test('a flood makes the script wait, and loses nothing', async () => {
   const run = await shell(`awk 'BEGIN { for (i = 1; i <= 20000; i++) printf "loss=%d %200s\\n", i, "" }'; touch done`);
   await eventually(() => run.output().length).toBeGreaterThan(256 * 210);
-  // A second script gets through the same flood meanwhile, so the first has had the time.
+  // A second script prints the same flood meanwhile, which shows that the first has had enough time.
   const other = await shell(readFileSync(join(run.dir, 'run.sh'), 'utf8'));
   await other.drain();
   expect(existsSync(join(run.dir, 'done'))).toBe(false);
@@ -64,13 +64,13 @@ test('a flood makes the script wait, and loses nothing', async () => {
   expect(results.map(({ loss }) => loss)).toEqual(Array.from({ length: 20_000 }, (_, index) => index + 1));
 });
 
-test('a runaway pattern fails the trial by name', async () => {
+test('a pattern that takes too long fails the trial, and is named', async () => {
   const metrics = { patterns: ['(?<name>x)(?<value>1)', '(?<name>(a+)+)=(?<value>1)'] };
   const run = await shell(`echo ${'a'.repeat(64)}; sleep 600`, { metrics });
   expect(await run.step()).toMatchObject({ stage: 'result', message: expect.stringContaining('metrics.patterns[1]') });
 });
 
-test('a stop reaches a child in its own session, and kills those that stay', async () => {
+test('a stop reaches a child in its own session, and kills those that ignore it', async () => {
   const run = rig({ trainable: { command: [process.execPath, '-e', FAMILY] } });
   await run.start();
   const family = await familyIn(run.output);
@@ -81,7 +81,7 @@ test('a stop reaches a child in its own session, and kills those that stay', asy
 
 const SCORE = { objectives: [{ metric: 'score' }] };
 
-test('the documented script waits, saves only when asked, and goes on from a checkpoint', async () => {
+test('the documented script waits, saves only when asked, and resumes from a checkpoint', async () => {
   const run = await shell(DOCUMENTED_SCRIPT, SCORE);
   await run.step();
   expect(await run.step()).toMatchObject({ metrics: { score: 6 }, wantsSave: true });

@@ -5,7 +5,7 @@ import { type CommandOptions, CommandRun } from './run.ts';
 
 const OK = { type: 'ok' } as const;
 
-/** Makes a command look like a host. It has no process until `start`, and runs the command anew at each. */
+/** Makes a command look like a host. It has no process until `start`, and runs the command again at each `start`. */
 export class CommandHost implements Host {
   readonly ready = Promise.resolve<HostAnswer>({
     type: 'loaded',
@@ -36,7 +36,7 @@ export class CommandHost implements Host {
     } catch (error) {
       this.kill();
       const { message, code } = error as NodeJS.ErrnoException;
-      // An errno is the machine's fault and worth a retry. The rest comes from the spec or the output.
+      // An error with an errno comes from the machine, and a retry may help. Any other comes from the spec or the output.
       return { type: 'failed', stage: code ? 'call' : request.type === 'start' ? 'load' : 'result', message, code };
     }
   }

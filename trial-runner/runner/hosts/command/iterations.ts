@@ -1,10 +1,11 @@
 import type { LineMetrics } from './metric-line.ts';
 
-/** Endless names, or huge values, in lines that never end an iteration must not fill the memory. */
+/** Lines that never end an iteration must not fill the memory with endless names or huge values. */
 const MAX_NAMES = 1024;
 const MAX_VALUE_CHARS = 1024;
 
-export type Source = 'output' | 'file';
+/** Where a line came from: what the script printed, or `metrics.file`. */
+export type LineSource = 'output' | 'file';
 
 export interface Iteration {
   metrics: LineMetrics;
@@ -20,19 +21,19 @@ function mergeInto(target: LineMetrics, metrics: LineMetrics): LineMetrics {
 }
 
 /**
- * Groups metric lines into iterations. A line with the objective opens one, which takes in what was printed since the
- * last. While it is open, a line with only new names joins it too: scripts print the objective first as often as last.
+ * Groups metric lines into iterations. A line with the objective opens an iteration, which also gets the metrics that
+ * were printed since the previous one. While it is open, a line with only new names joins it too, because scripts print
+ * the objective first as often as last.
  */
 export class Iterations {
-  readonly closed: Iteration[] = [];
-  /** What no iteration has taken yet. */
-  loose: LineMetrics = new Map();
-  count = 0;
-  /** Set once the script is known to mark the ends of its iterations, so that they need not be guessed. */
-  marked = false;
   readonly #objective: string | undefined;
-  readonly #countIn: Record<Source, number> = { output: 0, file: 0 };
+  readonly #countIn: Record<LineSource, number> = { output: 0, file: 0 };
+  readonly #closed: Iteration[] = [];
   #open: Iteration | undefined;
+  #unassigned: LineMetrics = new Map();
+  #count = 0;
+  /** The script prints `tunelet:ready` at the end of each iteration, so the ends need not be guessed. */
+  #hasExplicitEnds = false;
   #since: number;
 
   constructor(objective: string | undefined, now: number) {
@@ -40,30 +41,58 @@ export class Iterations {
     this.#since = now;
   }
 
+  /** The iterations that are complete and have not been taken, oldest first. */
+  get closed(): readonly Iteration[] {
+    return this.#closed;
+  }
+
+  /** The metrics that belong to no iteration yet. */
+  get unassigned(): LineMetrics {
+    return this.#unassigned;
+  }
+
+  /** How many iterations have been opened. */
+  get count(): number {
+    return this.#count;
+  }
+
   get isOpen(): boolean {
     return this.#open !== undefined;
   }
 
-  add(metrics: LineMetrics, source: Source, now: number): void {
+  add(metrics: LineMetrics, source: LineSource, now: number): void {
     if (this.#isIteration(metrics)) {
       this.#countIn[source] += 1;
-      // A script that prints its metrics and writes them to its file has done each iteration once.
-      if (this.#countIn[source] > this.count) this.#begin(metrics, now);
-      else this.#addEcho(metrics, source);
+      // A script may both print its metrics and write them to its file. That is still one iteration.
+      if (this.#countIn[source] > this.#count) this.#begin(metrics, now);
+      else this.#addRepeat(metrics, source);
     } else if (this.#open && ![...metrics.keys()].some((name) => this.#open?.metrics.has(name))) {
       mergeInto(this.#open.metrics, metrics);
     } else {
-      if (!this.marked) this.close();
-      mergeInto(this.loose, metrics);
+      this.closeByGuess();
+      mergeInto(this.#unassigned, metrics);
     }
   }
 
+  takeClosed(): Iteration | undefined {
+    return this.#closed.shift();
+  }
+
   close(): void {
-    if (this.#open) this.closed.push(this.#open);
+    if (this.#open) this.#closed.push(this.#open);
     this.#open = undefined;
   }
 
-  /** The script was waiting until now, which is no part of its next iteration. */
+  /** Closes the open iteration, unless the script itself says where its iterations end. */
+  closeByGuess(): void {
+    if (!this.#hasExplicitEnds) this.close();
+  }
+
+  stopGuessing(): void {
+    this.#hasExplicitEnds = true;
+  }
+
+  /** The script was waiting until now, and that time is not part of its next iteration. */
   resume(now: number): void {
     this.#since = now;
   }
@@ -75,18 +104,20 @@ export class Iterations {
 
   #begin(metrics: LineMetrics, now: number): void {
     this.close();
-    this.#open = { metrics: mergeInto(this.loose, metrics), seconds: (now - this.#since) / 1000 };
+    this.#open = { metrics: mergeInto(this.#unassigned, metrics), seconds: (now - this.#since) / 1000 };
     if (this.#objective !== undefined) this.#open.metrics.set(this.#objective, metrics.get(this.#objective));
-    this.loose = new Map();
+    this.#unassigned = new Map();
     this.#since = now;
-    this.count += 1;
+    this.#count += 1;
   }
 
-  #addEcho(metrics: LineMetrics, source: Source): void {
-    // Its iteration may be waiting still, or be gone, and then the next one takes what is new.
-    const all = this.#open ? [...this.closed, this.#open] : this.closed;
-    const target = all[all.length - 1 - (this.count - this.#countIn[source])]?.metrics ?? this.loose;
-    const isNew = (name: string): boolean => name !== this.#objective && (target === this.loose || !target.has(name));
+  /** Adds a line about an iteration that the other source has already opened. */
+  #addRepeat(metrics: LineMetrics, source: LineSource): void {
+    // If that iteration has already been taken, the next one gets the new metrics.
+    const all = this.#open ? [...this.#closed, this.#open] : this.#closed;
+    const target = all[all.length - 1 - (this.#count - this.#countIn[source])]?.metrics ?? this.#unassigned;
+    const isNew = (name: string): boolean =>
+      name !== this.#objective && (target === this.#unassigned || !target.has(name));
     mergeInto(target, new Map([...metrics].filter(([name]) => isNew(name))));
   }
 }

@@ -50,7 +50,7 @@ test('any numbers come back exactly, in each form', async () => {
   await fc.assert(property, { seed: 1, numRuns: 2000 });
 });
 
-test('an object that is cut short gives nothing', async () => {
+test('an object that is truncated gives nothing', async () => {
   const property = fc.property(records, fc.constantFrom(...forms.slice(2)), fc.nat(), (pairs, form, cut) => {
     const line = form(pairs);
     expect(parse(line.slice(0, cut % line.length))).toEqual({});
@@ -67,7 +67,7 @@ test('noise never throws, and never hides a pair before it', async () => {
 });
 
 // A search that is quadratic in the line would take hours over these.
-test.each(['a', 'a=', '1', ' ', '{"a":', '"\\', '<', 'a=(', 'a.'])('a megabyte of %j is got through', (unit) => {
+test.each(['a', 'a=', '1', ' ', '{"a":', '"\\', '<', 'a=(', 'a.'])('a megabyte of %j is parsed', (unit) => {
   const run = unit.repeat(2 ** 20 / unit.length);
   for (const line of [`${run}!=`, `x=${run}!`, `{"x":${run}`, `{"x":"${run}z"}`]) {
     expect(parseMetricLine(`loss=1 ; ${line}`).get('loss')).toBe(1);

@@ -3,22 +3,22 @@ import { MAX_RESULT_BYTES } from '../../../protocol/host.ts';
 import { LineReader } from '../lines.ts';
 
 const READ_BYTES = 64 * 1024;
-const WITNESS_BYTES = 256;
+const FINGERPRINT_BYTES = 256;
 
 function readAt(file: number, position: number, length: number): Buffer {
   const buffer = Buffer.allocUnsafe(length);
   return buffer.subarray(0, readSync(file, buffer, 0, length, position));
 }
 
-/** Follows `metrics.file`, which a script may append to or write anew. What an earlier attempt left is passed over. */
+/** Follows `metrics.file`, which a script may append to or rewrite. What an earlier attempt wrote is skipped. */
 export class MetricsFile {
   readonly #path: string;
   #reader = new LineReader(MAX_RESULT_BYTES);
   #offset = 0;
-  /** The bytes before the offset. When they change, the file has been written anew. */
-  #witness: Buffer = Buffer.alloc(0);
+  /** The bytes before the offset. When they change, the file has been rewritten. */
+  #fingerprint: Buffer = Buffer.alloc(0);
   /** The lines so far of an object that is spread over several, as `json.dump(indent=2)` writes it. */
-  #spread: string | undefined;
+  #multiline: string | undefined;
 
   constructor(path: string) {
     this.#path = path;
@@ -28,9 +28,9 @@ export class MetricsFile {
   /** The next lines, or undefined when nothing new is there. */
   read(): string[] | undefined {
     return this.#withFile((file, size) => {
-      const { length } = this.#witness;
+      const { length } = this.#fingerprint;
       const before: string[] = [];
-      if (size < this.#offset || !readAt(file, this.#offset - length, length).equals(this.#witness)) {
+      if (size < this.#offset || !readAt(file, this.#offset - length, length).equals(this.#fingerprint)) {
         before.push(...this.flush());
         this.#moveTo(file, 0);
       }
@@ -41,29 +41,29 @@ export class MetricsFile {
     });
   }
 
-  /** The last line, which had no end. */
+  /** The last line, which had no line ending. */
   flush(): string[] {
     const lines = this.#join(this.#reader.flush());
-    this.#spread = undefined;
+    this.#multiline = undefined;
     return lines;
   }
 
   #join(lines: (string | undefined)[]): string[] {
     return lines.flatMap((line = '') => {
-      if (line === '{') this.#spread = '';
-      if (this.#spread === undefined) return [line];
-      const spread = this.#spread + line;
+      if (line === '{') this.#multiline = '';
+      if (this.#multiline === undefined) return [line];
+      const joined = this.#multiline + line;
       // Only the object's first and last lines are not indented.
-      const goesOn = (line === '{' || /^\s/.test(line)) && spread.length < MAX_RESULT_BYTES;
-      this.#spread = goesOn ? spread : undefined;
-      return goesOn ? [] : [line === '}' ? spread : line];
+      const continues = (line === '{' || /^\s/.test(line)) && joined.length < MAX_RESULT_BYTES;
+      this.#multiline = continues ? joined : undefined;
+      return continues ? [] : [line === '}' ? joined : line];
     });
   }
 
   #moveTo(file: number, offset: number): void {
-    const length = Math.min(WITNESS_BYTES, offset);
+    const length = Math.min(FINGERPRINT_BYTES, offset);
     this.#offset = offset;
-    this.#witness = readAt(file, offset - length, length);
+    this.#fingerprint = readAt(file, offset - length, length);
   }
 
   /** Opened each time, since NFS shows another client's writes only then. */
@@ -74,7 +74,7 @@ export class MetricsFile {
       const stats = fstatSync(file);
       return stats.isFile() ? use(file, stats.size) : undefined;
     } catch {
-      // It is not there yet. If it never is, the trial fails for want of its objective.
+      // It is not there yet. If it never appears, the trial fails because its objective is missing.
       return undefined;
     } finally {
       if (file !== undefined) closeSync(file);

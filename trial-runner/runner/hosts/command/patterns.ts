@@ -2,7 +2,7 @@ import { createContext, Script } from 'node:vm';
 import { REPORT_BOUNDS } from '../../../protocol/notices.ts';
 import { readScalar } from './metric-line.ts';
 
-/** For one read's worth of lines, which a sound pattern gets through in a millisecond. */
+/** For the lines of one read. A normal pattern needs about a millisecond for them. */
 const TIME_LIMIT_MS = 2000;
 
 // Only code that `vm` started can be interrupted, and a regular expression can backtrack for years.
@@ -17,7 +17,7 @@ export class Patterns {
     this.#expressions = sources.map((source) => new RegExp(source, 'g'));
   }
 
-  /** For each line, what the patterns find in it. Throws when one of them runs away. */
+  /** For each line, what the patterns find in it. Throws when one of them exceeds the time limit. */
   match(lines: string[]): [string, unknown][][] {
     let current = 0;
     const matchLine = (line: string): [string, unknown][] =>

@@ -3,16 +3,17 @@ import { resolve } from 'node:path';
 import { MAX_RESULT_BYTES, type Start } from '../../../protocol/host.ts';
 import type { Settings } from '../../../protocol/orders.ts';
 import type { Child, Exit, HostAnswer, Spawner } from '../../contract.ts';
+import { valueOfNumber } from '../../flatten.ts';
 import type { ManagedChild } from '../child.ts';
 import type { Output } from '../output.ts';
 import { ControlFolder } from './control.ts';
-import { Listener } from './listener.ts';
 import type { LineMetrics } from './metric-line.ts';
+import { OutputParser } from './output-parser.ts';
 import { expandCommand } from './placeholders.ts';
 import { TORCHRUN_DEFAULTS } from './ranks.ts';
 
 /** How long an iteration stays open for the metrics that follow its objective. */
-const SETTLE_MS = 100;
+const OPEN_ITERATION_MS = 100;
 const FILE_POLL_MS = 50;
 /** From SIGTERM to SIGKILL. */
 const STOP_GRACE_MS = 5000;
@@ -26,10 +27,9 @@ export interface CommandOptions {
 }
 
 function toWire(metrics: LineMetrics): Record<string, unknown> {
-  const text = JSON.stringify(Object.fromEntries(metrics), (_, value) => {
-    if (typeof value !== 'number' || Number.isFinite(value)) return value;
-    return { $float: Number.isNaN(value) ? 'nan' : value > 0 ? 'inf' : '-inf' };
-  });
+  const text = JSON.stringify(Object.fromEntries(metrics), (_, value) =>
+    typeof value === 'number' ? valueOfNumber(value) : value,
+  );
   if (Buffer.byteLength(text) > MAX_RESULT_BYTES) throw new Error("an iteration's metrics are over the limit of 1 MiB");
   return JSON.parse(text);
 }
@@ -37,14 +37,14 @@ function toWire(metrics: LineMetrics): Record<string, unknown> {
 /** One run of a command, for one attempt. */
 export class CommandRun {
   readonly exited: Promise<HostAnswer>;
-  readonly #listener: Listener;
+  readonly #parser: OutputParser;
   readonly #control: ControlFolder;
   readonly #child: Child & Partial<ManagedChild>;
   #exit: Exit | undefined;
   /** Why the output is no longer read. */
-  #fault: unknown;
+  #parseError: unknown;
   #stopping = false;
-  #settling: { count: number; timer: NodeJS.Timeout } | undefined;
+  #closeTimer: { count: number; timer: NodeJS.Timeout } | undefined;
   #wake: (() => void) | undefined;
 
   constructor({ spawn, settings, runDir, env, defaults }: CommandOptions, start: Start, output: Output) {
@@ -54,7 +54,7 @@ export class CommandRun {
     const { command = [], interpreter = [] } = settings.trainable;
     const argv = [...interpreter, ...expandCommand(command, values)];
     const [file] = expandCommand(settings.metrics?.file ? [settings.metrics.file] : [], values);
-    this.#listener = new Listener(settings, file && resolve(logDir, file));
+    this.#parser = new OutputParser(settings, file && resolve(logDir, file));
     this.#control = new ControlFolder(runDir, start.config);
     const variables = {
       TUNELET_CONFIG: this.#control.configFile,
@@ -68,13 +68,13 @@ export class CommandRun {
       defaults: { ...TORCHRUN_DEFAULTS, ...defaults, ...start.defaults },
       onOutput: (chunk, stream) => {
         output.write(chunk);
-        this.#listen(() => this.#listener.hear(chunk, stream));
+        this.#feedParser(() => this.#parser.onOutput(chunk, stream));
       },
     });
-    const poll = file ? setInterval(() => this.#listen(() => this.#listener.readFile()), FILE_POLL_MS) : undefined;
+    const poll = file ? setInterval(() => this.#feedParser(() => this.#parser.readFile()), FILE_POLL_MS) : undefined;
     this.exited = this.#child.exited.then((exit) => {
       clearInterval(poll);
-      clearTimeout(this.#settling?.timer);
+      clearTimeout(this.#closeTimer?.timer);
       this.#control.remove();
       this.#exit = exit;
       this.#wake?.();
@@ -83,21 +83,21 @@ export class CommandRun {
   }
 
   async step(): Promise<HostAnswer> {
-    const listener = this.#listener;
-    const { iterations } = listener;
+    const parser = this.#parser;
+    const { iterations } = parser;
     for (;;) {
-      const next = iterations.closed.shift();
+      const next = iterations.takeClosed();
       if (next) {
         if (iterations.closed.length === 0) this.#child.throttle?.(false);
         return { type: 'result', metrics: toWire(next.metrics), seconds: next.seconds, wantsSave: this.#canSave() };
       }
-      if (this.#fault) throw this.#fault;
+      if (this.#parseError) throw this.#parseError;
       if (!this.#exit) {
         this.#answer('');
-        await this.#change();
-      } else if (!listener.readFile()) {
-        listener.flush();
-        if (iterations.closed.length === 0) return this.#ending(this.#exit);
+        await this.#waitForChange();
+      } else if (!parser.readFile()) {
+        parser.flush();
+        if (iterations.closed.length === 0) return this.#lastAnswer(this.#exit);
       }
     }
   }
@@ -105,9 +105,9 @@ export class CommandRun {
   async save(dir: string): Promise<HostAnswer> {
     if (!this.#canSave()) return { type: 'saved', empty: true };
     this.#answer(dir);
-    while (this.#listener.waitingAt === undefined && !this.#exit) await this.#change();
-    // Only the next `ready` says that the checkpoint is whole: a script can exit with 0 from a trap in mid-save.
-    if (this.#listener.waitingAt === undefined && this.#exit) return this.exited;
+    while (this.#parser.waitingAt === undefined && !this.#exit) await this.#waitForChange();
+    // Only the next `ready` says that the checkpoint is complete: a script can exit with 0 from a trap in mid-save.
+    if (this.#parser.waitingAt === undefined && this.#exit) return this.exited;
     await this.#child.share?.(dir);
     return { type: 'saved', empty: readdirSync(dir).length === 0 };
   }
@@ -126,47 +126,48 @@ export class CommandRun {
     this.#child.kill('SIGKILL');
   }
 
-  /** The script waits, in the state of the result that was given last. */
+  /** The script is waiting, and its state is that of the result that was returned last. */
   #canSave(): boolean {
-    const { waitingAt, iterations } = this.#listener;
+    const { waitingAt, iterations } = this.#parser;
     return waitingAt !== undefined && iterations.closed.length === 0 && !iterations.isOpen && !this.#exit;
   }
 
   #answer(dir: string): void {
-    const listener = this.#listener;
-    if (listener.waitingAt === undefined) return;
-    this.#control.answer(listener.waitingAt, dir);
-    listener.waitingAt = undefined;
-    listener.iterations.resume(performance.now());
+    const parser = this.#parser;
+    if (parser.waitingAt === undefined) return;
+    this.#control.answer(parser.waitingAt, dir);
+    parser.onAnswered();
   }
 
-  #change(): Promise<void> {
+  #waitForChange(): Promise<void> {
     return new Promise((resolve) => (this.#wake = resolve));
   }
 
-  #listen(read: () => void): void {
+  #feedParser(read: () => void): void {
     if (this.#stopping) return;
     try {
       read();
     } catch (error) {
-      this.#fault = error;
+      this.#parseError = error;
       this.kill();
     }
-    const { iterations } = this.#listener;
-    if (this.#listener.isFull) this.#child.throttle?.(true);
-    if (iterations.isOpen && this.#settling?.count !== iterations.count) {
-      clearTimeout(this.#settling?.timer);
+    const { iterations } = this.#parser;
+    if (this.#parser.isFull) this.#child.throttle?.(true);
+    if (iterations.isOpen && this.#closeTimer?.count !== iterations.count) {
+      clearTimeout(this.#closeTimer?.timer);
       // Output that is already in the pipe is read first.
       const { count } = iterations;
-      const settle = (): void =>
-        this.#listen(() => iterations.marked || iterations.count > count || iterations.close());
-      this.#settling = { count, timer: setTimeout(() => setImmediate(settle), SETTLE_MS) };
+      const closeIfStillOpen = (): void => {
+        if (iterations.count === count) iterations.closeByGuess();
+      };
+      const onTimeout = (): void => this.#feedParser(closeIfStillOpen);
+      this.#closeTimer = { count, timer: setTimeout(() => setImmediate(onTimeout), OPEN_ITERATION_MS) };
     }
     this.#wake?.();
   }
 
-  async #ending(exit: Exit): Promise<HostAnswer> {
+  async #lastAnswer(exit: Exit): Promise<HostAnswer> {
     if (exit.code !== 0) return this.exited;
-    return { type: 'finished', metrics: toWire(this.#listener.iterations.loose) };
+    return { type: 'finished', metrics: toWire(this.#parser.iterations.unassigned) };
   }
 }

@@ -15,7 +15,7 @@ enum { OUTPUT, ERRORS, SIDECAR, EXITS, WATCHED };
 /* A command has no rescue save to make, so it gets no longer than at an ordinary stop. */
 enum { COMMAND_GRACE_MS = 5000 };
 
-struct keeper {
+struct supervisor {
   struct pollfd watched[WATCHED];
   pid_t program;
   bool is_host;
@@ -25,7 +25,7 @@ struct keeper {
 };
 
 /* In the forked child. Returns only on failure, with errno set. */
-static void become(const struct frame *request, int output, int errors) {
+static void exec_program(const struct frame *request, int output, int errors) {
   char **argv = calloc(request->length + 1, sizeof *argv), *next;
   size_t count = 0;
   sigset_t none;
@@ -55,13 +55,13 @@ static void become(const struct frame *request, int output, int errors) {
 }
 
 /* Returns 0, or the errno that kept the program from starting. */
-static int start(struct keeper *keeper, const struct frame *request) {
+static int start(struct supervisor *supervisor, const struct frame *request) {
   int output[2], errors[2], failure[2], cause = 0;
   if (pipe2(output, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0 || pipe2(failure, O_CLOEXEC) < 0) return errno;
-  keeper->program = fork();
-  if (keeper->program < 0) return errno;
-  if (keeper->program == 0) {
-    become(request, output[1], errors[1]);
+  supervisor->program = fork();
+  if (supervisor->program < 0) return errno;
+  if (supervisor->program == 0) {
+    exec_program(request, output[1], errors[1]);
     cause = errno;
     write_all(failure[1], &cause, sizeof cause);
     _exit(127);
@@ -71,87 +71,87 @@ static int start(struct keeper *keeper, const struct frame *request) {
   close(failure[1]);
   fcntl(output[0], F_SETFL, O_NONBLOCK);
   fcntl(errors[0], F_SETFL, O_NONBLOCK);
-  keeper->watched[OUTPUT].fd = output[0];
-  keeper->watched[ERRORS].fd = errors[0];
+  supervisor->watched[OUTPUT].fd = output[0];
+  supervisor->watched[ERRORS].fd = errors[0];
   /* A successful exec closes the pipe with nothing in it. */
   return read(failure[0], &cause, sizeof cause) > 0 ? cause : 0;
 }
 
-/* To the container's log and to the sidecar. Returns whether there was any. */
-static bool relay(struct keeper *keeper, int stream) {
+/* Copies output to the container's log and to the sidecar. Returns whether there was any. */
+static bool relay(struct supervisor *supervisor, int stream) {
   char buffer[1 << 16];
-  ssize_t count = read(keeper->watched[stream].fd, buffer, sizeof buffer);
-  if (count == 0) keeper->watched[stream].fd = -1;
+  ssize_t count = read(supervisor->watched[stream].fd, buffer, sizeof buffer);
+  if (count == 0) supervisor->watched[stream].fd = -1;
   if (count <= 0) return false;
-  send_frame(keeper->watched[SIDECAR].fd, stream == OUTPUT ? 'O' : 'E', buffer, (size_t)count);
+  send_frame(supervisor->watched[SIDECAR].fd, stream == OUTPUT ? 'O' : 'E', buffer, (size_t)count);
   write_all(stream == OUTPUT ? STDOUT_FILENO : STDERR_FILENO, buffer, (size_t)count);
   return true;
 }
 
-/* A host sees its own socket close, and saves. A signal would only take its data loaders from it. */
-static void lose_sidecar(struct keeper *keeper) {
-  bool hurry = !keeper->is_host && keeper->grace_ms > COMMAND_GRACE_MS;
-  keeper->watched[SIDECAR].fd = -1;
-  keeper->deadline = now_ms() + (hurry ? COMMAND_GRACE_MS : keeper->grace_ms);
-  if (!keeper->is_host) signal_descendants(SIGTERM, NULL, 0);
+/* A host sees its own socket close, and saves. A signal would only kill its data loaders. */
+static void on_sidecar_lost(struct supervisor *supervisor) {
+  bool is_shortened = !supervisor->is_host && supervisor->grace_ms > COMMAND_GRACE_MS;
+  supervisor->watched[SIDECAR].fd = -1;
+  supervisor->deadline = now_ms() + (is_shortened ? COMMAND_GRACE_MS : supervisor->grace_ms);
+  if (!supervisor->is_host) signal_descendants(SIGTERM, NULL, 0);
 }
 
-static void obey(struct keeper *keeper) {
+static void handle_order(struct supervisor *supervisor) {
   struct frame order;
-  if (!read_frame(keeper->watched[SIDECAR].fd, &order)) {
-    lose_sidecar(keeper);
+  if (!read_frame(supervisor->watched[SIDECAR].fd, &order)) {
+    on_sidecar_lost(supervisor);
     return;
   }
   if (order.type == 'T' || order.type == 'K') {
-    keeper->killed = true;
+    supervisor->killed = true;
     signal_descendants(order.type == 'K' ? SIGKILL : SIGTERM, NULL, 0);
   }
   if (order.type == 'P') {
     open_permissions(order.payload);
-    send_frame(keeper->watched[SIDECAR].fd, 'P', NULL, 0);
+    send_frame(supervisor->watched[SIDECAR].fd, 'P', NULL, 0);
   }
   free(order.payload);
 }
 
 /* Returns the program's wait status. */
-static int supervise(struct keeper *keeper) {
+static int supervise(struct supervisor *supervisor) {
   for (;;) {
-    long left = keeper->deadline ? keeper->deadline - now_ms() : -1;
-    if (keeper->deadline && left <= 0) return SIGKILL;
-    if (poll(keeper->watched, WATCHED, (int)left) <= 0) continue;
-    if (keeper->watched[OUTPUT].revents) relay(keeper, OUTPUT);
-    if (keeper->watched[ERRORS].revents) relay(keeper, ERRORS);
-    if (keeper->watched[SIDECAR].revents) obey(keeper);
-    if (!keeper->watched[EXITS].revents) continue;
-    drain_signals(keeper->watched[EXITS].fd);
+    long left = supervisor->deadline ? supervisor->deadline - now_ms() : -1;
+    if (supervisor->deadline && left <= 0) return SIGKILL;
+    if (poll(supervisor->watched, WATCHED, (int)left) <= 0) continue;
+    if (supervisor->watched[OUTPUT].revents) relay(supervisor, OUTPUT);
+    if (supervisor->watched[ERRORS].revents) relay(supervisor, ERRORS);
+    if (supervisor->watched[SIDECAR].revents) handle_order(supervisor);
+    if (!supervisor->watched[EXITS].revents) continue;
+    drain_signals(supervisor->watched[EXITS].fd);
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-      if (pid == keeper->program) return status;
+      if (pid == supervisor->program) return status;
     }
   }
 }
 
-/* Runs one program for the sidecar, and outlives all that it starts. */
-int keep(int sidecar, long grace_ms) {
+/* Runs one program for the sidecar, and exits only after all the processes that it started. */
+int run_supervisor(int sidecar, long grace_ms) {
   static const char host_mark[] = "\0eTUNELET_SOCKET=";
-  struct keeper keeper = {.grace_ms = grace_ms};
+  struct supervisor supervisor = {.grace_ms = grace_ms};
   struct frame request;
   char outcome[64];
   if (!send_frame(sidecar, 'H', NULL, 0) || !read_frame(sidecar, &request)) return 0;
-  for (int index = 0; index < WATCHED; index++) keeper.watched[index] = (struct pollfd){.fd = -1, .events = POLLIN};
-  keeper.watched[SIDECAR].fd = sidecar;
-  keeper.watched[EXITS].fd = watch_children();
-  keeper.is_host = memmem(request.payload, request.length, host_mark, sizeof host_mark - 1) ||
+  for (int index = 0; index < WATCHED; index++) supervisor.watched[index] = (struct pollfd){.fd = -1, .events = POLLIN};
+  supervisor.watched[SIDECAR].fd = sidecar;
+  supervisor.watched[EXITS].fd = watch_children();
+  supervisor.is_host = memmem(request.payload, request.length, host_mark, sizeof host_mark - 1) ||
                    strncmp(request.payload, host_mark + 1, sizeof host_mark - 2) == 0;
 
   long oom_kills = count_oom_kills();
-  int cause = start(&keeper, &request);
-  int status = cause ? 0 : supervise(&keeper);
+  int cause = start(&supervisor, &request);
+  int status = cause ? 0 : supervise(&supervisor);
   end_descendants();
-  while (relay(&keeper, OUTPUT) || relay(&keeper, ERRORS)) continue;
+  while (relay(&supervisor, OUTPUT) || relay(&supervisor, ERRORS)) continue;
 
-  /* The victim may have been a child, and then the program only shows an exit code. */
-  oom_kills = status != 0 && !keeper.killed ? count_oom_kills() - oom_kills : 0;
+  /* The killed process may have been a child, and then the program only shows an exit code. */
+  oom_kills = status != 0 && !supervisor.killed ? count_oom_kills() - oom_kills : 0;
   if (cause) snprintf(outcome, sizeof outcome, "error %d", cause);
   else if (WIFSIGNALED(status)) snprintf(outcome, sizeof outcome, "signal %d %ld", WTERMSIG(status), oom_kills);
   else snprintf(outcome, sizeof outcome, "code %d %ld", WEXITSTATUS(status), oom_kills);

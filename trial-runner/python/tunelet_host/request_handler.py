@@ -22,25 +22,25 @@ PROTOCOL_VERSION = 1
 RESCUE_FILE = ".tunelet-rescue.json"
 # A thread that the trainable left running must not keep the process, and so the GPU, for ever.
 EXIT_SECONDS = 30
-# No step is begun unasked later than this after the request, so a halt is never held up for longer.
+# The host starts no step ahead later than this after the request, so a halt is never delayed for longer.
 BURST_SECONDS = 0.002
 
 
-class Session:
+class RequestHandler:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self.driver: ClassDriver | FunctionDriver | None = None
-        self._held: Message | None = None
+        self._deferred: Message | None = None
         self._rescue_dir: str | None = None
         self._iteration = 0
-        # The latest result, while no checkpoint holds it.
+        # The latest result, until it is saved in a checkpoint.
         self._unsaved: bytes | None = None
 
     def run(self, target: str) -> None:
         driver = self.driver = self._driver_for(target)
-        self._channel.send({"type": "loaded", **driver.abilities})
+        self._channel.send({"type": "loaded", **driver.capabilities})
         while True:
-            request, self._held = self._held or self._receive(), None
+            request, self._deferred = self._deferred or self._receive(), None
             if request["type"] == "step":
                 reply = self._steps(driver, request.get("ahead", 0))
             elif request["type"] == "exit":
@@ -53,7 +53,7 @@ class Session:
                     return
 
     def _steps(self, driver: ClassDriver | FunctionDriver, ahead: int) -> Message | None:
-        """Step on while the runner allows it and steps are short, and return the last reply, not yet sent."""
+        """Keep stepping while the runner allows it and steps are short. Return the last reply, not yet sent."""
         deadline = perf_counter() + BURST_SECONDS
         reply = driver.step()
         while ahead > 0 and reply is not None and perf_counter() < deadline and _is_routine(reply):
@@ -76,14 +76,14 @@ class Session:
         return FunctionDriver(trainable, self._deliver)
 
     def _deliver(self, result: Message) -> bool:
-        """Serve the runner from inside a function's `report`. What ends the trial is held until it has unwound."""
+        """Serve the runner from inside a function's `report`. A request that ends the trial is deferred."""
         self._send(result)
         while True:
             request = self._receive()
             if request["type"] == "step":
                 return True
             if request["type"] not in ("save", "export"):
-                self._held = request
+                self._deferred = request
                 return False
             self._send(self._answer(request))
 
@@ -97,7 +97,7 @@ class Session:
             return {"type": "saved", "empty": not self._save(request["dir"])}
         if request["type"] == "export":
             self.driver.export(request["dir"])
-            checkpoints.open_up(request["dir"])
+            checkpoints.open_permissions(request["dir"])
         elif request["type"] == "end":
             self._unsaved = None
             _flush_output()
@@ -110,7 +110,7 @@ class Session:
         try:
             self.driver.save(folder)
         finally:
-            checkpoints.open_up(folder)
+            checkpoints.open_permissions(folder)
         self._unsaved = None
         return not checkpoints.is_empty(folder)
 
@@ -129,7 +129,7 @@ class Session:
         request = self._channel.receive()
         if request is not None:
             return request
-        if self._unsaved and self._rescue_dir and self.driver is not None and self.driver.abilities["canSave"]:
+        if self._unsaved and self._rescue_dir and self.driver is not None and self.driver.capabilities["canSave"]:
             self._rescue(self._rescue_dir, self._unsaved)
         return {"type": "exit"}
 
@@ -138,7 +138,7 @@ class Session:
         if self._save(folder):
             with open(os.path.join(folder, RESCUE_FILE), "wb") as file:
                 file.write(b'{"iteration":%d,"result":%s}' % (self._iteration, result))
-            checkpoints.open_up(folder)
+            checkpoints.open_permissions(folder)
 
 
 def _is_routine(result: Message) -> bool:
@@ -151,19 +151,19 @@ def main(target: str) -> int:
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     channel = Channel(os.environ.pop("TUNELET_SOCKET"))
     channel.send({"type": "hello", "version": PROTOCOL_VERSION, "id": os.environ.pop("TUNELET_HOST_ID")})
-    session = Session(channel)
+    handler = RequestHandler(channel)
     status = 0
     try:
-        session.run(target)
+        handler.run(target)
     except BaseException as error:
         if channel.forked:
             raise
         _flush_output()
-        channel.send(errors.describe(error, loading=session.driver is None))
+        channel.send(errors.describe(error, loading=handler.driver is None))
         status = 1
     try:
-        if session.driver is not None:
-            session.driver.close()
+        if handler.driver is not None:
+            handler.driver.close()
     except Exception as error:
         errors.print_ignored(error, "cleanup")
     _flush_output()

@@ -6,7 +6,7 @@ import { TAG_VARIABLE } from './process-tree.ts';
 /** How long a host may take to finish its step and save, once this process is dead. */
 const RESCUE_SECONDS = 10;
 
-// Nothing of a process runs after `kill -9`, so a shell in a session of its own waits for this one's pipe to close.
+// A process cannot clean up after `kill -9`, so a shell in a session of its own waits for this one's pipe to close.
 // Each line that it reads replaces the last: the groups of the hosts, a slash, and the groups of the commands.
 const SCRIPT = `
 trap '' HUP INT TERM
@@ -26,7 +26,7 @@ done
 `;
 
 /** Ends all that the local spawners have started when this process ends, however that happens. */
-export class Guardian {
+export class Watchdog {
   readonly #owner = randomBytes(8).toString('hex');
   readonly #groups = { host: new Set<number>(), command: new Set<number>() };
   readonly #pipe: Socket;
@@ -40,28 +40,28 @@ export class Guardian {
       detached: true,
       stdio: ['pipe', 'ignore', 'ignore'],
     });
-    // Trials run without a guardian too; only the clean-up after a kill is lost.
+    // Trials run without a watchdog too; only the clean-up after a kill is lost.
     shell.on('error', () => {}).unref();
     this.#pipe = shell.stdin as Socket;
     this.#pipe.on('error', () => {}).unref();
   }
 
-  /** No tag is the beginning of another. */
+  /** No tag is a prefix of another. */
   newTag(): string {
     return `${this.#owner}-${this.#count++}.`;
   }
 
-  /** Returns what ends the watch. */
+  /** Returns a function that stops watching the group. */
   watch(kind: 'host' | 'command', group: number): () => void {
     this.#groups[kind].add(group);
-    this.#tell();
+    this.#sendGroups();
     return () => {
       this.#groups[kind].delete(group);
-      this.#tell();
+      this.#sendGroups();
     };
   }
 
-  #tell(): void {
+  #sendGroups(): void {
     this.#pipe.write(`${[...this.#groups.host].join(' ')}/${[...this.#groups.command].join(' ')}\n`);
   }
 }

@@ -15,10 +15,10 @@ export async function flushOutput(): Promise<void> {
 }
 
 /** The trainable's side of the host protocol, apart from the socket. */
-export class Session {
+export class RequestHandler {
   readonly #trial = new CurrentTrial();
   #driver: Driver | undefined;
-  /** The latest step's result, until a checkpoint holds that step. */
+  /** The latest step's result, until that step is saved in a checkpoint. */
   #unsaved: HostReply | undefined;
 
   async load(target: string): Promise<HostReply> {
@@ -54,7 +54,7 @@ export class Session {
     }
   }
 
-  /** The runner has gone, so the next attempt commits this in its stead. */
+  /** Saves after the runner has gone. The next attempt turns this into a checkpoint. */
   async rescue(): Promise<void> {
     const dir = this.#trial.request?.rescueDir;
     if (!dir || !this.#unsaved || !this.#driver?.loaded.canSave) return;
