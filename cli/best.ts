@@ -1,18 +1,18 @@
 import { type Command, Option } from 'commander';
 import { yamlText } from './files/output.ts';
 import type { KubeOptions } from './kube-options.ts';
-import { experimentCommand, withSource } from './source/open.ts';
+import { experimentCommand, withReader } from './readers/open.ts';
 import { bestText } from './view/leaderboard.ts';
 
 export function register(program: Command): void {
-  experimentCommand(program, 'best', 'print the best value, its parameters and where its files lie')
+  experimentCommand(program, 'best', 'print the best value, its parameters and where its files are')
     .addOption(new Option('-o, --output <format>').choices(['json', 'yaml']))
     .action(best);
 }
 
 function best(target: string, options: KubeOptions & { output?: 'json' | 'yaml' }): Promise<void> {
-  return withSource(target, options, async (source) => {
-    const experiment = await source.experiment();
+  return withReader(target, options, async (reader) => {
+    const experiment = await reader.experiment();
     const { metadata, spec, status } = experiment;
     if (!status?.best) {
       const why =

@@ -5,7 +5,7 @@ import type { Run } from '../operator/local/folder.ts';
 import { InputError } from './files/input-error.ts';
 import { scratchFolder } from './files/scratch-folder.ts';
 import type { KubeOptions } from './kube-options.ts';
-import { experimentCommand, pickTrial, rootOf, withSource } from './source/open.ts';
+import { experimentCommand, pickTrial, rootOf, withReader } from './readers/open.ts';
 
 interface Options extends KubeOptions {
   trial?: string;
@@ -19,12 +19,13 @@ export function register(program: Command): void {
     .option('--trial <name>', 'this trial, by name or number')
     .addOption(new Option('--model', 'the exported model instead').conflicts(['trial', 'logs']))
     .option('--logs', "the trial's log folder instead")
-    .option('--to <dir>', 'a folder that does not exist yet (default: named after what it holds)')
+    .option('--to <dir>', 'a folder that does not exist yet (default: named after its contents)')
     .action(download);
 }
 
-function choose(run: Run, options: Options): { path: string; label: string } {
+function pickPath(run: Run, options: Options): { path: string; label: string } {
   const { metadata, status } = run.experiment;
+  // Throws when the experiment has no files at all, and says why.
   rootOf(run);
   if (options.model) {
     if (status?.best?.model) return { path: status.best.model, label: `${metadata.name}-model` };
@@ -36,7 +37,7 @@ function choose(run: Run, options: Options): { path: string; label: string } {
   }
   const trial = pickTrial(run, options.trial);
   const { checkpoint, checkpoints, logDir } = trial.status ?? {};
-  // A plain script takes no checkpoints, and leaves its model in its own folder.
+  // A plain script saves no checkpoints, and leaves its model in its own folder.
   const kind = options.logs || !checkpoints ? 'logs' : 'checkpoint';
   if (kind === 'logs' && !options.logs)
     console.error(`${trial.metadata.name} has no checkpoint, so this is its log folder.`);
@@ -46,14 +47,14 @@ function choose(run: Run, options: Options): { path: string; label: string } {
 }
 
 function download(target: string, options: Options): Promise<void> {
-  return withSource(target, options, async (source) => {
-    const { path, label } = choose(await source.read(), options);
+  return withReader(target, options, async (reader) => {
+    const { path, label } = pickPath(await reader.read(), options);
     const to = resolve(options.to ?? label);
-    if (existsSync(to)) throw new InputError(`${to} exists already; name another folder with --to`);
+    if (existsSync(to)) throw new InputError(`${to} already exists; name another folder with --to`);
     mkdirSync(dirname(to), { recursive: true });
-    // Beside its destination, so that a download appears whole or not at all.
+    // On the destination's file system, so that one rename makes the complete download appear.
     const staging = scratchFolder(join(dirname(to), '.tunelet-download-'));
-    await source.copy(path, staging.path);
+    await reader.copy(path, staging.path);
     renameSync(join(staging.path, basename(path)), to);
     console.log(to);
   });

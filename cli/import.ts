@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { InputError, refusalOf } from './files/input-error.ts';
+import { InputError, invalidInput } from './files/input-error.ts';
 import { readManifests, withoutNulls } from './files/manifests.ts';
 import { printWarnings, writeYaml, yamlDocument } from './files/output.ts';
 import { convertKatib } from './katib/convert.ts';
@@ -20,12 +20,12 @@ function importKatib(file: string, options: { output: string }): void {
   const found = objects.filter(
     ({ kind, apiVersion }) => kind === 'Experiment' && `${apiVersion}`.startsWith('kubeflow.org/'),
   );
-  const [source] = found;
-  if (source === undefined || found.length > 1) {
-    throw new InputError(`${file}: must hold one Katib Experiment, but holds ${found.length}`);
+  const [katib] = found;
+  if (katib === undefined || found.length > 1) {
+    throw new InputError(`${file}: must contain one Katib Experiment, but contains ${found.length}`);
   }
-  const conversion = convertKatib(withoutNulls(source, () => {}));
-  if (!conversion.ok) throw refusalOf(`${file} cannot be imported`, conversion.refusals);
+  const conversion = convertKatib(withoutNulls(katib, () => {}));
+  if (!conversion.ok) throw invalidInput(`${file} cannot be imported`, conversion.errors);
 
   writeYaml(options.output, yamlDocument(conversion.experiment));
   printWarnings(objects.length > 1 ? [...warnings, `the other objects in ${file} are not copied`] : warnings);

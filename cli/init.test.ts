@@ -78,7 +78,7 @@ it('asks for a value that only the author can know', async () => {
   expect(stderr).toContain('the script needs a value for data');
 });
 
-it('knows a Hugging Face Trainer script, and a config that is spread into an optimizer', async () => {
+it('recognises a Hugging Face Trainer script, and a config that is spread into an optimizer', async () => {
   const trainer = await init('a.py', 'args = HfArgumentParser((ModelArguments, TrainingArguments)).parse_args()');
   expect(trainer.spec.trainable.command).toContain('--learning_rate={{learning_rate}}');
   expect(trainer.spec.objectives).toMatchObject([{ metric: 'eval_loss', mode: 'min' }]);
@@ -86,7 +86,7 @@ it('knows a Hugging Face Trainer script, and a config that is spread into an opt
   expect(spec.parameters).toEqual([{ name: 'sgd/lr', ...log(0.0001, 0.01) }]);
 });
 
-it('makes no range for a key that it knows nothing of, and owns up to a guessed objective', async () => {
+it('gives no range for an unknown key, and says when the objective is a guess', async () => {
   const source = 'def fit(config):\n    if "tag" in config: use(config["tag"], config["project"])\n    return {"q": 1}';
   const { spec, stderr } = await init('a.py', source);
   expect([spec.parameters, spec.config]).toEqual([[], { project: 'CHANGE-ME' }]);
@@ -100,8 +100,8 @@ it('gives each trial its own output folder, and shows where storage goes', async
   expect(readFileSync(join(folder, 'experiment.yaml'), 'utf8')).toContain('\n  # storage: {claimName: my-claim}\n');
 });
 
-it('never writes over a file', async () => {
+it('never overwrites a file', async () => {
   const folder = folderWith({ 'a.py': '', 'experiment.yaml': 'mine' });
-  await expect(invoke(register, 'init', join(folder, 'a.py'))).rejects.toThrow('exists already');
+  await expect(invoke(register, 'init', join(folder, 'a.py'))).rejects.toThrow('already exists');
   expect(readFileSync(join(folder, 'experiment.yaml'), 'utf8')).toBe('mine');
 });

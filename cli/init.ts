@@ -9,7 +9,7 @@ import { draftExperiment, nameFor } from './scaffold/draft.ts';
 const COMMENTS: Record<string, string> = {
   parameters: "First guesses, from the script's names and defaults.",
   template: [
-    'On a cluster, results, logs and models outlive their pods only on a volume:',
+    'On a cluster, results, logs and models are lost with their pods unless there is a volume:',
     'storage: {claimName: my-claim}',
     "Only a cluster uses the template. Name an image that has the script's libraries.",
   ].join('\n '),
@@ -22,7 +22,7 @@ export function register(program: Command): void {
     .argument('<script>', 'a Python or Node class or function, or a script with command-line options')
     .option(
       '-o, --output <file>',
-      'the file to write, or - for standard output (default: experiment.yaml by the script)',
+      'the file to write, or - for standard output (default: experiment.yaml beside the script)',
     )
     .option('--name <name>', "the experiment's name")
     .action(init);

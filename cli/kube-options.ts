@@ -10,7 +10,7 @@ export interface KubeOptions {
   namespace?: string;
 }
 
-/** Adds the options by which kubectl picks a cluster and a namespace. */
+/** Adds kubectl's options that select a cluster and a namespace. */
 export function withKubeOptions(command: Command): Command {
   return command
     .option('--kubeconfig <file>', 'the kubeconfig file (default: $KUBECONFIG, or ~/.kube/config)')
@@ -22,7 +22,7 @@ export function withKubeOptions(command: Command): Command {
 export async function connect(
   options: KubeOptions,
 ): Promise<{ client: KubeClient; config: KubeConfig; namespace: string }> {
-  // Commands that need no cluster do not pay for loading this.
+  // Commands that need no cluster do not spend time on loading this.
   const library = await import('./kube-library.ts');
   const config = new library.KubeConfig();
   try {
@@ -32,7 +32,7 @@ export async function connect(
     throw new InputError(`cannot read the kubeconfig: ${messageOf(error)}`);
   }
   const name = options.context ?? config.getCurrentContext();
-  // With no kubeconfig at all, the library makes up a context for a server on this machine.
+  // With no kubeconfig at all, the library invents a context for a server on this machine.
   if (name === 'loaded-context' && config.getCurrentCluster()?.server === 'http://localhost:8080') {
     throw new InputError('no kubeconfig was found: set KUBECONFIG, or give --kubeconfig');
   }

@@ -6,7 +6,7 @@ import type { SpecInput } from '../operator/api/spec.ts';
 import type { Trial } from '../operator/api/trial.ts';
 import { validateName, validateSpec } from '../operator/api/validate.ts';
 import { runExperiment } from '../operator/local/run.ts';
-import { refusalOf } from './files/input-error.ts';
+import { invalidInput } from './files/input-error.ts';
 import { rankTrials } from './view/ranking.ts';
 
 export type { Best, Experiment, ExperimentStatus } from '../operator/api/experiment.ts';
@@ -55,7 +55,7 @@ export async function tune(spec: SpecInput, options: TuneOptions = {}): Promise<
   const { name = 'tune', cwd = '.', signal, onTrial } = options;
   const validation = validateSpec(spec, 'local');
   const errors = [...validateName(name), ...(validation.ok ? [] : validation.errors)];
-  if (!validation.ok || errors.length > 0) throw refusalOf('The experiment is not valid', errors);
+  if (!validation.ok || errors.length > 0) throw invalidInput('The experiment is not valid', errors);
   const folder = await runExperiment(
     { apiVersion: API_VERSION, kind: 'Experiment', metadata: { name }, spec: validation.spec },
     {

@@ -7,10 +7,10 @@ import type { Run } from '../operator/local/folder.ts';
 import { OUTPUT_FILE, trialDir } from '../trial-runner/protocol/layout.ts';
 import { InputError } from './files/input-error.ts';
 import type { KubeOptions } from './kube-options.ts';
-import { attemptsWith } from './source/attempts.ts';
-import { ClusterSource } from './source/cluster.ts';
-import type { FollowedRun } from './source/contract.ts';
-import { type AnySource, experimentCommand, pickTrial, rootOf, withSource } from './source/open.ts';
+import { attemptsWith } from './readers/attempts.ts';
+import { ClusterReader } from './readers/cluster.ts';
+import type { FollowedRun } from './readers/contract.ts';
+import { type AnyReader, experimentCommand, pickTrial, rootOf, withReader } from './readers/open.ts';
 
 const POLL_MS = 1000;
 
@@ -26,14 +26,14 @@ export function register(program: Command): void {
 }
 
 function logs(target: string, wanted: string | undefined, options: Options): Promise<void> {
-  return withSource(target, options, async (source) => {
-    const run = await source.read();
+  return withReader(target, options, async (reader) => {
+    const run = await reader.read();
     const trial = pickTrial(run, wanted);
     // Without a volume, only the pod's own log exists.
     const pod = run.experiment.status?.directory ? undefined : trial.status?.worker;
-    const live = pod && source instanceof ClusterSource && (await source.podLog(pod, options.follow ?? false));
+    const live = pod && reader instanceof ClusterReader && (await reader.podLog(pod, options.follow ?? false));
     if (live) await pipeline(live, process.stdout, { end: false });
-    else await fromFiles(source, run, trial, options);
+    else await fromFiles(reader, run, trial, options);
   });
 }
 
@@ -44,13 +44,13 @@ function hasFinished(run: FollowedRun, { metadata, spec }: Trial): boolean {
   return hasEnded(trial.status?.phase ?? 'Pending');
 }
 
-async function fromFiles(source: AnySource, run: Run, trial: Trial, { follow }: Options): Promise<void> {
+async function fromFiles(reader: AnyReader, run: Run, trial: Trial, { follow }: Options): Promise<void> {
   const path = trialDir(rootOf(run), trial.spec.number);
-  const followed = follow ? await source.follow() : undefined;
+  const followed = follow ? await reader.follow() : undefined;
   const printed = new Map<number, number>();
   for (;;) {
     const last = !followed || hasFinished(followed, trial);
-    const folder = await source.attemptFiles(path, OUTPUT_FILE);
+    const folder = await reader.attemptFiles(path, OUTPUT_FILE);
     for (const { attempt, path: file } of attemptsWith(folder, OUTPUT_FILE)) {
       const [start, size] = [printed.get(attempt) ?? 0, statSync(file).size];
       if (size <= start) continue;

@@ -4,21 +4,21 @@ import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
-// This file alone has to run on an older Node.
+// Only this file has to run on an older Node.
 
-const NEEDED = 24;
-/** A clone has one among its development dependencies. */
+const REQUIRED_VERSION = 24;
+/** A clone has Node 24 among its development dependencies. */
 const OWN_NODE = fileURLToPath(new URL('../node_modules/node/bin/node', import.meta.url));
 
-function handOver(): void {
+function rerunWithOwnNode(): void {
   const child = spawn(OWN_NODE, [fileURLToPath(import.meta.url), ...process.argv.slice(2)], { stdio: 'inherit' });
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(name, () => child.kill(name));
   child.on('exit', (code, signal) => process.exit(code ?? 128 + constants.signals[signal ?? 'SIGKILL']));
 }
 
-if (Number.parseInt(process.versions.node, 10) >= NEEDED) await import('./program.ts');
-else if (existsSync(OWN_NODE) && process.execPath !== OWN_NODE) handOver();
+if (Number.parseInt(process.versions.node, 10) >= REQUIRED_VERSION) await import('./program.ts');
+else if (existsSync(OWN_NODE) && process.execPath !== OWN_NODE) rerunWithOwnNode();
 else {
-  console.error(`tunelet: needs Node ${NEEDED} or later, and this is Node ${process.versions.node}`);
+  console.error(`tunelet: needs Node ${REQUIRED_VERSION} or later, and this is Node ${process.versions.node}`);
   process.exitCode = 1;
 }

@@ -22,7 +22,7 @@ const program = new Command('tunelet')
   .exitOverride();
 for (const command of COMMANDS) command.register(program);
 
-// A reader such as `head` may go away first, which must not end a run.
+// A reader such as `head` may exit first, which must not end a run.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;

@@ -2,9 +2,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { KubeOptions } from './kube-options.ts';
-import { gather } from './report/gather.ts';
+import { experimentCommand, withReader } from './readers/open.ts';
+import { reportDataOf } from './report/collect.ts';
 import { pageOf } from './report/page.ts';
-import { experimentCommand, withSource } from './source/open.ts';
 
 const BUNDLE = new URL(import.meta.url.endsWith('.ts') ? '../dist/report.js' : './report.js', import.meta.url);
 
@@ -15,8 +15,8 @@ export function register(program: Command): void {
 }
 
 function report(target: string, options: KubeOptions & { to?: string }): Promise<void> {
-  return withSource(target, options, async (source) => {
-    const data = gather(await source.read());
+  return withReader(target, options, async (reader) => {
+    const data = reportDataOf(await reader.read());
     const path = resolve(options.to ?? `${data.name}-report.html`);
     writeFileSync(path, pageOf(data, readFileSync(BUNDLE, 'utf8')));
     console.log(path);

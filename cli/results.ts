@@ -6,8 +6,8 @@ import type { Trial } from '../operator/api/trial.ts';
 import { RESULTS_FILE } from '../trial-runner/protocol/layout.ts';
 import { yamlText } from './files/output.ts';
 import type { KubeOptions } from './kube-options.ts';
-import { attemptsWith, stepsIn } from './source/attempts.ts';
-import { experimentCommand, pickTrial, rootOf, withSource } from './source/open.ts';
+import { attemptsWith, stepsIn } from './readers/attempts.ts';
+import { experimentCommand, pickTrial, rootOf, withReader } from './readers/open.ts';
 import { clip } from './view/cells.ts';
 import { csvLine } from './view/csv.ts';
 import { rankTrials } from './view/ranking.ts';
@@ -37,10 +37,10 @@ export function register(program: Command): void {
 }
 
 function results(target: string, options: Options): Promise<void> {
-  return withSource(target, options, async (source) => {
-    const run = await source.read();
+  return withReader(target, options, async (reader) => {
+    const run = await reader.read();
     const trials = options.trial === undefined ? run.trials : [pickTrial(run, options.trial)];
-    const folder = options.steps ? await source.attemptFiles(join(rootOf(run), 'trials'), RESULTS_FILE) : undefined;
+    const folder = options.steps ? await reader.attemptFiles(join(rootOf(run), 'trials'), RESULTS_FILE) : undefined;
     const rows: Rows = folder ? () => stepRows(trials, folder) : () => rankTrials(run.experiment, trials).map(trialRow);
     await pipeline(FORMATS[options.output](rows), process.stdout, { end: false });
   });

@@ -81,17 +81,17 @@ export async function runAndShow(experiment: Experiment, flags: Flags & { dir: s
   }
 }
 
-/** The first signal saves and stops. A second one ends at once, which loses only the steps since the last checkpoint. */
+/** The first signal saves and stops. A second one exits at once, which loses only the steps since the last checkpoint. */
 function onInterrupt(progress: Progress): AbortSignal {
   const controller = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     const code = 128 + constants.signals[name];
-    let first = 0;
+    let firstAt = 0;
     process.on(name, () => {
-      // npm passes on a Ctrl-C that the terminal has already sent to the whole process group.
-      if (first > 0 && Date.now() - first > 500) process.exit(code);
-      if (first > 0) return;
-      first = Date.now();
+      // npm forwards a Ctrl-C that the terminal has already sent to the whole process group.
+      if (firstAt > 0 && Date.now() - firstAt > 500) process.exit(code);
+      if (firstAt > 0) return;
+      firstAt = Date.now();
       progress.print('Saving each trial at the end of its step. Press Ctrl-C again to stop at once.');
       controller.abort(code);
     });

@@ -20,7 +20,7 @@ describe('a snapshot', () => {
     ...empty('app/build/x.js', 'app/...', 'app/@types/a b.ts', 'build/x.ckpt'),
   };
 
-  it.each(['.', 'app'])('of %s holds the files that git lists', (folder) => {
+  it.each(['.', 'app'])('of %s contains the files that git lists', (folder) => {
     const root = folderWith(project);
     const git = (...args) =>
       execFileSync('git', args, { cwd: join(root, folder), encoding: 'utf8', env: { PATH: process.env.PATH } });
@@ -58,7 +58,7 @@ describe('a snapshot', () => {
   it('names the largest parts of a folder that is too large', () => {
     const root = folderWith({ 'a.py': '', 'data/a.bin': randomBytes(600_000), 'data/b.bin': randomBytes(600_000) });
     expect(() => takeSnapshot(root)).toThrow(
-      /1\.2 MiB compressed, and a ConfigMap holds 1 MiB.*\n +1\.2 MiB {2}data\//,
+      /1\.2 MiB compressed, and a ConfigMap is limited to 1 MiB.*\n +1\.2 MiB {2}data\//,
     );
   });
 });
@@ -128,7 +128,7 @@ current-context: one`;
     expect((await connect({ kubeconfig: fileWith(kubeconfig), ...options })).namespace).toBe(namespace);
   });
 
-  it('is refused in words', async () => {
+  it('is refused with a clear message', async () => {
     await expect(connect({ kubeconfig: fileWith(kubeconfig), context: 'six' })).rejects.toThrow(
       'pick one of: one, two',
     );

@@ -6,7 +6,7 @@ import { checkExperiment, readExperimentManifest } from './files/experiment-file
 import { InputError } from './files/input-error.ts';
 import { printWarnings } from './files/output.ts';
 import { connect, type KubeOptions, withKubeOptions } from './kube-options.ts';
-import { size, takeSnapshot } from './snapshot/archive.ts';
+import { sizeText, takeSnapshot } from './snapshot/archive.ts';
 import { entryPointIn } from './snapshot/entry-point.ts';
 import { type Submission, upload } from './snapshot/upload.ts';
 
@@ -20,8 +20,8 @@ export function register(program: Command): void {
     .command('submit')
     .description('send an experiment to the cluster, with a snapshot of its source files, and print its name')
     .argument('<file>', 'the experiment file')
-    .option('--code <dir>', 'the folder to lay out in each pod; .gitignore is honoured')
-    .option('--name <name>', "the experiment's name (default: the file's, and with --code a hash after it)");
+    .option('--code <dir>', 'the folder to unpack in each pod, without the files that .gitignore lists')
+    .option('--name <name>', "the experiment's name (default: the file's, followed by a hash with --code)");
   withKubeOptions(command).action(submit);
 }
 
@@ -42,30 +42,31 @@ async function submit(file: string, options: Options): Promise<void> {
 }
 
 export function prepareSubmission(file: string, options: Options): Submission {
-  const { manifest, others, warnings: noticed } = readExperimentManifest(file);
+  const { manifest, others, warnings: readWarnings } = readExperimentManifest(file);
   if (options.name !== undefined)
     manifest.metadata = { ...(isMap(manifest.metadata) && manifest.metadata), name: options.name };
-  const { experiment, warnings } = checkExperiment(manifest, 'cluster', file, noticed);
+  const { experiment, warnings } = checkExperiment(manifest, 'cluster', file, readWarnings);
   printWarnings(warnings);
-  if (others.length > 0) printWarnings([`${file} holds other objects too, which only kubectl apply sends`]);
+  if (others.length > 0)
+    printWarnings([`${file} also contains other objects, which are not sent; use kubectl apply for them`]);
 
   const { name, namespace, labels, annotations } = experiment.metadata;
   const metadata = { name, namespace, labels, annotations };
-  const envelope = { apiVersion: API_VERSION, kind: 'Experiment' };
-  if (options.code === undefined) return { experiment: { ...envelope, metadata, spec: experiment.spec } };
+  const typeMeta = { apiVersion: API_VERSION, kind: 'Experiment' };
+  if (options.code === undefined) return { experiment: { ...typeMeta, metadata, spec: experiment.spec } };
 
   const { archive, digest, paths, notes } = takeSnapshot(options.code, { file, name });
   const entryPoint = entryPointIn({ folder: options.code, paths }, experiment.spec.trainable, file);
   printWarnings(notes);
   console.error(
-    `${options.code}: ${paths.length} file${paths.length === 1 ? '' : 's'}, ${size(archive.length)} compressed`,
+    `${options.code}: ${paths.length} file${paths.length === 1 ? '' : 's'}, ${sizeText(archive.length)} compressed`,
   );
   const spec = { ...experiment.spec, trainable: { ...experiment.spec.trainable, ...entryPoint } };
-  // An edit makes a new experiment, and a changed budget or template reaches the one that is there.
+  // Changed code or immutable fields create a new experiment. A changed budget or template updates the existing one.
   metadata.name = options.name ?? childName(name, shortHash(digest + immutableFingerprint(spec)));
   const configMap = childName(metadata.name, `code-${digest.slice(0, 8)}`);
   return {
-    experiment: { ...envelope, metadata, spec: { ...spec, code: { configMap } } },
+    experiment: { ...typeMeta, metadata, spec: { ...spec, code: { configMap } } },
     code: { configMap, archive },
   };
 }

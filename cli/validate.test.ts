@@ -42,7 +42,7 @@ it('prints the plan as JSON, with no more samples than trials', async () => {
   expect(stderr).toBe("warning: spec.budget.trials: runs 2 of the grid's 4 points\n");
 });
 
-it('takes a file with no parameters as one trial, and one with a duration as open-ended', async () => {
+it('treats a file with no parameters as one trial, and one with a duration as open-ended', async () => {
   expect((await validate({})).stdout).toMatch(/^a is valid: 1 trial, grid search\n/);
   const timed = { parameters, search: { algorithm: 'random' }, budget: { duration: '1h' } };
   expect((await validate(timed)).stdout).toMatch(/^a is valid: trials for 1h, random search\nSample configs:/);

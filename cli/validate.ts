@@ -62,7 +62,7 @@ function validate(file: string, options: Options): void {
   console.log([...lines, ...clusterErrors.map((error) => `  ${error}`)].join('\n'));
 }
 
-/** What the search suggests before any result is in. A replay takes its parameters from another experiment. */
+/** What the search suggests before there is any result. A replay takes its parameters from another experiment. */
 function sampleParameters(spec: Spec, algorithm: Algorithm, trials: number | undefined, count: number): Values[] {
   const { parameters, objectives, search, budget } = spec;
   const shared = { algorithm, parameters, objectives, trials, iterations: budget.iterations, prior: [] };

@@ -3,8 +3,8 @@ import type { Command } from 'commander';
 import type { Experiment } from '../operator/api/experiment.ts';
 import { lockHolder } from '../operator/local/lock.ts';
 import type { KubeOptions } from './kube-options.ts';
-import { FolderSource } from './source/folder.ts';
-import { experimentCommand, withSource } from './source/open.ts';
+import { FolderReader } from './readers/folder.ts';
+import { experimentCommand, withReader } from './readers/open.ts';
 import { bestText, headline } from './view/leaderboard.ts';
 import { type ListFormat, listOption, printList } from './view/list.ts';
 import { boardText, type Progress, progressOn } from './view/progress.ts';
@@ -26,8 +26,8 @@ function isFinished({ metadata, status }: Experiment, standings: Standings): boo
 }
 
 function watch(target: string, options: KubeOptions & { output?: ListFormat }): Promise<void> {
-  return withSource(target, options, async (source) => {
-    const run = await source.follow();
+  return withReader(target, options, async (reader) => {
+    const run = await reader.follow();
     const standings = new Standings(run.experiment);
     const screen = options.output ? process.stderr : process.stdout;
     const progress = progressOn(screen);
@@ -42,7 +42,7 @@ function watch(target: string, options: KubeOptions & { output?: ListFormat }): 
       }
       return changed;
     }
-    const isAbandoned = async (): Promise<boolean> => source instanceof FolderSource && !(await lockHolder(source.dir));
+    const isAbandoned = async (): Promise<boolean> => reader instanceof FolderReader && !(await lockHolder(reader.dir));
 
     try {
       progress.follow(run, standings);

@@ -39,30 +39,30 @@ describe('files as people save them', () => {
   it.each([
     ['[no]', 'line 8: kubectl reads no as false, and so does Tunelet; write "no" for the text'],
     ['{n: 1}', 'kubectl reads the key n as false'],
-    ['[\u00A01]', 'holds a no-break space'],
+    ['[\u00A01]', 'contains a no-break space'],
     ['010', 'reads 010 as 8'],
     ['12345678901234567891', 'too large to keep every digit'],
     ['{a: null}', 'spec.config.value.a: kubectl drops a null'],
     ['{a: 1, a: 2}', 'the key "a" is set twice'],
     ['{a: 1, <<: {a: 2}}', 'put << first'],
-  ])('warns of %s', (yaml, words) => {
-    expect(read(withConfigValue(yaml)).warnings).toEqual([expect.stringContaining(words)]);
+  ])('warns about %s', (yaml, message) => {
+    expect(read(withConfigValue(yaml)).warnings).toEqual([expect.stringContaining(message)]);
   });
 
-  it('warns of text that is not UTF-8', () => {
+  it('warns about text that is not UTF-8', () => {
     expect(read(Buffer.from(withConfigValue('é'), 'latin1')).warnings).toEqual([
       expect.stringMatching(/^line 8: .*UTF-8/),
     ]);
   });
 });
 
-describe('refusals', () => {
+describe('invalid files', () => {
   it.each([
     ['nothing', '# a comment\n', 'is empty'],
     ['other objects', claim, 'only "PersistentVolumeClaim"'],
     ['a script', 'import torch\n', 'expected an object with apiVersion and kind'],
     ["Katib's Experiment", 'apiVersion: kubeflow.org/v1beta1\nkind: Experiment\n', 'tunelet import katib'],
-    ['two Experiments', `${clean}---\n${clean}`, 'holds 2 Experiments'],
+    ['two Experiments', `${clean}---\n${clean}`, 'contains 2 Experiments'],
     ['another version', clean.replace('v1alpha1', 'v1'), 'apiVersion: must be tunelet.dev/v1alpha1'],
     ['a misspelt kind', clean.replace('Experiment', 'experiment'), 'kind: must be Experiment'],
     ['a field outside the spec', `${clean}budget: {}\n`, 'budget: unknown field; did you mean spec.budget?'],
@@ -73,7 +73,7 @@ describe('refusals', () => {
       'metadata.labels.v: must be a string',
     ],
     ['a long name', clean.replace('reading', 'a'.repeat(64)), 'metadata.name: has 64 characters'],
-    ['a name that YAML takes for a boolean', `${clean}  parameters: [{name: y, choice: [1]}]`, 'reads y as true'],
+    ['a name that YAML reads as a boolean', `${clean}  parameters: [{name: y, choice: [1]}]`, 'reads y as true'],
     ['a Markdown fence', `\`\`\`yaml\n${clean}\`\`\`\n`, 'remove the Markdown fence\n  ```yaml'],
     ['a no-break space', clean.replace('kind: ', 'kind:\u00A0'), 'replace the no-break space'],
     ['a tab', clean.replace('  trainable', '\ttrainable'), 'line 5: Tabs are not allowed'],
@@ -83,17 +83,17 @@ describe('refusals', () => {
       withConfigValue('[{{lr}}]'),
       'line 8: a key cannot be a map or a list; put a value that',
     ],
-    ['an infinity', withConfigValue('.inf'), 'line 8: JSON cannot hold .inf'],
+    ['an infinity', withConfigValue('.inf'), 'line 8: JSON cannot represent .inf'],
     ['an alias bomb', aliasBomb, 'passes the limit of 3 MiB'],
     ['deep nesting', withConfigValue('['.repeat(200) + ']'.repeat(200)), 'nested deeper than the limit'],
-    ['a huge file', '#'.repeat(4 * 1024 * 1024), 'limit of 3 MiB a file'],
-    ['UTF-16 without its mark', utf16(clean).subarray(2), 'save it as UTF-8'],
-  ])('refuses %s', (_, content, words) => {
-    expect(() => read(content)).toThrow(words);
+    ['a huge file', '#'.repeat(4 * 1024 * 1024), 'limit of 3 MiB for a file'],
+    ['UTF-16 without a byte-order mark', utf16(clean).subarray(2), 'save it as UTF-8'],
+  ])('refuses %s', (_, content, message) => {
+    expect(() => read(content)).toThrow(message);
     expect(() => read(content)).toThrow(InputError);
   });
 
-  it('names a path that is no file', () => {
+  it('names a path that is not a file', () => {
     const folder = folderWith({});
     expect(() => readExperimentFile(folder, 'local')).toThrow(`${folder}: is a folder`);
     expect(() => readExperimentFile(`${folder}/a`, 'local')).toThrow(`${folder}/a: no such file`);

@@ -1,27 +1,27 @@
 import { CST, Lexer } from 'yaml';
 
-/** Each repair reads the text again, so this bounds the characters read over all of them. */
+/** Each fix reads the text again. This limits the characters read by all fixes together. */
 const MAX_WORK = 4 * 1024 * 1024;
 /** Deeper than this, the reader refuses the file anyway. */
 const MAX_BRACKETS = 1000;
 const QUOTED = /^"(?:[^"\\]|\\.)*"$|^'(?:[^']|'')*'$/s;
 
 /**
- * kubectl lets a bracketed or quoted value go on over lines that are indented less than YAML demands. This indents
+ * kubectl lets a bracketed or quoted value continue on lines that are indented less than YAML requires. This indents
  * such lines, which changes neither a value nor a line number.
  */
 export function withIndentedContinuations(text: string): string {
-  let mended = text;
-  for (let work = 0; work < MAX_WORK; work += mended.length) {
-    const start = firstCutValue(mended);
-    const length = start === undefined ? undefined : lengthOfValue(mended.slice(start));
+  let fixed = text;
+  for (let work = 0; work < MAX_WORK; work += fixed.length) {
+    const start = firstTruncatedValue(fixed);
+    const length = start === undefined ? undefined : lengthOfValue(fixed.slice(start));
     if (start === undefined || length === undefined) break;
-    const padding = ' '.repeat(Math.min(256, start - mended.lastIndexOf('\n', start)));
-    const value = mended.slice(start, start + length);
+    const padding = ' '.repeat(Math.min(256, start - fixed.lastIndexOf('\n', start)));
+    const value = fixed.slice(start, start + length);
     if (value.split('\n').length * padding.length > MAX_WORK) break;
-    mended = mended.slice(0, start) + value.replaceAll('\n', `\n${padding}`) + mended.slice(start + length);
+    fixed = fixed.slice(0, start) + value.replaceAll('\n', `\n${padding}`) + fixed.slice(start + length);
   }
-  return mended;
+  return fixed;
 }
 
 interface Token {
@@ -48,7 +48,7 @@ function* tokensOf(text: string): Generator<Token> {
 const isOpenQuote = ({ type, source }: Token): boolean => !!type?.endsWith('quoted-scalar') && !QUOTED.test(source);
 
 /** Where the first value starts that the lexer ends before its closing bracket or quote. */
-function firstCutValue(text: string): number | undefined {
+function firstTruncatedValue(text: string): number | undefined {
   let [start, depthBefore] = [0, 0];
   for (const token of tokensOf(text)) {
     if (depthBefore === 0) start = token.offset;
@@ -58,7 +58,7 @@ function firstCutValue(text: string): number | undefined {
   return undefined;
 }
 
-/** At the top of a document, a value's lines need no indentation. Undefined when it is really left open. */
+/** At the top of a document, a value's lines need no indentation. Undefined when it is never closed. */
 function lengthOfValue(text: string): number | undefined {
   for (const token of tokensOf(text)) {
     if (token.type === 'flow-error-end' || isOpenQuote(token)) return undefined;

@@ -1,10 +1,10 @@
-/** A fault in what the user gave. The command line prints its message, without a stack, and exits with code 2. */
+/** An error in the user's input. The command line prints its message, without a stack, and exits with code 2. */
 export class InputError extends Error {
   override readonly name = 'InputError';
   readonly exitCode = 2;
 }
 
-/** One error for all that is wrong with a file. */
-export function refusalOf(subject: string, problems: string[]): InputError {
+/** One error that lists all the problems. */
+export function invalidInput(subject: string, problems: string[]): InputError {
   return new InputError([`${subject}:`, ...problems.map((problem) => `  ${problem}`)].join('\n'));
 }

@@ -8,16 +8,16 @@ import { readText } from './text.ts';
 
 export type Manifest = Record<string, Json>;
 
-/** Roomier than a spec's limits, since a file may hold other objects; `validateSpec` applies those. */
+/** Higher than a spec's limits, which `validateSpec` applies, because a file may contain other objects. */
 const LIMIT = { size: 3 * 1024 * 1024, words: '3 MiB', depth: 100 };
 
-const HIDDEN_CAUSES: [RegExp, string][] = [
+const HINTS: [RegExp, string][] = [
   [/^\s*```/, '; remove the Markdown fence'],
   [/^\s*\/[/*]/, '; JSON has no comments, and those of YAML start with #'],
-  [/\u00A0/, '; replace the no-break space in this line by a plain one'],
+  [/\u00A0/, '; replace the no-break space in this line with a normal space'],
 ];
 
-/** The objects in a YAML or JSON file, with the values that kubectl reads. Lists are opened. */
+/** The objects in a YAML or JSON file, with the values that kubectl reads. A List gives its items. */
 export function readManifests(path: string): { objects: Manifest[]; warnings: string[] } {
   const warnings: string[] = [];
   const warn = (message: string): void => void warnings.push(message);
@@ -39,11 +39,11 @@ export function readManifests(path: string): { objects: Manifest[]; warnings: st
   }
 }
 
-/** Adds the line, and the cause where the parser's words hide it. */
+/** Adds the line, and a hint where the parser's message does not show the cause. */
 function explain({ message, line }: YamlError, text: string): string {
   const source = text.split('\n')[line - 1] ?? '';
-  const cause = HIDDEN_CAUSES.find(([pattern]) => pattern.test(source))?.[1] ?? '';
-  return `${message}${cause}${source.trim() && `\n  ${source.trim().slice(0, 100)}`}`;
+  const hint = HINTS.find(([pattern]) => pattern.test(source))?.[1] ?? '';
+  return `${message}${hint}${source.trim() && `\n  ${source.trim().slice(0, 100)}`}`;
 }
 
 function objectsIn(document: Json, path: string): Manifest[] {
@@ -55,13 +55,13 @@ function objectsIn(document: Json, path: string): Manifest[] {
   return isList ? items.flatMap((item) => objectsIn(item, path)) : [document];
 }
 
-/** `kubectl apply` drops each null in a map, and keeps those in lists. `dropped` hears the path of each. */
-export function withoutNulls(value: Json, dropped: (field: string) => void, path: (string | number)[] = []): Json {
-  if (Array.isArray(value)) return value.map((item, index) => withoutNulls(item, dropped, [...path, index]));
+/** `kubectl apply` drops each null in a map, and keeps those in lists. `onDropped` gets the path of each dropped one. */
+export function withoutNulls(value: Json, onDropped: (field: string) => void, path: (string | number)[] = []): Json {
+  if (Array.isArray(value)) return value.map((item, index) => withoutNulls(item, onDropped, [...path, index]));
   if (!isMap(value)) return value;
   const members = Object.entries(value).flatMap(([key, member]): [string, Json][] => {
-    if (member !== null) return [[key, withoutNulls(member, dropped, [...path, key])]];
-    dropped(fieldPath([...path, key]));
+    if (member !== null) return [[key, withoutNulls(member, onDropped, [...path, key])]];
+    onDropped(fieldPath([...path, key]));
     return [];
   });
   return Object.fromEntries(members);

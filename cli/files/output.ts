@@ -38,7 +38,7 @@ export function writeYaml(path: string, document: Document): void {
     writeFileSync(path, text, { flag: 'wx' });
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
-    throw new InputError(code === 'EEXIST' ? `${path} exists already; name another file with --output` : message);
+    throw new InputError(code === 'EEXIST' ? `${path} already exists; name another file with --output` : message);
   }
 }
 

@@ -25,13 +25,13 @@ export function readScalar(
   if (type === undefined && (tag !== undefined || node.type !== 'PLAIN')) return source;
   if (NOT_FINITE.test(source)) {
     if (role === 'key') return source.toLowerCase().replace('+', '');
-    throw new YamlError(line, `JSON cannot hold ${source}, so kubectl refuses it; spec.configText can hold it`);
+    throw new YamlError(line, `JSON cannot represent ${source}, so kubectl refuses it; use spec.configText`);
   }
   const value = plainValue(source);
   if (type !== undefined && !fitsTag(value, type)) throw new YamlError(line, `${source} is not a !!${type}`);
   const read = role === 'key' && typeof value === 'number' ? numberKey(source, value) : value;
-  const surprise = type === undefined ? surpriseOf(source, read, role) : undefined;
-  if (surprise) warn(`line ${line}: ${surprise}`);
+  const warning = type === undefined ? warningFor(source, read, role) : undefined;
+  if (warning) warn(`line ${line}: ${warning}`);
   return read;
 }
 
@@ -73,11 +73,11 @@ function numberKey(source: string, value: number): string {
   return `${mantissa}e${exponent.replace(/^([-+])(\d)$/, '$10$2')}`;
 }
 
-function surpriseOf(source: string, value: Json, role: 'key' | 'value'): string | undefined {
+function warningFor(source: string, value: Json, role: 'key' | 'value'): string | undefined {
   const reads = `kubectl reads ${role === 'key' ? 'the key ' : ''}${source} as ${value}, and so does Tunelet`;
   const quote = `${reads}; write "${source}" for the text`;
   if (typeof value === 'boolean') return /^(true|false)$/i.test(source) ? undefined : quote;
-  if (source.includes('\u00A0')) return `"${source}" holds a no-break space, which YAML does not take for a space`;
+  if (source.includes('\u00A0')) return `"${source}" contains a no-break space, which YAML does not treat as a space`;
   if (role === 'key') return value === source || value === null ? undefined : quote;
   if (typeof value !== 'number') return undefined;
   if (/^[-+]?0\d+$/.test(source)) return quote;

@@ -8,10 +8,10 @@ export interface ScratchFolder {
   remove(): void;
 }
 
-/** A new folder that goes at the latest when this process does, also on Ctrl-C. */
+/** A new folder that is deleted at the latest when this process exits, also on Ctrl-C. */
 export function scratchFolder(prefix: string): ScratchFolder {
   const path = mkdtempSync(prefix);
-  // A signal's default skips the `exit` event. Another listener has its own work to do before it exits.
+  // By default a signal ends the process without an `exit` event. If another listener exists, it cleans up and then exits.
   const interrupted = (signal: NodeJS.Signals): void => {
     if (process.listenerCount(signal) === 1) process.exit(128 + constants.signals[signal]);
   };

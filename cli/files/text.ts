@@ -1,12 +1,12 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { InputError } from './input-error.ts';
 
-/** The API server takes no request larger than this. */
+/** The API server accepts no request larger than this. */
 const MAX_FILE_BYTES = 3 * 1024 * 1024;
 
 const CAUSES: Record<string, string> = { ENOENT: 'no such file', EISDIR: 'is a folder', EACCES: 'permission denied' };
 
-/** Reads a file, or standard input for `-`. Like kubectl, it takes UTF-8, or UTF-16 with a byte-order mark. */
+/** Reads a file, or standard input for `-`. Like kubectl, it accepts UTF-8, or UTF-16 with a byte-order mark. */
 export function readText(path: string, warn: (message: string) => void): string {
   const bytes = readBounded(path);
   const mark = bytes.subarray(0, 2).toString('hex');
@@ -38,6 +38,6 @@ function readBounded(path: string): Buffer {
   } finally {
     if (descriptor) closeSync(descriptor);
   }
-  if (length > MAX_FILE_BYTES) throw new InputError(`${path}: is larger than the limit of 3 MiB a file`);
+  if (length > MAX_FILE_BYTES) throw new InputError(`${path}: is larger than the limit of 3 MiB for a file`);
   return buffer.subarray(0, length);
 }

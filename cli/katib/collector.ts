@@ -1,12 +1,12 @@
 import type { SpecInput } from '../../operator/api/spec.ts';
-import type { Ledger } from './ledger.ts';
+import type { Findings } from './findings.ts';
 import type { KatibSpec } from './schema.ts';
 
 const FIELD = 'spec.metricsCollectorSpec';
 const DEFAULT_FILE = '/var/log/katib/metrics.log';
 const LINKED_FILE = 'metrics.log';
 
-export interface Collection {
+export interface ConvertedCollector {
   metrics?: SpecInput['metrics'];
   /** Where the script writes its metrics, when not to its output. */
   file?: string;
@@ -17,23 +17,23 @@ export function linkingCommand(file: string): string[] {
   return ['sh', '-c', 'ln -sf "$1" "$2" && shift 2 && exec "$@"', 'sh', `{{trial.dir}}/${LINKED_FILE}`, file];
 }
 
-export function convertCollector({ metricsCollectorSpec }: KatibSpec, ledger: Ledger): Collection {
+export function convertCollector({ metricsCollectorSpec }: KatibSpec, findings: Findings): ConvertedCollector {
   const { collector, source } = metricsCollectorSpec;
   if (collector.kind !== 'StdOut' && collector.kind !== 'File') {
-    const problem = `${collector.kind} cannot be carried over; have the script print name=value, and use StdOut`;
-    ledger.refuse(`${FIELD}.collector.kind`, problem);
+    const problem = `${collector.kind} cannot be converted; make the script print name=value, and use StdOut`;
+    findings.refuse(`${FIELD}.collector.kind`, problem);
     return {};
   }
   const file = collector.kind === 'File' ? (source?.fileSystemPath?.path ?? DEFAULT_FILE) : undefined;
   const patterns = source?.filter?.metricsFormat?.map((filter, index) =>
-    convertFilter(filter, (problem) => ledger.refuse(`${FIELD}.source.filter.metricsFormat[${index}]`, problem)),
+    convertFilter(filter, (problem) => findings.refuse(`${FIELD}.source.filter.metricsFormat[${index}]`, problem)),
   );
-  ledger.differs(
+  findings.noteDifference(
     FIELD,
     'every metric that is printed is kept, and each line with the objective counts as an iteration',
   );
   if (file === undefined) return { metrics: patterns?.length ? { patterns } : undefined };
-  ledger.differs(
+  findings.noteDifference(
     `${FIELD}.source`,
     `${file} is a link into the trial's folder: the script must not delete or replace it`,
   );
@@ -50,7 +50,7 @@ export function convertFilter(filter: string, refuse: (problem: string) => void)
   const names = ['name', 'value'];
   const [, flags, body = filter] = filter.match(/^\(\?([ims]+)\)(.*)$/s) ?? [];
   const pattern = body.replace(TOKEN, (token) => {
-    if (ONLY_IN_GO.test(token)) refuse(`${token} is Go syntax that JavaScript lacks; spell out the characters`);
+    if (ONLY_IN_GO.test(token)) refuse(`${token} is Go syntax that JavaScript lacks; list the characters`);
     if (!token.startsWith('(')) return { '\\A': '^', '\\z': '$' }[token] ?? token;
     return names.length > 0 ? `(?<${names.shift()}>` : '(?:';
   });

@@ -1,5 +1,5 @@
 import { show } from '../../operator/api/rules/findings.ts';
-import type { Ledger } from './ledger.ts';
+import type { Findings } from './findings.ts';
 import type { Container, Job, Katib } from './schema.ts';
 
 const REFERENCE = /\$\{(trialParameters|trialSpec)\.([^}]+)\}/g;
@@ -9,20 +9,20 @@ const NEEDS_SHELL = /[\s"'`$&|;<>()*?\\~#]/;
 export class References {
   readonly #katib: Katib;
   readonly #job: Job;
-  readonly #ledger: Ledger;
+  readonly #findings: Findings;
 
-  constructor(katib: Katib, job: Job, ledger: Ledger) {
+  constructor(katib: Katib, job: Job, findings: Findings) {
     this.#katib = katib;
     this.#job = job;
-    this.#ledger = ledger;
+    this.#findings = findings;
   }
 
-  /** Puts in the values that all trials share, and a placeholder for each other. */
+  /** Inserts the values that all trials share, and a placeholder for each value that varies. */
   fill(text: string, field: string): { text: string; varies: boolean } {
     let varies = false;
     const filled = text.replace(REFERENCE, (whole, scope: string, name: string) => {
       const value = scope === 'trialSpec' ? this.#metadata(name) : this.#parameter(name);
-      if (value === undefined) this.#ledger.refuse(field, `${whole} refers to nothing that this file gives`);
+      if (value === undefined) this.#findings.refuse(field, `${whole} is not defined in this file`);
       varies ||= value?.startsWith('{{') ?? false;
       return value ?? '';
     });
@@ -30,7 +30,7 @@ export class References {
   }
 
   /** Whether a value that the text may take would be split or expanded by a shell. */
-  reachesShell(text: string): boolean {
+  needsShell(text: string): boolean {
     const { parameters } = this.#katib.spec;
     const values = parameters.flatMap(
       ({ name, feasibleSpace }) => (text.includes(`{{${name}}}`) && feasibleSpace.list) || [],
@@ -65,10 +65,10 @@ export function convertCommand(
   container: Container,
   field: string,
   references: References,
-  ledger: Ledger,
+  findings: Findings,
 ): { command: string[]; env: Container['env'] } {
   if (!container.command?.length) {
-    ledger.refuse(`${field}.command`, "is required, since the image's entrypoint is not run; write it out here");
+    findings.refuse(`${field}.command`, "is required, since the image's entrypoint is not run; write it here");
   }
   const convert = (text: string, at: string): { text: string; varies: boolean } =>
     references.fill(expandVariables(text, container).replaceAll('{{', '\\{{'), at);
@@ -85,19 +85,25 @@ export function convertCommand(
 
   // Katib joins the words with spaces for a shell, which splits and expands them again.
   const hasShell = ['sh', 'bash'].includes(words[0] ?? '') && words[1] === '-c';
-  const shelled = words.find((word) => references.reachesShell(word));
+  const shellWord = words.find((word) => references.needsShell(word));
   let command = words;
   if (hasShell) command = [...words.slice(0, 2), words.slice(2).join(' ')];
-  else if (shelled !== undefined || /^\w+=/.test(words[0] ?? '')) {
+  else if (shellWord !== undefined || /^\w+=/.test(words[0] ?? '')) {
     command = ['sh', '-c', words.join(' ')];
-    ledger.differs(`${field}.command`, `runs through sh -c, as Katib ran it, because of ${show(shelled ?? words[0])}`);
+    findings.noteDifference(
+      `${field}.command`,
+      `runs through sh -c, as Katib ran it, because of ${show(shellWord ?? words[0])}`,
+    );
   }
   if (assignments.length === 0) return { command, env };
-  ledger.differs(`${field}.env`, 'variables that differ between trials are set by the program env, in the command');
+  findings.noteDifference(
+    `${field}.env`,
+    'variables that differ between trials are set by the program env, in the command',
+  );
   return { command: ['env', ...assignments, ...command], env };
 }
 
-/** Kubernetes expands `$(NAME)` in a container's command, and Tunelet does not. A shell reads what only the pod knows. */
+/** Kubernetes expands `$(NAME)` in a container's command, and Tunelet does not. A value known only in the pod is left to a shell. */
 function expandVariables(text: string, { env = [], envFrom }: Container): string {
   return text.replace(/\$\$|\$\((\w+)\)/g, (whole, name: string | undefined) => {
     if (name === undefined) return '$';

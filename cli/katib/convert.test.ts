@@ -12,7 +12,7 @@ const BOWL = join(import.meta.dirname, 'fixtures/bowl.yaml');
 const JOB = 'spec.trialTemplate.trialSpec';
 const CONTAINER = `${JOB}.spec.template.spec.containers[0]`;
 
-/** Converts the fixture with fields laid over some of its parts. */
+/** Converts the fixture with some of its fields replaced. */
 function convert(edits) {
   const [katib] = readManifests(BOWL).objects;
   const { spec } = katib;
@@ -73,7 +73,7 @@ it('writes a valid Experiment, and says what differs', async () => {
   expect(stderr).toContain(`${CONTAINER}.env: variables that differ between trials`);
 });
 
-describe('carries over', () => {
+describe('converts', () => {
   it.each([
     ['double', { min: '1e-4', max: '1', distribution: 'logUniform' }, { float: { min: 0.0001, max: 1, scale: 'log' } }],
     ['double', { min: '0.1', max: '0.7', distribution: 'normal' }, { normal: { mean: 0.4, stddev: 0.1 } }],
@@ -166,7 +166,7 @@ describe('carries over', () => {
 it('names a setting that it drops', () => {
   const { differences } = convert({ spec: { algorithm: algorithm('tpe', { n_startup_trials: '5' }) } });
   expect(differences).toContain(
-    'spec.algorithm.algorithmSettings[0]: n_startup_trials has no counterpart, and is dropped',
+    'spec.algorithm.algorithmSettings[0]: n_startup_trials has no equivalent, and is dropped',
   );
 });
 
@@ -203,5 +203,5 @@ it.each([
   [`${CONTAINER}.image`, { container: { image: 'example/${trialParameters.shape}' } }],
   [`${CONTAINER}.args[0]`, { container: { args: ['${trialParameters.nothing}'] } }],
 ])('refuses %s', (field, edits) => {
-  expect(convert(edits).refusals?.map((refusal) => refusal.split(': ')[0])).toEqual([field]);
+  expect(convert(edits).errors?.map((refusal) => refusal.split(': ')[0])).toEqual([field]);
 });

@@ -4,7 +4,7 @@ import { fieldPath, isMap } from '../../operator/api/rules/findings.ts';
 import type { SpecInput } from '../../operator/api/spec.ts';
 import { linkingCommand } from './collector.ts';
 import { convertCommand, References } from './command.ts';
-import type { Ledger } from './ledger.ts';
+import type { Findings } from './findings.ts';
 import { type Job, jobSchema, type Katib } from './schema.ts';
 
 const TEMPLATE = 'spec.trialTemplate';
@@ -13,19 +13,19 @@ const METRICS_VOLUME = 'metrics';
 
 type Converted = Pick<SpecInput, 'trainable' | 'template' | 'budget'>;
 
-export function convertJob(katib: Katib, metricsFile: string | undefined, ledger: Ledger): Converted | undefined {
-  const job = readJob(katib, ledger);
+export function convertJob(katib: Katib, metricsFile: string | undefined, findings: Findings): Converted | undefined {
+  const job = readJob(katib, findings);
   if (!job) return undefined;
   const { template, backoffLimit, activeDeadlineSeconds, ...others } = job.spec;
   for (const [name, value] of Object.entries(others)) {
     if (name === 'ttlSecondsAfterFinished')
-      ledger.differs(`${JOB}.spec.${name}`, 'is dropped; a pod goes with its trial');
+      findings.noteDifference(`${JOB}.spec.${name}`, 'is dropped; a pod is deleted when its trial finishes');
     else if (!(['parallelism', 'completions'].includes(name) && value === 1)) {
-      ledger.refuse(`${JOB}.spec.${name}`, 'has no counterpart: a trial is one pod, not a Job');
+      findings.refuse(`${JOB}.spec.${name}`, 'has no equivalent: a trial is one pod, not a Job');
     }
   }
   if (activeDeadlineSeconds) {
-    ledger.differs(
+    findings.noteDifference(
       `${JOB}.spec.activeDeadlineSeconds`,
       'a trial that runs out of time keeps its result, and does not fail',
     );
@@ -36,18 +36,18 @@ export function convertJob(katib: Katib, metricsFile: string | undefined, ledger
   const index = containers.findIndex(({ name }) => name === primaryContainerName);
   const primary = containers[index];
   if (!primary) {
-    ledger.refuse(`${TEMPLATE}.primaryContainerName`, `the Job has no container named ${primaryContainerName}`);
+    findings.refuse(`${TEMPLATE}.primaryContainerName`, `the Job has no container named ${primaryContainerName}`);
     return undefined;
   }
   if (containers.length > 1)
-    ledger.differs(`${JOB}.spec.template.spec.containers`, 'the others end when the trial does');
+    findings.noteDifference(`${JOB}.spec.template.spec.containers`, 'the others end when the trial does');
 
-  const references = new References(katib, job, ledger);
+  const references = new References(katib, job, findings);
   const { command, env } = convertCommand(
     primary,
     `${JOB}.spec.template.spec.containers[${index}]`,
     references,
-    ledger,
+    findings,
   );
   const trainable = {
     ...primary,
@@ -56,7 +56,7 @@ export function convertJob(katib: Katib, metricsFile: string | undefined, ledger
     args: undefined,
     env: env?.length ? env : undefined,
   };
-  // Katib mounts an empty folder for the metrics file, and scripts count on being able to write there.
+  // Katib mounts an empty folder for the metrics file, and scripts rely on being able to write there.
   const folder = metricsFile && posix.dirname(metricsFile);
   if (
     folder &&
@@ -68,7 +68,10 @@ export function convertJob(katib: Katib, metricsFile: string | undefined, ledger
     pod.volumes = [...(pod.volumes ?? []), { name: METRICS_VOLUME, emptyDir: {} }];
   }
   if (pod.automountServiceAccountToken === undefined && pod.serviceAccountName === undefined) {
-    ledger.differs(`${JOB}.spec.template.spec`, 'pods get no API token unless automountServiceAccountToken is true');
+    findings.noteDifference(
+      `${JOB}.spec.template.spec`,
+      'pods get no API token unless automountServiceAccountToken is true',
+    );
   }
 
   const { labels, annotations } = template.metadata ?? {};
@@ -82,7 +85,7 @@ export function convertJob(katib: Katib, metricsFile: string | undefined, ledger
       converted,
       [...JOB.split('.'), 'spec', 'template'],
       references,
-      ledger,
+      findings,
     ) as Converted['template'],
     budget: {
       retries: Math.min(backoffLimit, 1000),
@@ -91,32 +94,33 @@ export function convertJob(katib: Katib, metricsFile: string | undefined, ledger
   };
 }
 
-function readJob({ spec: { trialTemplate } }: Katib, ledger: Ledger): Job | undefined {
+function readJob({ spec: { trialTemplate } }: Katib, findings: Findings): Job | undefined {
   const { trialSpec, retain } = trialTemplate;
-  if (retain) ledger.differs(`${TEMPLATE}.retain`, "pods are not kept; add storage to keep each trial's output");
+  if (retain)
+    findings.noteDifference(`${TEMPLATE}.retain`, "pods are not kept; add storage to keep each trial's output");
   for (const [name, type] of [
     ['successCondition', 'Complete'],
     ['failureCondition', 'Failed'],
   ] as const) {
     const condition = trialTemplate[name];
     if (trialSpec?.kind !== 'Job' || !condition || condition.includes(`type=="${type}"`)) continue;
-    ledger.refuse(`${TEMPLATE}.${name}`, "has no counterpart: a trial ends by its command's exit code");
+    findings.refuse(`${TEMPLATE}.${name}`, "has no equivalent: a trial's outcome is its command's exit code");
   }
   if (!trialSpec) {
-    ledger.refuse(
+    findings.refuse(
       trialTemplate.configMap ? `${TEMPLATE}.configMap` : JOB,
-      'the Job must stand in this file, as trialSpec',
+      'the Job must be in this file, as trialSpec',
     );
   } else if (trialSpec.kind !== 'Job') {
-    ledger.refuse(`${JOB}.kind`, `only a Job can be imported, not a ${trialSpec.kind}: a trial is one pod`);
-  } else return ledger.parse(jobSchema, trialSpec, JOB.split('.'));
+    findings.refuse(`${JOB}.kind`, `only a Job can be imported, not a ${trialSpec.kind}: a trial is one pod`);
+  } else return findings.parse(jobSchema, trialSpec, JOB.split('.'));
   return undefined;
 }
 
-/** One pod template serves all trials, so it can hold only what they share. */
-function withSharedValues(value: unknown, path: PropertyKey[], references: References, ledger: Ledger): Json {
+/** One pod template serves all trials, so it can contain only what they share. */
+function withSharedValues(value: unknown, path: PropertyKey[], references: References, findings: Findings): Json {
   const inner = (member: unknown, key: PropertyKey): Json =>
-    withSharedValues(member, [...path, key], references, ledger);
+    withSharedValues(member, [...path, key], references, findings);
   if (Array.isArray(value)) return value.map(inner);
   if (isMap(value)) {
     const members = Object.entries(value).filter(([, member]) => member !== undefined);
@@ -125,6 +129,6 @@ function withSharedValues(value: unknown, path: PropertyKey[], references: Refer
   if (typeof value !== 'string') return value as Json;
   const { text, varies } = references.fill(value, fieldPath(path));
   if (varies)
-    ledger.refuse(fieldPath(path), "cannot differ between trials; only the primary container's command and env can");
+    findings.refuse(fieldPath(path), "cannot differ between trials; only the primary container's command and env can");
   return text;
 }

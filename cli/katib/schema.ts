@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { json } from '../../operator/api/parameter.ts';
 
-// A `kubeflow.org/v1beta1` Experiment. The objects are strict, so that no field is passed over in silence.
+// A `kubeflow.org/v1beta1` Experiment. The objects are strict, so that no field is silently ignored.
 
-/** Katib wants strings, even for numbers. */
+/** Katib uses strings, even for numbers. */
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const strings = z.record(z.string(), z.string());
 const settings = z.array(z.strictObject({ name: z.string(), value: text })).default([]);

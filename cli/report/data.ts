@@ -16,7 +16,7 @@ export interface ReportTrial {
   values?: number[];
   seconds?: number;
   parameters: Values;
-  /** Only some trials carry their curve, so that the page stays small. */
+  /** Only some trials include their curve, so that the page stays small. */
   curve?: number[][];
   exploits?: { iteration: number; donor: string; donorIteration: number }[];
 }
@@ -26,8 +26,8 @@ export interface Axis {
   scale: 'linear' | 'log' | 'names';
 }
 
-/** A stretch of the winning model's training, in one trial under one set of parameters. */
-export interface Stretch {
+/** A part of the best model's training, in one trial under one set of parameters. */
+export interface LineageSegment {
   trial: string;
   from: number;
   to: number;
@@ -47,5 +47,5 @@ export interface ReportData {
   /** The names of the trials that no other beats on every objective. */
   front: string[];
   /** Empty when no trial was ever replaced. */
-  lineage: Stretch[];
+  lineage: LineageSegment[];
 }

@@ -37,7 +37,7 @@ export function pageOf(data: ReportData, bundle: string): string {
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${digest}'">
 <title>Tunelet report</title>
 <style>${STYLE}</style>
-<main><noscript>This report draws itself with JavaScript.</noscript></main>
+<main><noscript>This report needs JavaScript.</noscript></main>
 <script type="application/json" id="data">${JSON.stringify(data).replaceAll('<', '\\u003c')}</script>
 <script>${script}</script>
 </html>

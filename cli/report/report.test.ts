@@ -8,7 +8,7 @@ test('importance is omega squared of the ranks', () => {
   expect(importanceOf([...'aaaabbbb'], [1, 2, 3, 4, 5, 6, 7, 1e9])).toBeCloseTo((32 - 10 / 6) / (42 + 10 / 6), 12);
 });
 
-test('importance sees a valley, and gives noise next to nothing', () => {
+test('importance is high for a U-shaped effect, and near zero for noise', () => {
   const random = seeded(1);
   const [x, noise] = [0, 1].map(() => Array.from({ length: 300 }, () => random.uniform()));
   const losses = x.map((value) => (value - 0.5) ** 2);
@@ -46,7 +46,7 @@ test('a lineage follows each donor as it was then, not as it ended', () => {
   ]);
 });
 
-test('a lineage stops where the statuses have forgotten', () => {
+test('a lineage stops where older exploits are no longer stored', () => {
   const a = member('a', 1, [exploit(2, 'b', 1, 6, 3)]);
   const b = member('b', 5, [exploit(2, 'a', 2, 8, 7)], 2);
   expect(lineageOf(a, [a, b]).map(({ from }) => from)).toEqual([6]);

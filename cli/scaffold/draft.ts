@@ -16,7 +16,7 @@ export interface Draft {
 const IMAGES = { python: 'python:3.13-slim', node: 'node:24-slim', other: 'debian:stable-slim' };
 const UNKNOWN = 'CHANGE-ME';
 
-/** A first experiment for a script. `path` leads to it from the experiment file's folder. */
+/** A first experiment for a script. `path` is relative to the experiment file's folder. */
 export function draftExperiment(path: string, source: string, name: string): Draft {
   const text = withoutComments(source);
   const script = recognise(path, text);
@@ -33,7 +33,7 @@ export function draftExperiment(path: string, source: string, name: string): Dra
   const objective = guessObjective(text, script);
   if (!objective) {
     const how = script.form === 'command' ? 'print a line such as loss=0.25' : 'return its metrics';
-    notes.push(`no metric was recognised: have the script ${how}, and name it in spec.objectives`);
+    notes.push(`no metric was recognised: make the script ${how}, and name it in spec.objectives`);
   }
   if (objective?.isSure === false) notes.push(`check spec.objectives: minimising ${objective.metric} is a guess`);
   if (parameters.length === 0) notes.push('nothing to tune was recognised: add spec.parameters');
@@ -82,7 +82,7 @@ function setPath(map: Record<string, Json>, [key = '', ...rest]: string[], value
   }
 }
 
-/** A valid name from the script's, or from its folder's when the script's says nothing. */
+/** A valid name from the script's, or from its folder's when the script's is generic. */
 export function nameFor(script: string): string {
   const stem = basename(script, extname(script));
   const words = /^(train|main|index|run)$/.test(stem) ? basename(dirname(resolve(script))) : stem;

@@ -5,17 +5,17 @@ export interface GuessedObjective {
   mode: 'min' | 'max';
   /** Whether the name says that it is a score, and which way is better. */
   isSure: boolean;
-  /** For a command that prints its scores as `name: value`, which is not read without one. */
+  /** For a command that prints its scores as `name: value`, which is not read without a pattern. */
   pattern?: string;
 }
 
 const LOWER_IS_BETTER = /loss|err|mse|mae|perplexity|ppl|cost/i;
 const HIGHER_IS_BETTER = /acc|auc|f1|score|reward|precision|recall|bleu|r2/i;
 const HELD_OUT = /val|test|dev/i;
-/** With the words for a diverged value, which would otherwise pass for no result. */
+/** Includes the words for a diverged value, which would otherwise look like no result. */
 const NUMBER = String.raw`[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|(?:nan|NaN|inf|Infinity)\b)`;
 
-/** The likeliest objective among the names that a script returns or prints. */
+/** The most likely objective among the names that a script returns or prints. */
 export function guessObjective(text: string, script: Script): GuessedObjective | undefined {
   if (script.known) return { metric: script.known.metric, mode: 'min', isSure: true };
   const found = script.form === 'command' ? printedNames(text) : returnedNames(text);

@@ -4,23 +4,25 @@ import type { Input } from './script.ts';
 type Parameter = NonNullable<SpecInput['parameters']>[number];
 type Range = Omit<Parameter, 'name'>;
 
-const tidy = (value: number): number => Number(value.toPrecision(6));
+const rounded = (value: number): number => Number(value.toPrecision(6));
 const around = (value: number, factor: number): Range => ({
-  float: { min: tidy(value / factor), max: tidy(value * factor), scale: 'log' },
+  float: { min: rounded(value / factor), max: rounded(value * factor), scale: 'log' },
 });
 const doublings = (value: number): Range => ({ choice: [...new Set([Math.ceil(value / 2), value, value * 2])] });
 
-/** By the end of a name in lower case with no separators. Each takes the script's own default, or a usual value. */
-const USUAL: [RegExp, (fallback?: number) => Range][] = [
-  [/(lr|learningrate|stepsize)$/, (fallback = 0.001) => around(fallback, 10)],
-  [/(weightdecay|^wd|^l[12])$/, (fallback = 0.0001) => around(fallback, 10)],
+/** Matched against the end of a name, in lower case and without separators. Each takes the script's own default, or a usual value. */
+const COMMON_RANGES: [RegExp, (defaultValue?: number) => Range][] = [
+  [/(lr|learningrate|stepsize)$/, (defaultValue = 0.001) => around(defaultValue, 10)],
+  [/(weightdecay|^wd|^l[12])$/, (defaultValue = 0.0001) => around(defaultValue, 10)],
   [/momentum$/, () => ({ float: { min: 0.5, max: 0.99 } })],
   [/dropout(rate|prob)?$/, () => ({ float: { min: 0, max: 0.5 } })],
-  [/batch(size)?$/, (fallback = 64) => doublings(Math.ceil(fallback))],
-  [/(hidden(size|dim)?|units|width)$/, (fallback = 128) => doublings(Math.ceil(fallback))],
+  [/batch(size)?$/, (defaultValue = 64) => doublings(Math.ceil(defaultValue))],
+  [/(hidden(size|dim)?|units|width)$/, (defaultValue = 128) => doublings(Math.ceil(defaultValue))],
   [
     /(layers|depth)$/,
-    (fallback = 2) => ({ int: { min: Math.max(1, Math.ceil(fallback) - 1), max: Math.ceil(fallback) + 2 } }),
+    (defaultValue = 2) => ({
+      int: { min: Math.max(1, Math.ceil(defaultValue) - 1), max: Math.ceil(defaultValue) + 2 },
+    }),
   ],
 ];
 
@@ -33,29 +35,31 @@ const REAL_NUMBER = /^[a-z]\d?$|(alpha|beta\d?|gamma|lambda|rate|ratio|fraction|
 
 const keyOf = ({ name }: Input): string => (name.split('/').at(-1) ?? '').toLowerCase().replace(/[^a-z0-9]/g, '');
 
-/** A first range to search, or undefined for an input that is best left alone. */
+/** A first range to search, or undefined for an input that should not be tuned. */
 export function guessParameter(input: Input): Parameter | undefined {
-  const { name, fallback, type, choices, required } = input;
+  const { name, defaultValue, type, choices, required } = input;
   const key = keyOf(input);
   if (NOT_TUNED.test(key)) return undefined;
   if (choices && choices.length > 1) return { name, choice: choices };
-  if (fallback !== undefined && typeof fallback !== 'number') return undefined;
-  const positive = fallback !== undefined && fallback > 0 ? fallback : undefined;
-  const usual = USUAL.find(([pattern]) => pattern.test(key))?.[1](positive);
+  if (defaultValue !== undefined && typeof defaultValue !== 'number') return undefined;
+  const positive = defaultValue !== undefined && defaultValue > 0 ? defaultValue : undefined;
+  const usual = COMMON_RANGES.find(([pattern]) => pattern.test(key))?.[1](positive);
   if (usual) return { name, ...usual };
   if (type === 'float' && positive !== undefined) {
-    // A default such as 0.9 is most likely a share, which must stay below 1.
-    const isShare = positive >= 0.5 && positive < 1;
+    // A default such as 0.9 is most likely a fraction, which must stay below 1.
+    const isFraction = positive >= 0.5 && positive < 1;
     return {
       name,
-      ...(isShare ? { float: { min: tidy(positive / 2), max: tidy((1 + positive) / 2) } } : around(positive, 2)),
+      ...(isFraction
+        ? { float: { min: rounded(positive / 2), max: rounded((1 + positive) / 2) } }
+        : around(positive, 2)),
     };
   }
   const isReal = type === 'float' || (type === undefined && input.flag === undefined && REAL_NUMBER.test(key));
   return required && isReal ? { name, float: { min: 0, max: 1 } } : undefined;
 }
 
-/** A value for an input that the script cannot do without. Undefined when only its author can know one. */
+/** A value for an input that the script requires. Undefined when only its author can know one. */
 export function guessFixedValue(input: Input): string | number | undefined {
   const key = keyOf(input);
   if (/(epochs?|steps|iters?|iterations)$/.test(key)) return 10;
@@ -68,6 +72,6 @@ export function guessFixedValue(input: Input): string | number | undefined {
 export function isOutputFolder(input: Input): boolean {
   const key = keyOf(input);
   if (/^(out|output|save|model|log|logs|logging|checkpoint|ckpt|results?|run|work)(dir|folder)$/.test(key)) return true;
-  // These may as well name a file, which a default with an extension gives away.
-  return /^(out|output)$/.test(key) && !/\w\.\w+$/.test(String(input.fallback));
+  // These may also name a file, which a default with an extension shows.
+  return /^(out|output)$/.test(key) && !/\w\.\w+$/.test(String(input.defaultValue));
 }

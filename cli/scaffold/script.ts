@@ -7,7 +7,7 @@ export type Literal = string | number | boolean;
 /** A value that a script takes from its config or its command line. */
 export interface Input {
   name: string;
-  fallback?: Literal;
+  defaultValue?: Literal;
   type?: 'float' | 'int' | 'str';
   choices?: Literal[];
   /** Whether the script fails without it. */
@@ -29,9 +29,9 @@ export interface Script {
 const HUGGING_FACE: Script = {
   language: 'python',
   form: 'command',
-  inputs: Object.entries({ learning_rate: 5e-5, per_device_train_batch_size: 8 }).map(([name, fallback]) => ({
+  inputs: Object.entries({ learning_rate: 5e-5, per_device_train_batch_size: 8 }).map(([name, defaultValue]) => ({
     name,
-    fallback,
+    defaultValue,
     flag: `--${name}`,
     required: false,
   })),
@@ -40,11 +40,11 @@ const HUGGING_FACE: Script = {
 
 const LITERAL = String.raw`-?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|"[^"\n]*"|'[^'\n]*'|[Tt]rue|[Ff]alse`;
 
-function literal(text: string | undefined): Pick<Input, 'fallback' | 'type'> {
+function literal(text: string | undefined): Pick<Input, 'defaultValue' | 'type'> {
   if (text === undefined) return {};
-  if (/^["']/.test(text)) return { fallback: text.slice(1, -1) };
-  if (/^[tf]/i.test(text)) return { fallback: /^t/i.test(text) };
-  return { fallback: Number(text.replaceAll('_', '')), type: /[.e]/i.test(text) ? 'float' : 'int' };
+  if (/^["']/.test(text)) return { defaultValue: text.slice(1, -1) };
+  if (/^[tf]/i.test(text)) return { defaultValue: /^t/i.test(text) };
+  return { defaultValue: Number(text.replaceAll('_', '')), type: /[.e]/i.test(text) ? 'float' : 'int' };
 }
 
 export function withoutComments(text: string): string {
@@ -105,26 +105,30 @@ function configInputs(text: string): Input[] {
     String.raw`\bconfig((?:${step})*)(?:${getter}|\s*(?:\?\?|\|\|)\s*(${LITERAL})|(\s*=[^=]))?`,
     'g',
   );
-  const inputs = [...text.matchAll(access)].flatMap(([, steps = '', key, keyFallback, fallback, assigned]): Input[] => {
-    const path = [...steps.matchAll(/["']([^"']+)["']|\.(\w+)/g)].map(([, quoted, plain]) => quoted ?? plain);
-    const name = [...path, key].filter(Boolean).join('/');
-    if (name === '' || assigned) return [];
-    return [{ name, ...literal(keyFallback ?? fallback), required: key === undefined && fallback === undefined }];
-  });
+  const inputs = [...text.matchAll(access)].flatMap(
+    ([, steps = '', key, keyDefault, defaultValue, assigned]): Input[] => {
+      const path = [...steps.matchAll(/["']([^"']+)["']|\.(\w+)/g)].map(([, quoted, plain]) => quoted ?? plain);
+      const name = [...path, key].filter(Boolean).join('/');
+      if (name === '' || assigned) return [];
+      return [
+        { name, ...literal(keyDefault ?? defaultValue), required: key === undefined && defaultValue === undefined },
+      ];
+    },
+  );
   for (const [, taken, declared] of text.matchAll(
     /\{([^{}]*)\}\s*=\s*(?:this\.)?config\b(?!\.)|(?:setup|export[^(\n]*)\(\s*\{([^{}]*)\}/g,
   )) {
-    for (const [, name = '', fallback] of (taken ?? declared ?? '').matchAll(
+    for (const [, name = '', defaultValue] of (taken ?? declared ?? '').matchAll(
       new RegExp(String.raw`(?:^|,)\s*(\w+)(?:\s*=\s*(${LITERAL}))?`, 'g'),
     )) {
-      inputs.push({ name, ...literal(fallback), required: fallback === undefined });
+      inputs.push({ name, ...literal(defaultValue), required: defaultValue === undefined });
     }
   }
-  // A map that is spread into an optimizer of PyTorch or Keras holds its learning rate.
-  for (const [, maker = '', key] of text.matchAll(
+  // A map that is spread into an optimizer of PyTorch or Keras contains its learning rate.
+  for (const [, library = '', key] of text.matchAll(
     /\b(optim|optimizers)\.\w+\([^\n]*\*\*(?:self\.)?config\[["']([^"']+)["']\]/g,
   )) {
-    inputs.push({ name: `${key}/${maker === 'optim' ? 'lr' : 'learning_rate'}`, required: true });
+    inputs.push({ name: `${key}/${library === 'optim' ? 'lr' : 'learning_rate'}`, required: true });
   }
   const leaves = inputs.filter(({ name }) => !inputs.some((other) => other.name.startsWith(`${name}/`)));
   return [...Map.groupBy(leaves, ({ name }) => name)].map(([name, uses]) => {
@@ -143,12 +147,12 @@ function optionInputs(text: string): Input[] {
     const first = names.find((name) => name.startsWith('--')) ?? names[0];
     if (first === undefined || /\b(action|is_flag|nargs)\s*=|\btype\s*=\s*bool/.test(call)) return [];
     const flag = first.startsWith('-') ? first : undefined;
-    const fallback = literal(call.match(new RegExp(String.raw`\bdefault\s*=\s*(${LITERAL})\s*(?:,|$)`))?.[1]);
-    const type = (call.match(/\btype\s*=\s*(float|int|str)\b/)?.[1] as Input['type']) ?? fallback.type;
+    const given = literal(call.match(new RegExp(String.raw`\bdefault\s*=\s*(${LITERAL})\s*(?:,|$)`))?.[1]);
+    const type = (call.match(/\btype\s*=\s*(float|int|str)\b/)?.[1] as Input['type']) ?? given.type;
     const listed = call.match(/(?:choices\s*=|Choice\()\s*[[(]([^\])]*)/)?.[1];
-    const choices = listed?.match(new RegExp(LITERAL, 'g'))?.map((choice) => literal(choice).fallback ?? '');
+    const choices = listed?.match(new RegExp(LITERAL, 'g'))?.map((choice) => literal(choice).defaultValue ?? '');
     const required = flag === undefined || /\brequired\s*=\s*True/.test(call);
-    return [{ name: first.replace(/^-+/, ''), ...fallback, type, choices, required, flag }];
+    return [{ name: first.replace(/^-+/, ''), ...given, type, choices, required, flag }];
   });
 }
 
@@ -160,7 +164,7 @@ function parseArgsInputs(text: string): Input[] {
       const isNumber = given !== undefined && /\d/.test(given) && Number.isFinite(Number(given));
       return {
         name,
-        ...(isNumber ? literal(given) : { fallback: given }),
+        ...(isNumber ? literal(given) : { defaultValue: given }),
         required: given === undefined,
         flag: `--${name}`,
       };

@@ -12,14 +12,14 @@ export interface Submission {
 }
 
 type Stored = { metadata: Metadata };
-export type Outcome = 'created' | 'configured' | 'unchanged';
+export type UploadResult = 'created' | 'configured' | 'unchanged';
 
 /** Creates the Experiment or replaces its spec, with its code stored first so that no pod waits for it. */
 export async function upload(
   client: KubeClient,
   namespace: string,
   { experiment, code }: Submission,
-): Promise<Outcome> {
+): Promise<UploadResult> {
   const { name } = experiment.metadata;
   const path = pathOf('experiments', namespace, name);
   const before = await client.find<Stored>(path);
@@ -53,7 +53,7 @@ async function storeCode(
   const path = pathOf('configmaps', namespace, configMap);
   const stored = await client.find<Stored>(path);
   if (stored?.metadata.ownerReferences?.every(({ uid }) => uid === owner?.metadata.uid) ?? stored) return;
-  // It belongs to a deleted Experiment of the same name, and the garbage collector is about to take it.
+  // It belongs to a deleted Experiment of the same name, and the garbage collector is about to delete it.
   if (stored) await client.delete(path).catch((error) => hasCode(error, 404) || Promise.reject(error));
   await client.create(pathOf('configmaps', namespace), {
     apiVersion: 'v1',

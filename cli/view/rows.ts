@@ -1,5 +1,5 @@
 import type { Trial } from '../../operator/api/trial.ts';
-import type { Step } from '../source/attempts.ts';
+import type { Step } from '../readers/attempts.ts';
 
 /** A row of `tunelet results`. In a flat format its parameters and metrics become columns. */
 export interface Row {

@@ -29,7 +29,7 @@ test('each printed form is read, and what a script prints last is kept', async (
   expect(resultsOf(run.dir, 0).map(({ metrics }) => metrics.loss)).toEqual([-7.5e-5, 0.5, 1.2e32, 888, undefined]);
 });
 
-test('an awkward value reaches its argument byte for byte, beside what prepare made', async () => {
+test('a value with special characters reaches its argument byte for byte, beside what prepare wrote', async () => {
   const value = `a "b" 'c' $(HOME) {{x}}\nd`;
   const run = await runLocal({
     spec: {
@@ -43,7 +43,7 @@ test('an awkward value reaches its argument byte for byte, beside what prepare m
   expect(readFileSync(join(run.trials[0].status.logDir, 'got'), 'utf8')).toBe(value);
 });
 
-test('after a NaN the search goes on, and scope: best gives the peak', async () => {
+test('after a NaN the search continues, and scope: best gives the peak', async () => {
   const run = await runLocal({
     spec: {
       trainable: shell('for loss in $1; do echo loss=$loss; done', '{{curve}}'),
@@ -96,7 +96,7 @@ const population = (script) => ({
   budget: { trials: 2, iterations: 4 },
 });
 
-test("under PBT the documented script goes on from its donor's score with its own parameter", async () => {
+test("under PBT the documented script continues from its donor's score with its own parameter", async () => {
   const run = await runLocal({ spec: population(DOCUMENTED_SCRIPT) });
   expect(run.code, run.stderr).toBe(0);
   const { by } = run.trials[0].spec.parameters;

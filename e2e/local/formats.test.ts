@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { temporaryFolder, tunelet } from './harness.ts';
 
-// run.tar.gz is a folder as the first release wrote it. It is never made again: every later release has to open it.
+// run.tar.gz is a folder as the first release wrote it. It is never regenerated: every later release has to open it.
 const fixture = (name) => join(import.meta.dirname, 'fixtures/format-1', name);
 
-test('a run of format 1 is read whole, and goes on from its checkpoints', async () => {
+test('a run of format 1 is read completely, and resumes from its checkpoints', async () => {
   const cwd = temporaryFolder({
     'train.mjs': readFileSync(fixture('train.mjs'), 'utf8'),
     'stored.yaml': readFileSync(fixture('stored.yaml'), 'utf8').replace('iterations: 3', 'iterations: 4'),

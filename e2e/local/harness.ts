@@ -36,7 +36,7 @@ export interface Exited {
 }
 
 export interface LocalRun extends Exited, Run {
-  /** Holds the files, and the run's folder. Deleted when the test ends. */
+  /** Contains the files, and the run's folder. Deleted when the test ends. */
   home: string;
   dir: string;
 }
@@ -47,7 +47,7 @@ export interface Started {
   child: ChildProcess;
   /** Waits until the stored run satisfies the condition. */
   until(condition: (run: Run) => unknown): Promise<Run>;
-  /** After a refusal or a kill, `experiment` and `trials` are what the folder holds. */
+  /** After a refusal or a kill, `experiment` and `trials` are what the folder contains. */
   done: Promise<LocalRun>;
 }
 
@@ -92,18 +92,19 @@ export function startLocal({ spec, name = 'test', files = {}, env, args = [], ..
     home,
     env,
   );
-  let over: Exited | undefined;
+  let exit: Exited | undefined;
   const done = exited.then((result) => {
-    over = result;
+    exit = result;
     const [first, ...trials] = result.stdout ? (JSON.parse(result.stdout).items as [Experiment, ...Trial[]]) : [];
     return { ...result, home, dir, trials: [], ...(first ? { experiment: first, trials } : readRun(dir)) } as LocalRun;
   });
   async function until(condition: (run: Run) => unknown): Promise<Run> {
     for (;;) {
-      const ended = over;
+      const ended = exit;
       const run = readRun(dir);
       if (run && condition(run)) return run;
-      if (ended) throw new Error(`The run ended with code ${ended.code} before the condition held:\n${ended.stderr}`);
+      if (ended)
+        throw new Error(`The run ended with code ${ended.code} before the condition was met:\n${ended.stderr}`);
       await sleep(25);
     }
   }

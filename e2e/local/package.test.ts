@@ -58,7 +58,7 @@ test("no development dependency has TensorFlow's downloader, which an older npm 
 test.each([
   ['a tarball', tarball],
   ['a git URL', gitUrl],
-])('installed from %s, it works outside the checkout, and brings no TensorFlow', async (_, source) => {
+])('installed from %s, it works outside the checkout, and installs no TensorFlow', async (_, source) => {
   const cwd = temporaryFolder(PROJECT);
   await run(['npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', await source()], { cwd });
   expect(readdirSync(join(cwd, 'node_modules')).filter((name) => !name.startsWith('.'))).toEqual(['tunelet', 'zod']);

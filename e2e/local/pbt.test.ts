@@ -44,7 +44,7 @@ test('the toy problem gives 0.39 with fixed parameters', async () => {
   expect(experiment.status.best.value).toBeCloseTo(0.39, 3);
 });
 
-test('the toy problem reaches 1.19 with PBT, and each child goes on from its donor', async () => {
+test('the toy problem reaches 1.19 with PBT, and each child continues from its donor', async () => {
   const { code, experiment, trials, dir } = await runLocal(toy('experiment.yaml'));
   expect(code).toBe(0);
   expect(experiment.status.best.value).toBeGreaterThanOrEqual(1.19);
@@ -62,7 +62,7 @@ test('the toy problem reaches 1.19 with PBT, and each child goes on from its don
   }
 });
 
-test("a child holds its donor's weights and new parameters, with keep 1 and a loader that reads late", async () => {
+test("a child has its donor's weights and new parameters, with keep 1 and a loader that reads late", async () => {
   const { code, trials, dir, stderr } = await runLocal(
     population({ interval: 1 }, { checkpoints: { keep: 1, keepBest: false } }),
   );
@@ -106,12 +106,12 @@ test('a member that diverges is replaced', async () => {
   });
 });
 
-test('a population that could not save goes on in full once its code is mended', async () => {
+test('a population that could not save trains in full once its code is fixed', async () => {
   const launch = population({ interval: 1 }, { budget: { trials: 3, parallel: 1, iterations: 2 } });
   const broken = await runLocal({ ...launch, files: { 'train.mjs': stamped.replace('saveCheckpoint', 'save') } });
   expect([broken.code, broken.experiment.status.reason]).toEqual([1, 'CannotCheckpoint']);
-  const mended = await runLocal({ ...launch, home: broken.home });
-  expect([mended.code, mended.experiment.status.trials.succeeded]).toEqual([0, 3]);
+  const fixed = await runLocal({ ...launch, home: broken.home });
+  expect([fixed.code, fixed.experiment.status.trials.succeeded]).toEqual([0, 3]);
 });
 
 test('under scope best, a member that has fallen from its peak is replaced, and the peak stays the best', async () => {
@@ -136,7 +136,7 @@ test('synchronous PBT that is killed and resumed ends as an undisturbed run does
   const launch = population({ interval: 2, synchronous: true, quantile: 0.5 });
   const summary = ({ trials }) =>
     trials.map(({ spec, status }) => [spec.parameters, status.value, status.exploitCount]);
-  const calm = await runLocal(launch);
+  const undisturbed = await runLocal(launch);
 
   const first = startLocal({ ...launch, env: { STEP_MS: '100' } });
   await first.until(({ trials }) => trials.some((trial) => trial.spec.restore));
@@ -144,12 +144,16 @@ test('synchronous PBT that is killed and resumed ends as an undisturbed run does
   await first.done;
   const resumed = await runLocal({ ...launch, home: first.home });
   expect(resumed.code, resumed.stderr).toBe(0);
-  expect(summary(resumed)).toEqual(summary(calm));
+  expect(summary(resumed)).toEqual(summary(undisturbed));
 
-  const child = calm.trials.find((trial) => trial.status.exploitCount > 0);
+  const child = undisturbed.trials.find((trial) => trial.status.exploitCount > 0);
   const { trainable, objectives } = launch.spec;
   const scheduler = { replay: { experiment: 'test', trial: child.metadata.name } };
-  const replayed = await runLocal({ name: 'again', home: calm.home, spec: { trainable, objectives, scheduler } });
+  const replayed = await runLocal({
+    name: 'again',
+    home: undisturbed.home,
+    spec: { trainable, objectives, scheduler },
+  });
   expect(replayed.code, replayed.stderr).toBe(0);
   expect(replayed.trials).toHaveLength(1);
   expect(replayed.experiment.status.best).toMatchObject({

@@ -9,7 +9,7 @@ import { resultsOf, runLocal } from './harness.ts';
 
 test('the PyTorch example learns its spirals and exports the model', async () => {
   const { spec, ...example } = pythonExample('pytorch/experiment.yaml');
-  // Without the template, which asks for a GPU.
+  // Without the template, which requests a GPU.
   const run = await runLocal({
     ...example,
     spec: { ...spec, template: undefined, search: { seed: 1 }, budget: { ...spec.budget, trials: 2 } },
@@ -42,7 +42,7 @@ test("a Hugging Face Trainer's evaluations are the iterations", async () => {
   expect(results[3].loss).toBeLessThan(results[0].loss);
 });
 
-test("torchrun's ranks make one series of iterations, and are stopped together", async () => {
+test("torchrun's ranks give one series of iterations, and are stopped together", async () => {
   const { spec, ...example } = pythonExample('torchrun/experiment.yaml');
   const command = [...spec.trainable.command, '--epochs=1000000000'];
   const run = await runLocal({

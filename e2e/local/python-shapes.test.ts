@@ -9,14 +9,14 @@ import { resultsOf, runLocal, startLocal } from './harness.ts';
 
 const python = (code, ...args) => JSON.parse(execFileSync(pythonEnvironment('science'), ['-c', code, ...args]));
 
-/** The example's own class, which hangs in its fourth step while HOLD is set, so that the kill lands there. */
-const held = (target) => `
+/** The example's own class, which hangs in its fourth step while HANG is set, so that the kill lands there. */
+const hanging = (target) => `
 import os, time
 from ${target.replace(/(\.py)?:/, ' import ')} as Example
-class Held(Example):
+class Hanging(Example):
     def step(self):
-        if self.training_iteration == 3 and os.environ.get("HOLD"):
-            open(os.path.join(self.logdir, "held"), "w").close()
+        if self.training_iteration == 3 and os.environ.get("HANG"):
+            open(os.path.join(self.logdir, "hanging"), "w").close()
             time.sleep(600)
         return super().step()`;
 
@@ -25,18 +25,18 @@ async function exploitAndRestart(name, loss = 'loss') {
   const { spec, files, env } = pythonExample(`shapes/python/${name}.yaml`);
   const [{ name: parameter, float }] = spec.parameters;
   const launch = {
-    files: { ...files, 'held.py': held(spec.trainable.python) },
+    files: { ...files, 'hanging.py': hanging(spec.trainable.python) },
     spec: {
       ...spec,
-      trainable: { ...spec.trainable, python: 'held.py:Held' },
+      trainable: { ...spec.trainable, python: 'hanging.py:Hanging' },
       search: { seed: 1, initial: [float.min, float.max / 2].map((value) => ({ [parameter]: value })) },
       scheduler: { pbt: { interval: 2, quantile: 0.5, resample: 0, synchronous: true } },
       budget: { trials: 2, iterations: 4, retries: 0 },
       checkpoints: { every: 1 },
     },
   };
-  const first = startLocal({ ...launch, env: { ...env, HOLD: '1' } });
-  await first.until(() => [0, 1].every((trial) => existsSync(join(logDir(first.dir, trial), 'held'))));
+  const first = startLocal({ ...launch, env: { ...env, HANG: '1' } });
+  await first.until(() => [0, 1].every((trial) => existsSync(join(logDir(first.dir, trial), 'hanging'))));
   first.child.kill('SIGKILL');
   await first.done;
   const run = await runLocal({ ...launch, env, home: first.home });
@@ -45,7 +45,7 @@ async function exploitAndRestart(name, loss = 'loss') {
   const child = run.trials.find((trial) => trial.status.exploitCount === 1);
   const donor = run.trials.find((trial) => trial !== child);
   const [ofChild, ofDonor] = [child, donor].map((trial) => resultsOf(run.dir, trial.spec.number));
-  // Each step reports the loss that it began with, so a step that follows on from another proves whose weights it had.
+  // Each step reports the loss that it began with, so the next step's value shows whose weights it had.
   const lossAfter = (results, iteration) => results.find((result) => result.iteration === iteration).metrics[loss];
   expect(lossAfter(ofChild, 2)).not.toBeCloseTo(lossAfter(ofDonor, 2), 4);
   for (const results of [ofChild, ofDonor]) {
@@ -84,7 +84,7 @@ test('a trainable driven by its config survives an exploit and a restart, as one
   expect(first).not.toEqual(second);
 });
 
-test('parts by name survive an exploit and a restart with the new rate in force, and export', async () => {
+test('parts by name survive an exploit and a restart with the new rate applied, and export', async () => {
   const { experiment, child, ofChild } = await exploitAndRestart('genomics', 'train/loss');
   expect(ofChild.slice(2).map((result) => result.metrics.lr)).toEqual(Array(2).fill(child.spec.parameters.lr));
   const read =

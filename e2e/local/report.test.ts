@@ -31,11 +31,11 @@ async function openReport(dir: string) {
   expect(await tunelet(['report', dir, '--to', file])).toMatchObject({ code: 0, stdout: `${file}\n` });
   const page = await browser.newPage({ offline: true, viewport: { width: 1320, height: 900 } });
   page.setDefaultTimeout(120_000);
-  const trouble: string[] = [];
-  page.on('pageerror', (error) => trouble.push(error.message));
-  page.on('console', (message) => ['error', 'warning'].includes(message.type()) && trouble.push(message.text()));
-  page.on('request', (request) => request.url().startsWith('file:') || trouble.push(request.url()));
-  onTestFinished(() => expect(trouble).toEqual([]));
+  const problems: string[] = [];
+  page.on('pageerror', (error) => problems.push(error.message));
+  page.on('console', (message) => ['error', 'warning'].includes(message.type()) && problems.push(message.text()));
+  page.on('request', (request) => request.url().startsWith('file:') || problems.push(request.url()));
+  onTestFinished(() => expect(problems).toEqual([]));
   await page.goto(pathToFileURL(file).href);
   const panels = await page.locator('section').evaluateAll((all) => all.map((section) => section.id));
   return { page, file, panels };
@@ -79,7 +79,7 @@ test('a run with no result still opens, and says why', async () => {
   expect(await page.locator('#summary').innerText()).toContain('absent.mjs');
 });
 
-test('10,000 trials make a small page whose table sorts, filters and turns', async () => {
+test('10,000 trials give a small page whose table sorts, filters and pages', async () => {
   const parameters = [
     { name: 'matters', float: { min: 1e-4, max: 1, scale: 'log' } },
     { name: 'idle', float: { min: 0, max: 1 } },

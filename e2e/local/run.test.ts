@@ -5,13 +5,13 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { CLI, resultsOf, runLocal, startLocal, temporaryFolder } from './harness.ts';
 
-// Waits at the iteration named by HOLD_AT until a signal ends the run, so that a test can act in mid-run.
+// Waits at the iteration named by WAIT_AT until a signal ends the run, so that a test can act in mid-run.
 const counter = `
 import { existsSync, writeFileSync } from 'node:fs';
 export default class {
   setup(config, context) { Object.assign(this, { config, context, n: 0 }); }
   async step() {
-    while (this.n + 1 === Number(process.env.HOLD_AT) && !existsSync(process.env.RELEASE)) {
+    while (this.n + 1 === Number(process.env.WAIT_AT) && !existsSync(process.env.RELEASE)) {
       await new Promise((resolve) => setTimeout(resolve, 20));
     }
     if (process.env.STEP_MS) await new Promise((resolve) => setTimeout(resolve, Number(process.env.STEP_MS)));
@@ -64,7 +64,7 @@ test('the goal ends the experiment on the result that reached it', async () => {
   expect(trials).toHaveLength(1);
 });
 
-test('duration stops the trials, and raising it goes on from their checkpoints', async () => {
+test('duration stops the trials, and raising it resumes from their checkpoints', async () => {
   const first = await runLocal(launch({ budget: { trials: 1, duration: '1s' } }, { env: { STEP_MS: '20' } }));
   expect(first.trials[0].status).toMatchObject({ phase: 'Stopped', reason: 'DurationReached' });
   const iterations = first.trials[0].status.iteration + 3;
@@ -80,7 +80,7 @@ test('trialDuration ends a trial as a success', async () => {
   expect(trials[0].status).toMatchObject({ reason: 'TrialDuration', phase: 'Succeeded' });
 });
 
-test('a raised budget goes on, also after the folder has moved and its journal was cut short', async () => {
+test('a raised budget resumes the run, also after the folder has moved and its journal was cut short', async () => {
   const first = await runLocal(launch({ budget: { trials: 2, iterations: 2 } }));
   appendFileSync(join(first.dir, 'trials.jsonl'), '{"spec":{"exper');
   const home = join(temporaryFolder(), 'moved');
@@ -108,7 +108,7 @@ test('a changed ttlSecondsAfterFinished is not an edit, and deletes nothing', as
 
 test('Ctrl-C saves each trial at the end of its step, and no step is lost or repeated', async () => {
   const release = join(temporaryFolder(), 'release');
-  const run = startLocal(launch({}, { env: { HOLD_AT: '3', RELEASE: release } }));
+  const run = startLocal(launch({}, { env: { WAIT_AT: '3', RELEASE: release } }));
   await run.until(({ trials }) => trials.filter((trial) => trial.status?.iteration === 2).length === 2);
   const second = await runLocal(launch({}, { home: run.home }));
   expect([second.code, second.stderr]).toEqual([
@@ -134,7 +134,7 @@ test('Ctrl-C saves each trial at the end of its step, and no step is lost or rep
 
 test('kill -9 leaves no process behind, and the run resumes without using a retry', async () => {
   const change = { checkpoints: { every: 1 }, budget: { ...base.budget, retries: 0 } };
-  const run = startLocal(launch(change, { env: { HOLD_AT: '3', RELEASE: '/nonexistent' } }));
+  const run = startLocal(launch(change, { env: { WAIT_AT: '3', RELEASE: '/nonexistent' } }));
   const { trials: running } = await run.until(
     ({ trials }) => trials.filter((trial) => trial.status?.iteration === 2).length === 2,
   );
@@ -171,7 +171,7 @@ test('an invalid file is refused with its field, before anything is written', as
   expect(stderr).toContain('spec.parameters[0].float');
 });
 
-test('a trainable that always throws fails soon with its words, and runs again once it is mended', async () => {
+test('a trainable that always throws fails early with its message, and runs again once it is fixed', async () => {
   const spec = { ...base, parameters: [{ name: 'x', int: { min: 1, max: 8 } }], budget: { iterations: 1, retries: 0 } };
   const broken = await runLocal({
     spec,
@@ -182,23 +182,23 @@ test('a trainable that always throws fails soon with its words, and runs again o
     reason: 'TooManyFailures',
     message: expect.stringContaining('no such layer'),
   });
-  const mended = await runLocal({
+  const fixed = await runLocal({
     spec,
     home: broken.home,
     files: { 'train.mjs': 'export default ({ x }) => ({ score: x })' },
   });
-  expect([mended.code, ...phases(mended.trials)]).toEqual([0, ...Array(8).fill('Succeeded')]);
+  expect([fixed.code, ...phases(fixed.trials)]).toEqual([0, ...Array(8).fill('Succeeded')]);
 });
 
-test('a trial that never reported its objective trains anew once its code is mended', async () => {
+test('a trial that never reported its objective trains from the start once its code is fixed', async () => {
   const once = launch({ parameters: [{ name: 'x', choice: [2] }] });
   const broken = await runLocal({ ...once, files: { 'train.mjs': counter.replace('score:', 'scroe:') } });
   expect([broken.code, broken.trials[0].status.reason]).toEqual([1, 'ObjectiveMissing']);
-  const mended = await runLocal({ ...once, home: broken.home });
-  expect([mended.code, mended.experiment.status.best?.value]).toEqual([0, 8]);
+  const fixed = await runLocal({ ...once, home: broken.home });
+  expect([fixed.code, fixed.experiment.status.best?.value]).toEqual([0, 8]);
 });
 
-test('a checkpoints.from that is no checkpoint is refused, and the folder stays free', async () => {
+test('a checkpoints.from that is not a checkpoint is refused, and the folder stays unused', async () => {
   const from = temporaryFolder();
   const { code, stderr, experiment } = await runLocal(launch({ checkpoints: { from } }));
   expect([code, experiment]).toEqual([2, undefined]);
@@ -217,7 +217,7 @@ test('a trial resumes with as many stop rules as a spec may have, and a goal', a
   expect(resultsOf(dir, 0).map(({ iteration }) => iteration)).toEqual([1, 2]);
 });
 
-test('NaN fails its trial without a retry, is never best, and the search goes on', async () => {
+test('NaN fails its trial without a retry, is never best, and the search continues', async () => {
   const files = { 'train.mjs': 'export default ({ x }) => ({ score: x === 1 ? NaN : -x })' };
   const { code, experiment, trials } = await runLocal({ spec: base, files });
   expect([code, experiment.status.best.value]).toEqual([0, -2]);
@@ -264,7 +264,7 @@ test('a terminal gets a live table', async () => {
   const home = temporaryFolder({ 'train.mjs': counter, 'live.json': JSON.stringify(experiment) });
   const terminal = 'import pty, sys; pty.spawn(sys.argv[1:])';
   const command = ['sh', '-c', 'stty rows 24 cols 100; exec "$@"', 'sh', process.execPath, CLI, 'run', 'live.json'];
-  const env = { ...process.env, TERM: 'xterm', HOLD_AT: '3', RELEASE: join(home, 'release') };
+  const env = { ...process.env, TERM: 'xterm', WAIT_AT: '3', RELEASE: join(home, 'release') };
   const child = spawn('python3', ['-c', terminal, ...command], { cwd: home, env });
   const closed = once(child, 'close');
   let screen = '';
@@ -280,7 +280,7 @@ test('a terminal gets a live table', async () => {
 
 const canMount = spawnSync('unshare', ['--mount', 'true']).status === 0;
 
-test.runIf(canMount)('a full disk is named, and the run goes on once there is room', () => {
+test.runIf(canMount)('a full disk is reported, and the run resumes once there is space', () => {
   const experiment = { apiVersion: 'tunelet.dev/v1alpha1', kind: 'Experiment', metadata: { name: 'full' }, spec: base };
   const filler = `import { writeFileSync } from 'node:fs';
     export default (config, { sharedDir }) => {

@@ -24,16 +24,16 @@ test('a seed reproduces a sequential model-based search, also across a kill', as
     files: { 'train.mjs': bowl },
     spec: { ...base, search: { algorithm: 'gp', seed: 5 }, budget: { trials: 16 } },
   };
-  const calm = await runLocal(launch);
+  const undisturbed = await runLocal(launch);
   const first = startLocal({ ...launch, env: { STEP_MS: '100' } });
   await first.until(({ trials }) => trials.length >= 10);
   first.child.kill('SIGKILL');
   await first.done;
   const resumed = await runLocal({ ...launch, home: first.home });
   expect(resumed.trials.map((trial) => trial.spec.parameters)).toEqual(
-    calm.trials.map((trial) => trial.spec.parameters),
+    undisturbed.trials.map((trial) => trial.spec.parameters),
   );
-  expect(calm.experiment.status.best.value).toBeLessThan(1e-3);
+  expect(undisturbed.experiment.status.best.value).toBeLessThan(1e-3);
 });
 
 test('a warm start begins near what the earlier experiment found', async () => {

@@ -42,7 +42,7 @@ async function surviveRestartAndExploit(shape, rate = 'optimizer/lr') {
   expect(inheritances.length).toBeGreaterThan(0);
   for (const { exploit, child } of inheritances) expect(child.metrics.rate).toBe(exploit.parameters[rate]);
   for (const { spec } of run.trials) {
-    // The restart went on from a checkpoint, and an iteration that it repeated came out the same.
+    // The restart resumed from a checkpoint, and an iteration that it repeated came out the same.
     const results = resultsOf(run.dir, spec.number);
     expect(results.filter(({ iteration }) => iteration === 1)).toHaveLength(1);
     const thirds = results.filter(({ iteration }) => iteration === 3);

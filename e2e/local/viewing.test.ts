@@ -86,10 +86,9 @@ test("a finished run's results, best trial, logs and files", async () => {
     ].map((args) => tunelet(args, { cwd: home })),
   );
   expect(refusals.map(({ code, stderr }) => [code, stderr])).toEqual(
-    ['exists already', 'has no trial 7', 'nothing on this machine is running', "is not a run's folder"].map((words) => [
-      2,
-      expect.stringContaining(words),
-    ]),
+    ['already exists', 'has no trial 7', 'nothing on this machine is running', "is not a run's folder"].map(
+      (message) => [2, expect.stringContaining(message)],
+    ),
   );
 });
 
@@ -113,7 +112,7 @@ test('a run is suspended from another terminal, and resumed from another folder'
   expect((await following).stdout).toBe(Array.from({ length: 2000 }, (_, i) => `step ${i + 1} with 1\n`).join(''));
 });
 
-test('for a script that takes no checkpoint, download brings its log folder', async () => {
+test('for a script that saves no checkpoint, download copies its log folder', async () => {
   const command = ['sh', '-c', 'echo weights > "$0/model.pt"; echo loss=1', '{{trial.dir}}'];
   const { dir, home } = await runLocal({
     spec: { trainable: { command }, objectives: [{ metric: 'loss', mode: 'min' }] },

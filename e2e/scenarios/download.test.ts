@@ -68,7 +68,7 @@ test('a dropped connection is tried again', async () => {
 test('a line that always drops is an error, and leaves no part of a download', async () => {
   const { code, stderr, home } = await download(await over({ cut: (bytes) => bytes > 5e6 }));
   expect(code).toBe(1);
-  expect(stderr).toMatch(/the transfer failed 3 times; the last was cut short after \d+ bytes/);
+  expect(stderr).toMatch(/the transfer failed 3 times; the last one was cut short after \d+ bytes/);
   expect(readdirSync(home)).toEqual([]);
 });
 

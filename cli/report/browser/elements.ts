@@ -17,9 +17,9 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
   properties: Partial<HTMLElementTagNameMap[Tag]> = {},
   ...children: (Node | string)[]
 ): HTMLElementTagNameMap[Tag] {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+  const created = Object.assign(document.createElement(tag), properties);
+  created.append(...children);
+  return created;
 }
 
 export interface Panel {
@@ -31,8 +31,8 @@ export interface Panel {
 }
 
 export function section({ id, title, note, wide, content }: Panel): HTMLElement {
-  const lead = note ? [element('p', {}, note)] : [];
-  return element('section', { id, className: wide ? 'wide' : '' }, element('h2', {}, title), ...lead, ...content);
+  const intro = note ? [element('p', {}, note)] : [];
+  return element('section', { id, className: wide ? 'wide' : '' }, element('h2', {}, title), ...intro, ...content);
 }
 
 export function shorten(text: string, length: number): string {
@@ -48,5 +48,5 @@ export function scaleFor(values: number[]): 'log' | 'linear' {
   return low > 0 && high / low > 200 ? 'log' : 'linear';
 }
 
-/** Ticks on an axis that counts. */
-export const wholeTicks = (value: number): string => (Number.isInteger(value) ? value.toLocaleString('en') : '');
+/** Labels only the integer ticks, for an axis of counts. */
+export const integerTicks = (value: number): string => (Number.isInteger(value) ? value.toLocaleString('en') : '');

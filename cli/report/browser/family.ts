@@ -2,16 +2,16 @@ import * as Plot from '@observablehq/plot';
 import type { Json } from '../../../operator/api/parameter.ts';
 import { valueText } from '../../view/value.ts';
 import type { ReportData } from '../data.ts';
-import { ACCENT, element, HALF, MAIN, MUTED, type Panel, shorten, wholeTicks } from './elements.ts';
+import { ACCENT, element, HALF, integerTicks, MAIN, MUTED, type Panel, shorten } from './elements.ts';
 
-const MOST_MEMBERS = 48;
-const MOST_SCHEDULES = 8;
+const MAX_MEMBERS = 48;
+const MAX_SCHEDULES = 8;
 
 export function familyTree({ trials, lineage }: ReportData): Panel | undefined {
   if (lineage.length === 0) return undefined;
   const ancestors = new Set(lineage.map(({ trial }) => trial));
   const members = trials
-    .filter(({ name }, rank) => rank < MOST_MEMBERS || ancestors.has(name))
+    .filter(({ name }, rank) => rank < MAX_MEMBERS || ancestors.has(name))
     .sort((a, b) => a.number - b.number);
   const names = members.map(({ name }) => name);
   const exploits = members
@@ -19,13 +19,13 @@ export function familyTree({ trials, lineage }: ReportData): Panel | undefined {
     .filter(({ donor }) => names.includes(donor));
   const path = lineage.flatMap(({ trial, from, to }) => [from, to].map((x) => ({ x, trial })));
   const title = (exploit: (typeof exploits)[number]): string =>
-    `${exploit.name}, at iteration ${exploit.iteration}, went on from iteration ${exploit.donorIteration} of ${exploit.donor}`;
+    `${exploit.name}, at iteration ${exploit.iteration}, continued from iteration ${exploit.donorIteration} of ${exploit.donor}`;
   const plot = Plot.plot({
     ...HALF,
     height: Math.max(220, 60 + 18 * names.length),
     marginLeft: 120,
     marginTop: 6,
-    x: { label: 'iteration', tickFormat: wholeTicks },
+    x: { label: 'iteration', tickFormat: integerTicks },
     y: {
       label: null,
       type: 'point',
@@ -58,7 +58,7 @@ export function winnerSchedule({ lineage, axes }: ReportData): Panel | undefined
   const changing = axes.filter(
     ({ name }) => new Set(lineage.map(({ parameters }) => JSON.stringify(parameters[name]))).size > 1,
   );
-  const plots = changing.slice(0, MOST_SCHEDULES).map(({ name, scale }) => {
+  const plots = changing.slice(0, MAX_SCHEDULES).map(({ name, scale }) => {
     const yOf = (value: Json | undefined): unknown =>
       scale === 'names' && typeof value !== 'number' ? shorten(valueText(value), 8) : value;
     const points = lineage.flatMap(({ from, to, parameters }) =>
@@ -67,20 +67,20 @@ export function winnerSchedule({ lineage, axes }: ReportData): Panel | undefined
     return Plot.plot({
       ...HALF,
       height: changing.length > 1 ? 130 : 220,
-      x: { label: 'iteration', tickFormat: wholeTicks },
+      x: { label: 'iteration', tickFormat: integerTicks },
       y: { label: shorten(name, 60), grid: true, inset: 6, ...(scale === 'log' && { type: 'log', tickFormat: '~g' }) },
       marks: [Plot.line(points, { x: 'x', y: 'y', stroke: ACCENT, strokeWidth: 2 })],
     });
   });
-  const cut =
+  const missing =
     first.from > 0
-      ? ` The Trials no longer tell what came before iteration ${first.from}; the checkpoint's manifest does.`
+      ? ` The part before iteration ${first.from} is no longer stored in the Trials, only in the checkpoint's manifest.`
       : '';
   const content = plots.length > 0 ? plots : [element('p', {}, 'They never changed.')];
   return {
     id: 'schedule',
     title: "The winner's schedule",
-    note: `The parameters that the best model was trained with.${cut}`,
+    note: `The parameters that the best model was trained with.${missing}`,
     content,
   };
 }

@@ -2,21 +2,25 @@ import * as Plot from '@observablehq/plot';
 import type { Json } from '../../../operator/api/parameter.ts';
 import { valueText } from '../../view/value.ts';
 import type { Axis, ReportData, ReportTrial } from '../data.ts';
-import { thin } from '../thin.ts';
+import { downsample } from '../downsample.ts';
 import { ACCENT, element, HALF, MAIN, type Panel, scaleFor, shorten, WIDE } from './elements.ts';
 
-const MOST_LINES = 300;
-const MOST_AXES = 11;
-const MOST_LABELS = 12;
+const MAX_LINES = 300;
+const MAX_AXES = 11;
+const MAX_LABELS = 12;
 
-interface Ruler {
+interface AxisScale {
   label: string;
   /** From 0 to 1. NaN for a parameter that the trial does not have. */
-  place(trial: ReportTrial): number;
+  position(trial: ReportTrial): number;
   ticks: { y: number; text: string }[];
 }
 
-function rulerOf({ name, scale }: Axis, read: (trial: ReportTrial) => Json | undefined, trials: ReportTrial[]): Ruler {
+function scaleOf(
+  { name, scale }: Axis,
+  read: (trial: ReportTrial) => Json | undefined,
+  trials: ReportTrial[],
+): AxisScale {
   const values = trials.map(read).filter((value) => value !== undefined);
   if (scale === 'names') {
     const numeric = values.every((value) => typeof value === 'number');
@@ -25,10 +29,10 @@ function rulerOf({ name, scale }: Axis, read: (trial: ReportTrial) => Json | und
     );
     const at = (i: number): number => (i < 0 ? Number.NaN : (i + 0.5) / names.length);
     const ticks = names.map((text, i) => ({ y: at(i), text: shorten(text, 16) }));
-    const stride = Math.ceil(ticks.length / MOST_LABELS);
+    const stride = Math.ceil(ticks.length / MAX_LABELS);
     return {
       label: name,
-      place: (trial) => (read(trial) === undefined ? Number.NaN : at(names.indexOf(valueText(read(trial))))),
+      position: (trial) => (read(trial) === undefined ? Number.NaN : at(names.indexOf(valueText(read(trial))))),
       ticks: ticks.filter((_, i) => i % stride === 0),
     };
   }
@@ -37,7 +41,7 @@ function rulerOf({ name, scale }: Axis, read: (trial: ReportTrial) => Json | und
   const [low, span] = [Math.min(...warped), Math.max(...warped) - Math.min(...warped)];
   return {
     label: name,
-    place: (trial) => (span === 0 ? 0.5 : (warp(read(trial) as number) - low) / span),
+    position: (trial) => (span === 0 ? 0.5 : (warp(read(trial) as number) - low) / span),
     ticks: (span > 0 ? [0, 0.25, 0.5, 0.75, 1] : [0.5]).map((y) => ({
       y,
       text: String(Number(unwarp(low + y * span).toPrecision(3))),
@@ -48,22 +52,22 @@ function rulerOf({ name, scale }: Axis, read: (trial: ReportTrial) => Json | und
 export function parallelCoordinates({ trials, axes, objectives, importance }: ReportData): Panel | undefined {
   const scored = trials.filter((trial) => trial.value !== undefined);
   if (scored.length < 2 || axes.length === 0) return undefined;
-  const drawn = thin(scored, MOST_LINES);
+  const drawn = downsample(scored, MAX_LINES);
   const share = ({ name }: Axis): number => importance.find((entry) => entry.name === name)?.share ?? 0;
   const shown = axes
     .toSorted((a, b) => share(b) - share(a))
-    .slice(0, MOST_AXES)
+    .slice(0, MAX_AXES)
     .reverse();
   const objective = { name: objectives[0]?.metric ?? '', scale: scaleFor(drawn.map(({ value }) => value ?? 0)) };
-  const rulers = [
-    ...shown.map((axis) => rulerOf(axis, (trial) => trial.parameters[axis.name], drawn)),
-    rulerOf(objective, (trial) => trial.value, drawn),
+  const scales = [
+    ...shown.map((axis) => scaleOf(axis, (trial) => trial.parameters[axis.name], drawn)),
+    scaleOf(objective, (trial) => trial.value, drawn),
   ];
   // The best are drawn last, and so on top.
   const points = drawn
-    .flatMap((trial, rank) => rulers.map((ruler, x) => ({ name: trial.name, rank, x, y: ruler.place(trial) })))
+    .flatMap((trial, rank) => scales.map((scale, x) => ({ name: trial.name, rank, x, y: scale.position(trial) })))
     .reverse();
-  const ticks = rulers.flatMap((ruler, x) => ruler.ticks.map((tick) => ({ ...tick, x })));
+  const ticks = scales.flatMap((scale, x) => scale.ticks.map((tick) => ({ ...tick, x })));
   const line = { x: 'x', y: 'y', z: 'name', title: 'name' };
   const plot = Plot.plot({
     ...WIDE,
@@ -71,7 +75,7 @@ export function parallelCoordinates({ trials, axes, objectives, importance }: Re
     marginLeft: 70,
     marginRight: 100,
     marginTop: 12,
-    x: { ticks: rulers.map((_, x) => x), tickFormat: (x: number) => shorten(rulers[x]?.label ?? '', 18), label: null },
+    x: { ticks: scales.map((_, x) => x), tickFormat: (x: number) => shorten(scales[x]?.label ?? '', 18), label: null },
     y: { axis: null, domain: [0, 1], inset: 6 },
     marks: [
       Plot.line(points, {
@@ -85,7 +89,7 @@ export function parallelCoordinates({ trials, axes, objectives, importance }: Re
         { ...line, stroke: ACCENT, strokeWidth: 2.5 },
       ),
       Plot.ruleX(
-        rulers.map((_, x) => x),
+        scales.map((_, x) => x),
         { strokeOpacity: 0.5 },
       ),
       Plot.text(ticks, {
@@ -117,7 +121,8 @@ export function parallelCoordinates({ trials, axes, objectives, importance }: Re
 export function importance({ importance: shares, axes }: ReportData): Panel | undefined {
   if (axes.length === 0) return undefined;
   const panel = { id: 'importance', title: 'Parameter importance' };
-  if (shares.length === 0) return { ...panel, content: [element('p', {}, 'It takes 8 trials with differing values.')] };
+  if (shares.length === 0)
+    return { ...panel, content: [element('p', {}, 'It needs at least 8 trials with different values.')] };
   const top = shares.slice(0, 20);
   const plot = Plot.plot({
     ...HALF,
@@ -130,7 +135,7 @@ export function importance({ importance: shares, axes }: ReportData): Panel | un
   });
   return {
     ...panel,
-    note: "The share of the variance in the trials' ranks that each explains alone.",
+    note: "The share of the variance in the trials' ranks that each parameter explains alone.",
     content: [plot],
   };
 }

@@ -2,10 +2,10 @@ import * as Plot from '@observablehq/plot';
 import { signOf } from '../../../operator/api/objective.ts';
 import { valueText } from '../../view/value.ts';
 import type { ReportData } from '../data.ts';
-import { thin } from '../thin.ts';
-import { ACCENT, HALF, MAIN, MUTED, type Panel, scaleFor, shorten, wholeTicks } from './elements.ts';
+import { downsample } from '../downsample.ts';
+import { ACCENT, HALF, integerTicks, MAIN, MUTED, type Panel, scaleFor, shorten } from './elements.ts';
 
-const MOST_DOTS = 2000;
+const MAX_DOTS = 2000;
 
 export function curves({ trials, objectives, best }: ReportData): Panel | undefined {
   const drawn = trials.filter((trial) => (trial.curve?.length ?? 0) > 0);
@@ -14,7 +14,7 @@ export function curves({ trials, objectives, best }: ReportData): Panel | undefi
   const line = { x: 'x', y: 'y', z: 'name', title: 'name' };
   const plot = Plot.plot({
     ...HALF,
-    x: { label: 'iteration', tickFormat: wholeTicks },
+    x: { label: 'iteration', tickFormat: integerTicks },
     y: { label: shorten(objectives[0]?.metric ?? '', 60), grid: true, type: scaleFor(points.map(({ y }) => y)) },
     marks: [
       Plot.line(points, { ...line, stroke: MAIN, strokeOpacity: drawn.length > 20 ? 0.25 : 0.6, strokeWidth: 1.2 }),
@@ -28,7 +28,7 @@ export function curves({ trials, objectives, best }: ReportData): Panel | undefi
   return { id: 'curves', title: 'Learning curves', note: `The best trial is orange.${some}`, content: [plot] };
 }
 
-/** A population trains side by side, so its progress goes by iteration and not by trial. */
+/** A population's members train at the same time, so its progress is shown by iteration and not by trial. */
 function bestByIteration({ trials, objectives }: ReportData): Panel {
   const sign = signOf(objectives[0]);
   const points = trials
@@ -43,7 +43,7 @@ function bestByIteration({ trials, objectives }: ReportData): Panel {
   const plot = Plot.plot({
     ...HALF,
     inset: 6,
-    x: { label: 'iteration', tickFormat: wholeTicks },
+    x: { label: 'iteration', tickFormat: integerTicks },
     y: { label: shorten(objectives[0]?.metric ?? '', 60), grid: true, type: scaleFor([...records.values()]) },
     marks: [Plot.line([...records], { curve: 'step-after', stroke: ACCENT, strokeWidth: 2 })],
   });
@@ -71,23 +71,28 @@ export function bestSoFar(data: ReportData): Panel | undefined {
   const plot = Plot.plot({
     ...HALF,
     inset: 6,
-    x: { label: 'trial', tickFormat: wholeTicks },
+    x: { label: 'trial', tickFormat: integerTicks },
     y: {
       label: shorten(objectives[0]?.metric ?? '', 60),
       grid: true,
       type: scaleFor(scored.map(({ value }) => value)),
     },
     marks: [
-      Plot.dot(thin(scored, MOST_DOTS), { ...dot, fill: MAIN, fillOpacity: 0.55, r: scored.length > 300 ? 1.5 : 3 }),
+      Plot.dot(downsample(scored, MAX_DOTS), {
+        ...dot,
+        fill: MAIN,
+        fillOpacity: 0.55,
+        r: scored.length > 300 ? 1.5 : 3,
+      }),
       Plot.line([...records, end], { x: 'number', y: 'value', curve: 'step-after', stroke: ACCENT, strokeWidth: 2 }),
       Plot.dot(records, { ...dot, fill: ACCENT, r: 3.5 }),
     ],
   });
-  const some = scored.length > MOST_DOTS ? ` ${MOST_DOTS} of ${scored.length} trials are drawn.` : '';
+  const some = scored.length > MAX_DOTS ? ` ${MAX_DOTS} of ${scored.length} trials are drawn.` : '';
   return {
     id: 'best-so-far',
     title: 'Best so far',
-    note: `Each trial's value, in the order made.${some}`,
+    note: `Each trial's value, in order of creation.${some}`,
     content: [plot],
   };
 }
@@ -103,7 +108,7 @@ export function pareto({ trials, objectives, front }: ReportData): Panel | undef
   const content = objectives.slice(1).map((_, i) => {
     const dot: Plot.DotOptions = { x: (trial) => trial.values[i + 1], y: (trial) => trial.values[0], title: 'name' };
     const marks = [
-      Plot.dot(thin(scored, MOST_DOTS), { ...dot, fill: MUTED, r: 2.5 }),
+      Plot.dot(downsample(scored, MAX_DOTS), { ...dot, fill: MUTED, r: 2.5 }),
       Plot.dot(
         scored.filter(({ name }) => front.includes(name)),
         { ...dot, fill: ACCENT, r: 4 },

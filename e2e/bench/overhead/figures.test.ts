@@ -17,7 +17,7 @@ test('figures follow from the steps', () => {
 });
 
 test('a run that did less than it was asked to gives no figure', () => {
-  expect(() => parseSteps(LOG, { ...WORKLOAD, iterations: 3 })).toThrow('2 trials made 4 steps');
+  expect(() => parseSteps(LOG, { ...WORKLOAD, iterations: 3 })).toThrow('2 trials ran 4 steps');
 });
 
 test("the ratio is Tunelet's median over the best run of Ray's best setting", () => {

@@ -18,7 +18,7 @@ function positive(text: string): number {
 const options = program
   .name('npm run bench --')
   .option('--only <rows...>', `rows, by the start of their names: ${ROWS.map((row) => row.id).join(', ')}`)
-  .option('--local', 'leave out the rows that need a cluster')
+  .option('--local', 'skip the rows that need a cluster')
   .option('--repeat <count>', 'rounds; rows of memory and of many trials or experiments run once', positive, 3)
   .option('--scale <factor>', 'multiply the sizes, such as 0.05 for a quick try', positive, 1)
   .parse()

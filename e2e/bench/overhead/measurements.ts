@@ -18,7 +18,7 @@ export interface Measurement {
   take(size: Scale): Promise<Record<string, number>>;
 }
 
-// Each side gets as much work as fills some seconds, so sizes differ while the work of one trial does not.
+// Each tuner gets enough trials to fill some seconds. So the sizes differ, but the work of one trial is the same.
 const oneStep = (trials: number, reuse: Workload['reuse'], slots = 2): Workload => ({
   ...{ trials, reuse, slots },
   ...{ iterations: 1, stepSeconds: 0 },

@@ -14,7 +14,7 @@ import { checkOutcome, parseSteps, type Run, specOf, type Workload } from './wor
 export const TIMEOUT_MS = 30 * 60_000;
 const logOf = (name: string): string => `${VOLUME_PATH}/${name}.steps`;
 
-/** A measurement gets a namespace of its own, and the next starts only when its objects are gone. */
+/** A measurement gets its own namespace, and the next starts only when its objects are gone. */
 export async function inNamespace<T>(measure: (s: Scenario) => Promise<T>): Promise<T> {
   const s = await Scenario.open();
   try {

@@ -1,4 +1,4 @@
-"""The trainable of every measurement, on both sides. It notes when each step began and ended, in one shared file."""
+"""The trainable of every measurement, for both tuners. It logs when each step began and ended, in one shared file."""
 
 from __future__ import annotations
 

@@ -54,7 +54,7 @@ export function parseSteps(text: string, workload: Workload): Step[] {
   // An exploit takes the donor's iteration count, so PBT's total varies.
   const complete = workload.pbtInterval || steps.length === workload.trials * workload.iterations;
   if (trials !== workload.trials || !complete) {
-    throw new Error(`${trials} trials made ${steps.length} steps, but the workload is ${JSON.stringify(workload)}`);
+    throw new Error(`${trials} trials ran ${steps.length} steps, but the workload is ${JSON.stringify(workload)}`);
   }
   return steps.sort((a, b) => a.began - b.began);
 }
@@ -63,5 +63,5 @@ export function checkOutcome({ metadata, status }: Experiment, workload: Workloa
   if (status?.trials.succeeded !== workload.trials) {
     throw new Error(`${metadata.name} ended with ${JSON.stringify(status?.trials)}: ${status?.message}`);
   }
-  if (workload.pbtInterval && !status.exploits) throw new Error(`${metadata.name} made no exploit`);
+  if (workload.pbtInterval && !status.exploits) throw new Error(`${metadata.name} had no exploit`);
 }

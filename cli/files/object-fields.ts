@@ -13,7 +13,7 @@ const METADATA_FIELDS = [
 ];
 
 /** What the API server would refuse in an Experiment, outside its spec. */
-export function envelopeProblems(manifest: Manifest): string[] {
+export function objectFieldProblems(manifest: Manifest): string[] {
   const problems = unknownFields(manifest, OBJECT_FIELDS, []);
   for (const [field, expected] of Object.entries({ apiVersion: API_VERSION, kind: 'Experiment' })) {
     const given = manifest[field];

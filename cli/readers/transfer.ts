@@ -5,7 +5,7 @@ import { extract } from 'tar';
 import { findReceipt, ReceiptCounter } from '../../trial-runner/protocol/receipt.ts';
 
 const TRIES = 3;
-const SILENCE_MS = 120_000;
+const IDLE_TIMEOUT_MS = 120_000;
 const BLOCK = 512;
 /** Two blocks of zeros end a tar. */
 const END_MARK = Buffer.alloc(2 * BLOCK);
@@ -27,7 +27,7 @@ export interface ExecSocket {
 /** Starts the sidecar's `pack`. */
 export type StartPack = (streams: ExecStreams) => Promise<ExecSocket>;
 
-/** Another try may go better. */
+/** A failure that another try may not have. */
 class Interrupted extends Error {}
 
 /** Unpacks all that `pack` sends into an empty folder, or throws. Returns false when the path is not on the volume. */
@@ -37,7 +37,7 @@ export async function receive(start: StartPack, into: string): Promise<boolean> 
       return await receiveOnce(start, into);
     } catch (error) {
       if (!(error instanceof Interrupted)) throw error;
-      if (tries === TRIES) throw new Error(`the transfer failed ${TRIES} times; the last ${error.message}`);
+      if (tries === TRIES) throw new Error(`the transfer failed ${TRIES} times; the last one ${error.message}`);
       console.error(`the transfer ${error.message}; trying again`);
       rmSync(into, { recursive: true, force: true });
       mkdirSync(into);
@@ -46,71 +46,71 @@ export async function receive(start: StartPack, into: string): Promise<boolean> 
 }
 
 async function receiveOnce(start: StartPack, into: string): Promise<boolean> {
-  const exchange = new Exchange();
-  await exchange.open(start);
+  const transfer = new Transfer();
+  await transfer.open(start);
   const unpacking = extract({
-    input: exchange.archive,
+    input: transfer.archive,
     cwd: into,
     strict: true,
     preserveOwner: false,
-    filter: isPlain,
+    filter: isSafeToUnpack,
   });
   const failure = await unpacking.catch((error: Error) => error);
-  // A system error, such as a full disk, is this machine's.
+  // A system error, such as a full disk, is a problem on this machine, so another try would not help.
   if (failure && 'errno' in failure) {
-    exchange.abort();
+    transfer.abort();
     throw failure;
   }
-  await exchange.finish();
+  await transfer.finish();
 
-  const { complaint, status, tally } = exchange;
-  const sent = findReceipt(complaint);
+  const { stderrText, status, counter } = transfer;
+  const sent = findReceipt(stderrText);
   if (!sent && status && status.status !== 'Success') {
-    if (complaint.trim().endsWith('is not on the volume')) return false;
-    throw new Error(`cannot read the volume: ${complaint.trim() || status.message}`);
+    if (stderrText.trim().endsWith('is not on the volume')) return false;
+    throw new Error(`cannot read the volume: ${stderrText.trim() || status.message}`);
   }
-  // An archive with no entry is an answer too, though tar refuses it.
-  const fault = tally.bytes > END_MARK.length ? failure : undefined;
+  // An archive with no entry is a valid result too, though tar refuses it.
+  const archiveError = counter.bytes > END_MARK.length ? failure : undefined;
   // The sidecar of an older operator sends no receipt.
-  const whole = sent ? tally.bytes >= sent.bytes : status !== undefined && exchange.hasEndMark && !fault;
-  if (!whole) throw new Interrupted(`was cut short after ${tally.bytes} bytes`);
-  if (sent && sent.sha256 !== tally.receipt().sha256) throw new Interrupted('arrived with a wrong checksum');
-  if (fault) throw fault;
+  const complete = sent ? counter.bytes >= sent.bytes : status !== undefined && transfer.hasEndMark && !archiveError;
+  if (!complete) throw new Interrupted(`was cut short after ${counter.bytes} bytes`);
+  if (sent && sent.sha256 !== counter.receipt().sha256) throw new Interrupted('arrived with a wrong checksum');
+  if (archiveError) throw archiveError;
   return true;
 }
 
-/** One run of `pack`: passes its archive on at the reader's pace, and lets it exit once all has arrived. */
-class Exchange {
+/** One run of `pack`: forwards its archive as fast as it is read, and lets it exit once all has arrived. */
+class Transfer {
   readonly archive = new PassThrough();
-  readonly tally = new ReceiptCounter();
+  readonly counter = new ReceiptCounter();
   readonly #stdin = new PassThrough();
   readonly #closed = Promise.withResolvers<void>();
-  complaint = '';
+  stderrText = '';
   status?: V1Status;
   #socket?: ExecSocket;
-  #silence?: NodeJS.Timeout;
+  #idleTimer?: NodeJS.Timeout;
   #tail = Buffer.alloc(0);
 
   get hasEndMark(): boolean {
-    return this.tally.bytes % BLOCK === 0 && this.#tail.equals(END_MARK);
+    return this.counter.bytes % BLOCK === 0 && this.#tail.equals(END_MARK);
   }
 
   async open(start: StartPack): Promise<void> {
     const socket = await start({
       stdin: this.#stdin,
-      stdout: this.#sink((chunk) => this.#take(chunk)),
+      stdout: this.#sink((chunk) => this.#onChunk(chunk)),
       stderr: this.#sink((chunk) => {
-        this.complaint += chunk;
+        this.stderrText += chunk;
       }),
       onStatus: (status) => {
         this.status = status;
       },
     });
     this.#socket = socket;
-    this.#silence = setTimeout(() => socket.terminate(), SILENCE_MS);
+    this.#idleTimer = setTimeout(() => socket.terminate(), IDLE_TIMEOUT_MS);
     this.archive.on('drain', () => socket.resume());
     socket.once('close', () => {
-      clearTimeout(this.#silence);
+      clearTimeout(this.#idleTimer);
       this.archive.end();
       this.#closed.resolve();
     });
@@ -127,29 +127,29 @@ class Exchange {
     this.#socket?.terminate();
   }
 
-  #take(chunk: Buffer): void {
-    this.tally.add(chunk);
+  #onChunk(chunk: Buffer): void {
+    this.counter.add(chunk);
     this.#tail = Buffer.concat([this.#tail, chunk.subarray(-END_MARK.length)]).subarray(-END_MARK.length);
     if (this.archive.writable) this.archive.write(chunk);
     // The library ignores back-pressure, and a checkpoint may be larger than memory.
     if (this.archive.writableNeedDrain) this.#socket?.pause();
   }
 
-  #sink(take: (chunk: Buffer) => void): Writable {
+  #sink(onChunk: (chunk: Buffer) => void): Writable {
     return new Writable({
       write: (chunk, _, done) => {
-        take(chunk);
-        this.#silence?.refresh();
-        const sent = findReceipt(this.complaint);
-        if (sent && this.tally.bytes >= sent.bytes) this.#stdin.end();
+        onChunk(chunk);
+        this.#idleTimer?.refresh();
+        const sent = findReceipt(this.stderrText);
+        if (sent && this.counter.bytes >= sent.bytes) this.#stdin.end();
         done();
       },
     });
   }
 }
 
-/** A link that a trainable made would point at this machine's files once it is unpacked here. */
-function isPlain(path: string, entry: object): boolean {
+/** A link that a trainable created would point at this machine's files once it is unpacked here. */
+function isSafeToUnpack(path: string, entry: object): boolean {
   const isLink = 'type' in entry && entry.type === 'SymbolicLink';
   const target = 'linkpath' in entry ? String(entry.linkpath) : '';
   if (!isLink || !/^\/|(^|\/)\.\.(\/|$)/.test(target)) return true;

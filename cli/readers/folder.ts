@@ -4,9 +4,9 @@ import { basename, join } from 'node:path';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import { EXPERIMENT_FILE, type Run, RunFolder, readExperiment, readRun } from '../../operator/local/folder.ts';
 import { InputError } from '../files/input-error.ts';
-import type { FollowedRun, Source } from './contract.ts';
+import type { ExperimentReader, FollowedRun } from './contract.ts';
 
-export class FolderSource implements Source {
+export class FolderReader implements ExperimentReader {
   readonly dir: string;
   #followed?: RunFolder;
 

@@ -5,10 +5,10 @@ import type { Trial } from '../../operator/api/trial.ts';
 import { EXPERIMENT_FILE, type Run } from '../../operator/local/folder.ts';
 import { InputError } from '../files/input-error.ts';
 import { connect, type KubeOptions, withKubeOptions } from '../kube-options.ts';
-import { ClusterSource } from './cluster.ts';
-import { FolderSource } from './folder.ts';
+import { ClusterReader } from './cluster.ts';
+import { FolderReader } from './folder.ts';
 
-export type AnySource = ClusterSource | FolderSource;
+export type AnyReader = ClusterReader | FolderReader;
 
 /** Adds a command that works on one experiment, wherever it is. */
 export function experimentCommand(program: Command, name: string, description: string): Command {
@@ -18,30 +18,30 @@ export function experimentCommand(program: Command, name: string, description: s
   );
 }
 
-async function open(target: string, options: KubeOptions): Promise<AnySource> {
+async function open(target: string, options: KubeOptions): Promise<AnyReader> {
   const name = target.replace(/^experiments?(\.tunelet\.dev)?\//, '');
-  if (existsSync(join(target, EXPERIMENT_FILE))) return new FolderSource(realpathSync(target));
-  if (/^\.|\//.test(name)) return new FolderSource(resolve(target));
-  return new ClusterSource(await connect(options), name);
+  if (existsSync(join(target, EXPERIMENT_FILE))) return new FolderReader(realpathSync(target));
+  if (/^\.|\//.test(name)) return new FolderReader(resolve(target));
+  return new ClusterReader(await connect(options), name);
 }
 
-export async function withSource(
+export async function withReader(
   target: string,
   options: KubeOptions,
-  use: (source: AnySource) => Promise<void>,
+  use: (reader: AnyReader) => Promise<void>,
 ): Promise<void> {
-  let source: AnySource | undefined;
+  let reader: AnyReader | undefined;
   try {
-    source = await open(target, options);
-    await use(source);
+    reader = await open(target, options);
+    await use(reader);
   } catch (error) {
     const local = join('tunelet-runs', target);
-    if (!(source instanceof FolderSource) && error instanceof InputError && existsSync(join(local, EXPERIMENT_FILE))) {
+    if (!(reader instanceof FolderReader) && error instanceof InputError && existsSync(join(local, EXPERIMENT_FILE))) {
       error.message += `\nFor the local run of that name, give its folder: ${local}`;
     }
     throw error;
   } finally {
-    await source?.close();
+    await reader?.close();
   }
 }
 
@@ -54,10 +54,10 @@ export function pickTrial({ experiment, trials }: Run, wanted: string | undefine
   return trial;
 }
 
-/** The experiment's folder, as its status and its trials give paths. */
+/** The experiment's folder, as it appears in the paths of its status and its trials. */
 export function rootOf({ experiment }: Run): string {
   const { status, metadata, spec } = experiment;
   if (status?.directory) return status.directory;
-  const why = spec.storage ? 'it has not started' : 'it has no spec.storage, so its files ended with its pods';
+  const why = spec.storage ? 'it has not started' : 'it has no spec.storage, so its files were deleted with its pods';
   throw new InputError(`${metadata.name} has no files: ${why}`);
 }

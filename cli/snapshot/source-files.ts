@@ -4,8 +4,8 @@ import ignore, { type Ignore } from 'ignore';
 import { InputError } from '../files/input-error.ts';
 import { isOutput } from './outputs.ts';
 
-export interface Source {
-  /** From the folder, with forward slashes. */
+export interface SourceFile {
+  /** Relative to the folder, with forward slashes. */
   path: string;
   bytes: number;
   executable: boolean;
@@ -16,7 +16,7 @@ interface IgnoreFile {
   rules: Ignore;
 }
 
-const NEVER_SOURCE = ['.git', '__pycache__', 'tunelet-runs'];
+const ALWAYS_SKIPPED = ['.git', '__pycache__', 'tunelet-runs'];
 const MAX_FILES = 20_000;
 
 const pathFrom = (folder: string, path: string): string => relative(folder, path).split(sep).join('/');
@@ -29,10 +29,10 @@ export function pathIn(folder: string, file: string): string | undefined {
 }
 
 /** The files under a folder that git would not ignore, in a fixed order. `notes` names others that are left out. */
-export function listSources(folder: string, experiment?: string): { sources: Source[]; notes: string[] } {
+export function listSourceFiles(folder: string, experiment?: string): { files: SourceFile[]; notes: string[] } {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw new InputError(`${folder}: no such folder`);
   const root = realpathSync(folder);
-  const sources: Source[] = [];
+  const files: SourceFile[] = [];
   const notes: string[] = [];
 
   function walk(directory: string, inherited: IgnoreFile[]): void {
@@ -40,23 +40,25 @@ export function listSources(folder: string, experiment?: string): { sources: Sou
     const entries = readdirSync(directory, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
     for (const entry of entries) {
       const full = join(directory, entry.name);
-      if (NEVER_SOURCE.includes(entry.name) || isIgnored(full, entry.isDirectory(), ignoreFiles)) continue;
+      if (ALWAYS_SKIPPED.includes(entry.name) || isIgnored(full, entry.isDirectory(), ignoreFiles)) continue;
       if (isOutput(full, entry.isDirectory(), experiment)) continue;
       const path = pathFrom(root, full);
       const stats = entry.isSymbolicLink() ? linkedFile(full, root) : statSync(full);
       if (!stats) notes.push(`${path} is left out: it is a link, but not to a file in ${folder}`);
       else if (stats.isDirectory()) {
         if (!existsSync(join(full, 'pyvenv.cfg'))) walk(full, ignoreFiles);
-      } else if (entry.name === '.env') notes.push(`${path} is left out: a ConfigMap is no place for secrets`);
-      else if (stats.isFile()) sources.push({ path, bytes: stats.size, executable: (stats.mode & 0o100) !== 0 });
-      if (sources.length > MAX_FILES) {
-        throw new InputError(`${folder} holds over ${MAX_FILES} files; list ${path.split('/')[0]} in .gitignore`);
+      } else if (entry.name === '.env') notes.push(`${path} is left out: secrets should not be stored in a ConfigMap`);
+      else if (stats.isFile()) files.push({ path, bytes: stats.size, executable: (stats.mode & 0o100) !== 0 });
+      if (files.length > MAX_FILES) {
+        throw new InputError(
+          `${folder} contains more than ${MAX_FILES} files; list ${path.split('/')[0]} in .gitignore`,
+        );
       }
     }
   }
 
   walk(root, ignoreFilesAbove(root));
-  return { sources, notes };
+  return { files, notes };
 }
 
 function linkedFile(link: string, root: string): Stats | undefined {
@@ -72,7 +74,7 @@ function ignoreFileIn(folder: string, name = '.gitignore'): IgnoreFile[] {
   return [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(readFileSync(path, 'utf8')) }];
 }
 
-/** Those of the enclosing repository, nearest first. They do not count if they hide the very folder that was asked for. */
+/** The enclosing repository's ignore files, nearest first. They are not used if they ignore the requested folder itself. */
 function ignoreFilesAbove(root: string): IgnoreFile[] {
   const found: IgnoreFile[] = [];
   let folder = root;

@@ -1,5 +1,5 @@
-/** At most `limit` of a ranked list, in order: the best quarter of them whole, and the others evenly spread. */
-export function thin<T>(ranked: T[], limit: number): T[] {
+/** At most `limit` of a ranked list, in order. A quarter of the result is the very best, and the rest is evenly spread. */
+export function downsample<T>(ranked: T[], limit: number): T[] {
   if (ranked.length <= limit) return ranked;
   const head = Math.floor(limit / 4);
   const stride = (ranked.length - head) / (limit - head);

@@ -10,32 +10,32 @@ import type { Run } from '../../operator/local/folder.ts';
 import { InputError } from '../files/input-error.ts';
 import { type ScratchFolder, scratchFolder } from '../files/scratch-folder.ts';
 import { watchChanges } from './changes.ts';
-import type { FollowedRun, Source } from './contract.ts';
+import type { ExperimentReader, FollowedRun } from './contract.ts';
 import { type Cluster, HelperPod } from './helper-pod.ts';
 
 const byNumber = (a: Trial, b: Trial): number => a.spec.number - b.spec.number;
 
-export class ClusterSource implements Source {
-  readonly #cluster: Cluster;
+export class ClusterReader implements ExperimentReader {
+  readonly cluster: Cluster;
   readonly #name: string;
   readonly #closing = new AbortController();
   #scratch?: ScratchFolder;
   #helper?: HelperPod;
 
   constructor(cluster: Cluster, name: string) {
-    this.#cluster = cluster;
+    this.cluster = cluster;
     this.#name = name;
   }
 
   async experiment(): Promise<Experiment> {
-    const { client, namespace } = this.#cluster;
+    const { client, namespace } = this.cluster;
     const experiment = await client.find<Experiment>(pathOf('experiments', namespace, this.#name));
     if (!experiment) throw new InputError(`there is no experiment ${this.#name} in the namespace ${namespace}`);
     return experiment;
   }
 
   async read(): Promise<Run> {
-    const { client, namespace } = this.#cluster;
+    const { client, namespace } = this.cluster;
     const experiment = await this.experiment();
     const owner = asOwner(experiment.metadata);
     const { items } = await client.list<Trial>(pathOf('trials', namespace), {
@@ -45,7 +45,7 @@ export class ClusterSource implements Source {
   }
 
   async follow(): Promise<FollowedRun> {
-    const { client, namespace } = this.#cluster;
+    const { client, namespace } = this.cluster;
     let experiment = await this.experiment();
     const owner = asOwner(experiment.metadata);
     const changesOf = <T extends Experiment | Trial>(kind: 'experiments' | 'trials', query: Query) =>
@@ -93,28 +93,22 @@ export class ClusterSource implements Source {
 
   /** What a pod's trainable has printed. Undefined when there is no such pod. */
   async podLog(pod: string, follow: boolean): Promise<Readable | undefined> {
-    const { client, namespace } = this.#cluster;
+    const { client, namespace } = this.cluster;
     const path = pathOf('pods', namespace, pod);
     const found = await client.find<{ metadata: Trial['metadata'] }>(path);
     const container = found?.metadata.annotations?.['kubectl.kubernetes.io/default-container'];
     return found && client.within({ silenceMs: 0 }).stream(`${path}/log`, { query: { container, follow } });
   }
 
-  async suspend(suspend: boolean): Promise<void> {
-    const { client, namespace } = this.#cluster;
-    await this.experiment();
-    await client.patch(pathOf('experiments', namespace, this.#name), { spec: { suspend } });
-  }
-
   async close(): Promise<void> {
     this.#closing.abort();
     this.#scratch?.remove();
     await this.#helper?.delete();
-    this.#cluster.client.close();
+    this.cluster.client.close();
   }
 
   async #fetch(packArguments: string[], into: string): Promise<boolean> {
-    this.#helper ??= new HelperPod(this.#cluster, await this.experiment());
+    this.#helper ??= new HelperPod(this.cluster, await this.experiment());
     return this.#helper.fetch(packArguments, into);
   }
 }

@@ -5,11 +5,11 @@ import type { Run } from '../../operator/local/folder.ts';
 import { durationText, stopMessage } from '../view/cells.ts';
 import { rankTrials } from '../view/ranking.ts';
 import type { Axis, ReportData, ReportTrial } from './data.ts';
+import { downsample } from './downsample.ts';
 import { importanceOf } from './importance.ts';
 import { lineageOf } from './lineage.ts';
-import { thin } from './thin.ts';
 
-const MOST_CURVES = 200;
+const MAX_CURVES = 200;
 
 function trialOf(trial: Trial, withCurve: boolean): ReportTrial {
   const { metadata, spec, status } = trial;
@@ -60,24 +60,24 @@ function factsOf({ experiment: { spec, status }, trials }: Run): ReportData['fac
   return Object.entries(facts).flatMap(([label, text]): ReportData['facts'] => (text ? [[label, text]] : []));
 }
 
-export function gather(run: Run): ReportData {
+export function reportDataOf(run: Run): ReportData {
   const { metadata, spec, status } = run.experiment;
   const ranked = rankTrials(run.experiment, run.trials);
-  const curved = new Set(thin(ranked, MOST_CURVES));
-  const trials = ranked.map((trial) => trialOf(trial, curved.has(trial)));
+  const withCurves = new Set(downsample(ranked, MAX_CURVES));
+  const trials = ranked.map((trial) => trialOf(trial, withCurves.has(trial)));
   const axes = axesOf(run);
-  // A diverged trial is the worst of all, and says much about its parameters.
-  const telling = trials.filter((trial) => trial.value !== undefined || trial.reason === 'Diverged');
+  // A diverged trial is the worst of all, and says a lot about its parameters.
+  const informative = trials.filter((trial) => trial.value !== undefined || trial.reason === 'Diverged');
   const sign = signOf(spec.objectives[0]);
-  const losses = telling.map(({ value }) => (value === undefined ? Number.MAX_VALUE : -sign * value));
+  const losses = informative.map(({ value }) => (value === undefined ? Number.MAX_VALUE : -sign * value));
   const importance = axes.flatMap(({ name }) => {
     const share = importanceOf(
-      telling.map((trial) => trial.parameters[name]),
+      informative.map((trial) => trial.parameters[name]),
       losses,
     );
     return share === undefined ? [] : [{ name, share }];
   });
-  const winner = ranked.find((trial) => trial.metadata.name === status?.best?.trial);
+  const bestTrial = ranked.find((trial) => trial.metadata.name === status?.best?.trial);
   return {
     name: metadata.name,
     facts: factsOf(run),
@@ -87,6 +87,6 @@ export function gather(run: Run): ReportData {
     axes,
     importance: importance.sort((a, b) => b.share - a.share),
     front: status?.front?.map((point) => point.trial) ?? [],
-    lineage: winner && trials.some((trial) => trial.exploits) ? lineageOf(winner, run.trials) : [],
+    lineage: bestTrial && trials.some((trial) => trial.exploits) ? lineageOf(bestTrial, run.trials) : [],
   };
 }

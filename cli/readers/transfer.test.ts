@@ -23,7 +23,7 @@ async function packed(only) {
   return { bytes: await bytes, receipt };
 }
 
-/** Each try of an exec whose transport has a fault. With a receipt it stays, as `pack` does, unless it is `lost`. */
+/** Each try of an exec whose transport has a fault. With a receipt it waits before it exits, as `pack` does, unless it is `lost`. */
 function execs(...tries) {
   return async ({ stdin, stdout, stderr, onStatus }) => {
     const { bytes, receipt, lost, silent } = tries.length > 1 ? tries.shift() : tries[0];
@@ -70,7 +70,7 @@ describe.each([
     ['inside a file of zeros', 102_400],
     ['inside the last file', -2000],
     ['before its last byte', -1],
-  ])('an archive cut %s is fetched again, and never taken for whole', async (_, end) => {
+  ])('an archive cut %s is fetched again, and never accepted as complete', async (_, end) => {
     const whole = await sent();
     const cut = { ...whole, bytes: whole.bytes.subarray(0, end), lost: hasReceipt };
     const into = scratch();
@@ -79,7 +79,7 @@ describe.each([
     await expect(receive(execs(cut), scratch())).rejects.toThrow(`cut short after ${cut.bytes.length} bytes`);
   });
 
-  it('an archive with no entry is an answer', async () => {
+  it('an archive with no entry is a valid result', async () => {
     const into = scratch();
     expect(await receive(execs(await sent('absent')), into)).toBe(true);
     expect(readdirSync(into)).toEqual([]);
@@ -95,7 +95,7 @@ it.each([
   await expect(receive(execs(changed), scratch())).rejects.toThrow('wrong checksum');
 });
 
-it('a connection that falls silent is given up', async () => {
+it('a connection that stays idle is replaced', async () => {
   const whole = await packed();
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   onTestFinished(() => vi.useRealTimers());
@@ -104,7 +104,7 @@ it('a connection that falls silent is given up', async () => {
   expect(contents(into)).toEqual(WHOLE);
 });
 
-it("a fault of this machine's disk is told as it is, with no second try", async () => {
+it("an error of this machine's disk is reported as it is, with no second try", async () => {
   const into = scratch();
   mkdirSync(join(into, 'model/a/full'), { recursive: true });
   const start = vi.fn(execs(await packed()));

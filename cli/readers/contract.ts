@@ -7,8 +7,8 @@ export interface FollowedRun extends RunView {
   refresh(): number[];
 }
 
-/** An experiment as the command line sees it: on a cluster, or in a local run's folder. */
-export interface Source {
+/** Reads an experiment and its files, from a cluster or from a local run's folder. */
+export interface ExperimentReader {
   experiment(): Promise<Experiment>;
   read(): Promise<Run>;
   /** Usable until `close`. */

@@ -1,17 +1,17 @@
 import type { z } from 'zod';
 import { fieldPath, show } from '../../operator/api/rules/findings.ts';
 
-/** What a conversion cannot carry over, and what will behave differently. Fields are those of Katib's file. */
-export class Ledger {
-  readonly refusals: string[] = [];
+/** What cannot be converted, and what will behave differently. Fields are those of Katib's file. */
+export class Findings {
+  readonly errors: string[] = [];
   readonly differences: string[] = [];
 
   refuse(field: string, problem: string): void {
-    const refusal = `${field}: ${problem}`;
-    if (!this.refusals.includes(refusal)) this.refusals.push(refusal);
+    const error = `${field}: ${problem}`;
+    if (!this.errors.includes(error)) this.errors.push(error);
   }
 
-  differs(field: string, how: string): void {
+  noteDifference(field: string, how: string): void {
     this.differences.push(`${field}: ${how}`);
   }
 
@@ -25,7 +25,7 @@ export class Ledger {
     return parsed.data;
   }
 
-  /** Reads one of Katib's numbers, which are strings. After a refusal the answer does not matter. */
+  /** Reads one of Katib's numbers, which are strings. After an error, the returned value is not used. */
   number(field: string, text: string | undefined, whole = false): number {
     const value = text?.trim() ? Number(text) : Number.NaN;
     if (text === undefined) this.refuse(field, 'is required');
