@@ -19,10 +19,12 @@ USER 65532:65532
 
 FROM runtime AS operator
 ENTRYPOINT ["node", "/app/operator.js"]
+COPY dist/sbom/tunelet-operator.cdx.json /app/sbom.cdx.json
 COPY dist/operator.js dist/search-thread.js /app/
 
 FROM runtime AS sidecar
 ENTRYPOINT ["node", "/app/sidecar.js"]
 COPY --from=launcher /launcher /app/launcher
+COPY dist/sbom/tunelet-sidecar.cdx.json /app/sbom.cdx.json
 COPY dist/hosts /app/hosts
 COPY dist/sidecar.js /app/

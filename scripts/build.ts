@@ -5,8 +5,10 @@ import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:f
 import { dirname, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { type BuildOptions, build } from 'esbuild';
+import { type BundledPackage, packagesOf } from './bundled-packages.ts';
 import { noticesFor } from './notices.ts';
 import { ROOT, TOOLS } from './paths.ts';
+import { sbomFor } from './sbom.ts';
 
 type Files = Map<string, Buffer | Uint8Array>;
 
@@ -36,14 +38,22 @@ const FOR_BROWSER: BuildOptions = { platform: 'browser', format: 'iife', target:
 
 // V8 keeps a script's source in memory, at two bytes a character once a single comment in it is not ASCII.
 const LEAN: BuildOptions = { minifyWhitespace: true, lineLimit: 160 };
-const PARTICULARS: Record<string, BuildOptions> = {
+const OVERRIDES: Record<string, BuildOptions> = {
   'operator.js': { ...LEAN, alias: { undici: './scripts/without-undici.ts' } },
   'sidecar.js': LEAN,
   // The host runs on whichever Node the user's image has.
   'hosts/node-host.mjs': { target: 'node18' },
 };
 
-const bundled = new Set<string>();
+/** The bundles that each Dockerfile target copies. Each image gets a bill of materials of its own. */
+const IMAGE_BUNDLES = {
+  'tunelet-operator': ['operator.js', 'search-thread.js'],
+  'tunelet-sidecar': ['sidecar.js', 'hosts/node-host.mjs'],
+  'tunelet-tfjs': ['tfjs.js'],
+};
+
+/** By bundle: the source files whose code is in it. */
+const bundleInputs = new Map<string, string[]>();
 
 async function bundle(name: string, entry: string, options: BuildOptions): Promise<Files> {
   const { outputFiles, metafile } = await build({
@@ -56,10 +66,25 @@ async function bundle(name: string, entry: string, options: BuildOptions): Promi
     legalComments: 'none',
     logLevel: 'warning',
   });
-  for (const { inputs } of Object.values(metafile.outputs)) for (const input of Object.keys(inputs)) bundled.add(input);
+  bundleInputs.set(
+    name,
+    Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs)),
+  );
   const code = outputFiles.map((file) => file.text).join('');
   const shebang = name === 'cli.js' && !code.startsWith('#!') ? '#!/usr/bin/env node\n' : '';
   return new Map([[name, Buffer.from(shebang + code)]]);
+}
+
+/** The licences and the bills of materials. An audit of the installed package cannot see what is inside a bundle. */
+function inventories(): Files {
+  const packagesIn = (bundles: string[]): BundledPackage[] =>
+    packagesOf(bundles.flatMap((name) => bundleInputs.get(name) ?? []));
+  const all = [...bundleInputs.keys()];
+  const files: Files = new Map([['THIRD-PARTY-LICENSES.txt', Buffer.from(noticesFor(packagesIn(all)))]]);
+  for (const [product, bundles] of Object.entries({ tunelet: all, ...IMAGE_BUNDLES })) {
+    files.set(`sbom/${product}.cdx.json`, Buffer.from(sbomFor(product, packagesIn(bundles))));
+  }
+  return files;
 }
 
 async function filesUnder(folder: string): Promise<string[]> {
@@ -83,7 +108,7 @@ function pythonHost(): Promise<Files> {
 async function declarations(scratch: string): Promise<Files> {
   const files = TYPED_ENTRIES.map((entry) => join(ROOT, entry));
   const outDir = join(scratch, 'types');
-  // `npm run lint` checks the types; this only writes them down.
+  // `npm run lint` checks the types; this only emits the declarations.
   const compilerOptions = { noEmit: false, noCheck: true, declaration: true, emitDeclarationOnly: true };
   const project = {
     extends: join(ROOT, 'tsconfig.json'),
@@ -111,13 +136,13 @@ await mkdir(TOOLS, { recursive: true });
 const scratch = await mkdtemp(join(TOOLS, 'build-'));
 try {
   const parts = await Promise.allSettled([
-    ...Object.entries(NODE_BUNDLES).map(([name, entry]) => bundle(name, entry, { ...FOR_NODE, ...PARTICULARS[name] })),
+    ...Object.entries(NODE_BUNDLES).map(([name, entry]) => bundle(name, entry, { ...FOR_NODE, ...OVERRIDES[name] })),
     bundle('report.js', 'cli/report/browser/main.ts', FOR_BROWSER),
     pythonHost(),
     declarations(scratch),
   ]);
   const files: Files = new Map(parts.flatMap((part) => (part.status === 'fulfilled' ? [...part.value] : [])));
-  files.set('THIRD-PARTY-LICENSES.txt', Buffer.from(noticesFor(bundled)));
+  for (const [name, contents] of inventories()) files.set(name, contents);
   for (const [name, contents] of files) await install(name, contents, scratch);
 
   const failures = parts.filter((part) => part.status === 'rejected');

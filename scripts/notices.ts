@@ -1,16 +1,15 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { BundledPackage } from './bundled-packages.ts';
 import { ROOT } from './paths.ts';
 
-/** The licence of each package that the bundles hold. `inputs` are source paths from the repository's root. */
-export function noticesFor(inputs: Iterable<string>): string {
-  const folders = new Set([...inputs].flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
-  const notices = [...folders].sort().map((folder) => {
-    const read = (file: string): string => readFileSync(join(ROOT, folder, file), 'utf8');
-    const { name, version, license } = JSON.parse(read('package.json'));
+/** The licence text of each package. */
+export function noticesFor(packages: BundledPackage[]): string {
+  const notices = packages.map(({ folder, name, version, license }) => {
     const entries = readdirSync(join(ROOT, folder), { withFileTypes: true });
     const files = entries.filter((entry) => entry.isFile() && /^(licen[sc]e|notice)/i.test(entry.name));
-    return [`===== ${name} ${version} (${license})`, ...files.map((file) => read(file.name))].join('\n\n');
+    const texts = files.map((file) => readFileSync(join(ROOT, folder, file.name), 'utf8'));
+    return [`===== ${name} ${version} (${license})`, ...texts].join('\n\n');
   });
   return `${notices.join('\n\n')}\n`;
 }

@@ -30,6 +30,6 @@ jobs:
           sudo apt-get install --yes --no-install-recommends promtool
           # The runner has Chrome, and Ubuntu's chromium is only a snap.
           command -v chromium || ln -s "$(command -v google-chrome)" "$RUNNER_TEMP/bin/chromium"
-          # The tests keep Ray in a network namespace, which a plain user may otherwise not make.
+          # The tests keep Ray in a network namespace, which a plain user may otherwise not create.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm test -- --no-skips ${{ matrix.parts }}

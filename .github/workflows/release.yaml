@@ -48,4 +48,4 @@ jobs:
           # Helm and npm give their archives the same name.
           cp "$RUNNER_TEMP"/chart/*.tgz "$RUNNER_TEMP/package/tunelet-chart-${GITHUB_REF_NAME#v}.tgz"
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes \
-            "$RUNNER_TEMP"/package/*.tgz crds/experiment.schema.json
+            "$RUNNER_TEMP"/package/*.tgz crds/experiment.schema.json dist/sbom/*.cdx.json

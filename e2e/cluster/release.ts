@@ -44,14 +44,27 @@ export async function deploy(cluster: Cluster): Promise<void> {
   await installChart(cluster);
 }
 
-/** The operator's pods, but for those that are ending. */
-export async function operatorPods(cluster: Cluster): Promise<V1Pod[]> {
-  const selector = 'labelSelector=app.kubernetes.io/component%3Doperator';
-  const { items } = await cluster.api<{ items: V1Pod[] }>(`/api/v1/namespaces/${OPERATOR_NAMESPACE}/pods?${selector}`);
-  return items.filter((pod) => !pod.metadata?.deletionTimestamp);
+export async function scaleOperator(cluster: Cluster, replicas: number): Promise<void> {
+  await cluster.kubectl(['scale', `deployment/${RELEASE}`, '-n', OPERATOR_NAMESPACE, `--replicas=${replicas}`]);
 }
 
-/** The name of the living pod that holds the Lease, if one does. */
+export async function stopOperator(cluster: Cluster): Promise<void> {
+  await scaleOperator(cluster, 0);
+  await until('the operator to stop', async () => (await allOperatorPods(cluster)).length === 0);
+}
+
+async function allOperatorPods(cluster: Cluster): Promise<V1Pod[]> {
+  const selector = 'labelSelector=app.kubernetes.io/component%3Doperator';
+  const { items } = await cluster.api<{ items: V1Pod[] }>(`/api/v1/namespaces/${OPERATOR_NAMESPACE}/pods?${selector}`);
+  return items;
+}
+
+/** The operator's pods, except those that are terminating. */
+export async function operatorPods(cluster: Cluster): Promise<V1Pod[]> {
+  return (await allOperatorPods(cluster)).filter((pod) => !pod.metadata?.deletionTimestamp);
+}
+
+/** The name of the running pod that holds the Lease, if one does. */
 export async function leader(cluster: Cluster): Promise<string | undefined> {
   const path = `/apis/coordination.k8s.io/v1/namespaces/${OPERATOR_NAMESPACE}/leases/${RELEASE}`;
   const holder = (await cluster.api<V1Lease>(path)).spec?.holderIdentity;

@@ -1,12 +1,13 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
+import { ROOT } from '../../scripts/paths.ts';
 import { attempt } from '../../scripts/process.ts';
 import { runningCluster } from '../cluster/life-cycle.ts';
 import { CHART, installChart, OPERATOR_NAMESPACE, RELEASE } from '../cluster/release.ts';
-import { submit, test } from './fixtures/kit.ts';
+import { submit, test, training } from './fixtures/kit.ts';
 
 const OPERATOR = `system:serviceaccount:${OPERATOR_NAMESPACE}:${RELEASE}`;
 
@@ -42,6 +43,18 @@ test('the built-in view and edit roles reach Experiments, but not what only the 
   });
 });
 
+test('each image has the bill of materials of its own bundles', async ({ s }) => {
+  await submit(s, 'run', { config: { gated: true } });
+  const [{ status }] = await training(s, 'run');
+  for (const [product, ...target] of [
+    ['operator', '-n', OPERATOR_NAMESPACE, `deployment/${RELEASE}`],
+    ['sidecar', '-n', s.namespace, status.worker, '-c', 'tunelet'],
+  ]) {
+    const inImage = await s.cluster.kubectl(['exec', ...target, '--', 'cat', '/app/sbom.cdx.json']);
+    expect(inImage).toBe(await readFile(join(ROOT, `dist/sbom/tunelet-${product}.cdx.json`), 'utf8'));
+  }
+});
+
 test('the packaged chart upgrades the CRDs, and confines the operator to a list of namespaces', async ({ s }) => {
   const folder = await mkdtemp(join(tmpdir(), 'tunelet-chart-'));
   onTestFinished(() => rm(folder, { recursive: true }));
@@ -53,6 +66,8 @@ test('the packaged chart upgrades the CRDs, and confines the operator to a list 
   expect(definition.metadata.labels['app.kubernetes.io/version']).toBe('9.9.9');
   await expectRights(s, OPERATOR, {
     'create pods': 'yes',
+    'delete experiments': 'yes',
+    'delete experiments --namespace=default': 'no',
     'get secrets': 'no',
     'create pods --subresource=exec': 'no',
     'create pods --namespace=default': 'no',

@@ -1,7 +1,15 @@
 import { afterAll, describe, expect } from 'vitest';
 import { runningCluster } from '../cluster/life-cycle.ts';
-import { installChart, leader, OPERATOR_NAMESPACE, operatorPods, uninstallChart } from '../cluster/release.ts';
-import { expectUnbroken, finish, resultsOf, stalled, submit, test, training } from './fixtures/kit.ts';
+import {
+  installChart,
+  leader,
+  OPERATOR_NAMESPACE,
+  operatorPods,
+  scaleOperator,
+  stopOperator,
+  uninstallChart,
+} from '../cluster/release.ts';
+import { edit, expectUnbroken, finish, resultsOf, stalled, submit, test, training } from './fixtures/kit.ts';
 
 const epoch = async (s) => {
   const lease = await s.cluster.api(`/apis/coordination.k8s.io/v1/namespaces/${OPERATOR_NAMESPACE}/leases/tunelet`);
@@ -49,6 +57,26 @@ describe('the control plane', () => {
     expect(status).toMatchObject({ trials: { succeeded: 200 }, best: { value: 199 } });
     expect(JSON.stringify(status).length).toBeLessThan(2000);
     expect(((await trialWrites(s)) - before) / 200).toSatisfy((each) => each >= 2 && each <= 4);
+  });
+
+  test("a new leader serves a finished experiment's series without its Trials, and applies its TTL", async ({ s }) => {
+    await submit(s, 'run', { trials: 3, template: s.template({ gpus: 1 }), workers: { reuse: 'Process' } });
+    await submit(s, 'expiring');
+    for (const name of ['run', 'expiring']) await s.waitFor(name, 'Complete');
+    const current = async () => metricsOf(s, await s.until('a leader', () => leader(s.cluster)));
+    const series = async () =>
+      (await current()).split('\n').filter((line) => line.includes(`namespace="${s.namespace}",experiment="run"`));
+    const before = await series();
+    expect(before.filter((line) => /leaderboard_value|_seconds_total\S+ (?!0$)/.test(line))).toHaveLength(6);
+
+    await stopOperator(s.cluster);
+    await edit(s, 'expiring', { ttlSecondsAfterFinished: 1 });
+    await newTerm(s, () => scaleOperator(s.cluster, 1));
+    await s.until('the TTL to expire', async () => !(await s.get('experiments', 'expiring')));
+    await s.until('the series', async () => (await series()).length > 0);
+    expect(await series()).toEqual(before);
+    // One request for the version at which the watch starts, and the watch itself.
+    expect(await current()).toMatch(/requests_total\{method="GET",resource="trials",code="200"\} 2$/m);
   });
 
   test('a killed operator skips and repeats no point of a grid, and keeps the lineage of PBT', async ({ s }) => {

@@ -3,15 +3,12 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect } from 'vitest';
 import { runningCluster } from '../cluster/life-cycle.ts';
-import { installChart, OPERATOR_NAMESPACE, RELEASE } from '../cluster/release.ts';
+import { installChart, scaleOperator, stopOperator } from '../cluster/release.ts';
 import { edit, test } from './fixtures/kit.ts';
 
-// The objects and the folder are as the first release wrote them. They are never made again.
+// The objects and the folder are as the first release wrote them. They are never regenerated.
 const fixture = (name) => join(import.meta.dirname, 'fixtures/format-1', name);
 const TRAINABLE = readFileSync(join(import.meta.dirname, '../local/fixtures/format-1/train.mjs'), 'utf8');
-
-const scale = (s, replicas) =>
-  s.cluster.kubectl(['scale', `deployment/${RELEASE}`, '-n', OPERATOR_NAMESPACE, `--replicas=${replicas}`]);
 
 /** Puts them back while no operator runs. The API server gives a new UID, which is part of each path. */
 async function restore(s) {
@@ -40,28 +37,14 @@ async function restore(s) {
 
 afterAll(async () => installChart(await runningCluster()));
 
-test('objects and a volume of format 1 are read whole, and go on from their checkpoints', async ({ s }) => {
-  await scale(s, 0);
-  await s.until(
-    'the operator to end',
-    async () =>
-      (await s.cluster.kubectl([
-        'get',
-        'pods',
-        '-n',
-        OPERATOR_NAMESPACE,
-        '-l',
-        'app.kubernetes.io/component=operator',
-        '-o',
-        'name',
-      ])) === '',
-  );
+test('objects and a volume of format 1 are read whole, and resume from their checkpoints', async ({ s }) => {
+  await stopOperator(s.cluster);
   const stored = await restore(s);
   const content = ({ spec, status }) => ({ spec, status });
   expect(await s.experiment('stored')).toMatchObject(content(stored.experiment));
   expect(await s.trials('stored')).toMatchObject(stored.trials.map(content));
 
-  await scale(s, 1);
+  await scaleOperator(s.cluster, 1);
   await edit(s, 'stored', { budget: { iterations: 4 } });
   const { status } = await s.waitFor('stored', 'Complete');
   expect(status).toMatchObject({ search: stored.experiment.status.search, exploits: 1, best: { value: 3 } });
