@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-// Strict throughout, so that Helm refuses a misspelt value where it would otherwise pass over it.
+// Strict throughout, so that Helm refuses a misspelt value where it would otherwise ignore it.
 
 const opaque = z.record(z.string(), z.unknown());
 const strings = z.record(z.string(), z.string());

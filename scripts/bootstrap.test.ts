@@ -9,7 +9,7 @@ import { attempt } from './process.ts';
 const lock = (version) =>
   JSON.stringify({ packages: { '': {}, 'node_modules/a': { version }, 'node_modules/b': { optional: true } } });
 
-/** A checkout whose `npm` lays out node_modules as `npm ci` would, without the network. */
+/** A checkout whose `npm` fills node_modules as `npm ci` would, without the network. */
 function checkout(script) {
   const root = mkdtempSync(join(tmpdir(), 'tunelet-bootstrap-'));
   onTestFinished(() => rmSync(root, { recursive: true }));

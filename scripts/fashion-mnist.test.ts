@@ -23,7 +23,7 @@ function parent() {
   return dir;
 }
 
-test('a source with wrong data gives way to the next', async () => {
+test('after a source with wrong data, the next is tried', async () => {
   const dir = parent();
   await fetchFashionMnist(join(dir, 'data'), [tampered, intact]);
   expect(readdirSync(dir)).toEqual(['data']);

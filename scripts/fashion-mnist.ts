@@ -32,7 +32,7 @@ export async function setUpFashionMnist(): Promise<string> {
 /** Fills an empty scratch folder, and returns the folder in it that has the data and its licence. */
 type Source = (scratch: string) => Promise<string>;
 
-/** Tries the sources in turn. `target` appears only when it is whole and checked. */
+/** Tries the sources in turn. `target` appears only when it is complete and checked. */
 export async function fetchFashionMnist(target: string, sources: Source[]): Promise<void> {
   await mkdir(dirname(target), { recursive: true });
   const problems: string[] = [];

@@ -40,7 +40,7 @@ export function attempt([program = '', ...args]: string[], options: RunOptions =
     if (options.label && input)
       createInterface({ input }).on('line', (line) => console.log(`${options.label} | ${line}`));
   }
-  // A program that exits without reading its input is judged by its exit code.
+  // A program that exits without reading its input succeeds or fails by its exit code.
   child.stdin?.on('error', () => {}).end(options.input);
   return new Promise((resolve) => {
     child.on('error', (error) => resolve({ code: 127, stdout: '', stderr: error.message }));

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { ROOT, TOOLS } from './paths.ts';
 
 // The Python environments of the tests and benchmarks. Each is a conda-forge prefix under .tools/, because that is
-// where a CPU-only torch and an old interpreter are to be had. The libraries come from PyPI, by way of uv.
+// where a CPU-only torch and an old interpreter are available. The libraries come from PyPI, through uv.
 
 const HOME = join(TOOLS, 'python');
 const BASE = ['python=3.12.15', 'uv=0.12.21'];
@@ -40,7 +40,7 @@ const RECIPES = {
 
 export type PythonEnvironment = keyof typeof RECIPES;
 
-/** The interpreter of the named environment, which is made on first use. Its other programs lie beside it. */
+/** The interpreter of the named environment, which is created on first use. Its other programs are beside it. */
 export function pythonEnvironment(name: PythonEnvironment): string {
   if (!isInstalled(name)) {
     mkdirSync(HOME, { recursive: true });

@@ -14,10 +14,10 @@ import { reportFailure, run, say } from './process.ts';
 import { setUpTensorFlow } from './tensorflow.ts';
 
 const EXAMPLE = 'examples/fashion-mnist';
-/** Marks a run that has ended. */
+/** Marks a run that has finished. */
 const RESULT_FILE = 'result.json';
 
-/** An interrupted run is resumed. One that has ended is kept, and the next gets a folder of its own. */
+/** An interrupted run is resumed. One that has finished is kept, and the next gets a folder of its own. */
 function runFolder(parent: string): string {
   for (let number = 1; ; number++) {
     const folder = join(parent, `fashion-mnist-${number}`);
@@ -60,7 +60,7 @@ async function main(): Promise<void> {
   say(await describeDevice());
 
   const folder = runFolder(resolve(values.runs));
-  if (existsSync(folder)) say(`Resuming the interrupted run in ${shown(folder)}; delete that folder to start anew`);
+  if (existsSync(folder)) say(`Resuming the interrupted run in ${shown(folder)}; delete that folder to start again`);
   const { code, output } = await tune(folder);
   process.exitCode = code;
   const items: Experiment[] = output === '' ? [] : JSON.parse(output).items;

@@ -3,7 +3,7 @@ export interface VitestReport {
   testResults: { name: string; assertionResults: { fullName: string; status: string }[] }[];
 }
 
-/** What `npm test` has found so far. A failed step that is no test counts as one failure. */
+/** What `npm test` has found so far. A failed step that is not a test counts as one failure. */
 export class Tally {
   passed = 0;
   readonly failures: string[] = [];

@@ -1,4 +1,4 @@
-// Installs @tensorflow/tfjs-node-gpu, and gives it its native binding. It is no development dependency, because its
+// Installs @tensorflow/tfjs-node-gpu, and gives it its native binding. It is not a development dependency, because its
 // installer downloads TensorFlow, and an npm without `allowScripts` would run that for every install from a git URL.
 import { existsSync, realpathSync } from 'node:fs';
 import { mkdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
@@ -16,7 +16,7 @@ const BINDING = join(BINDING_FOLDER, 'tfjs_binding.node');
 /** 2.19 needs a newer libstdc++ than Debian 12 has. */
 const LIBRARY = 'libtensorflow=2.18.0';
 
-/** Returns whether native TensorFlow works. Where it cannot be had this says why, and trainers use a slower backend. */
+/** Returns whether native TensorFlow works. If it is not available, this says why, and trainers use a slower backend. */
 export async function setUpTensorFlow(): Promise<boolean> {
   try {
     await installPackage();
@@ -26,7 +26,7 @@ export async function setUpTensorFlow(): Promise<boolean> {
     say('Native TensorFlow is ready');
     return true;
   } catch (error) {
-    say('Native TensorFlow cannot be had here, so training will use a slower backend. The cause:');
+    say('Native TensorFlow is not available here, so training will use a slower backend. The cause:');
     // node-gyp ends with a dozen lines about itself, which would push the cause out.
     const lines = (error as Error).message
       .split('\n')
@@ -43,7 +43,7 @@ async function installPackage(): Promise<void> {
   const version = await versionIn(shared);
   if ((await versionIn(PACKAGE)) !== version) {
     say(`Installing ${NAME}`);
-    // The binding has to register with the very TensorFlow.js that the kit loads.
+    // The binding has to register with the same TensorFlow.js that the kit loads.
     const manifest = {
       dependencies: { [NAME]: version, '@tensorflow/tfjs': `file:${relative(HOME, shared)}` },
       overrides: { '@tensorflow/tfjs': '$@tensorflow/tfjs' },
@@ -92,7 +92,7 @@ async function buildOnCondaLibrary(): Promise<void> {
   await run([...gyp, ...variables], { cwd: PACKAGE, env: nodeHeaders() });
 }
 
-/** npm's own `nodedir` setting may name another Node's headers, and outranks a flag. Without one, they are fetched. */
+/** npm's own `nodedir` setting may name another Node's headers, and overrides a flag. Without one, they are fetched. */
 function nodeHeaders(): Record<string, string> {
   const places = [
     join(ROOT, `node_modules/node/node_modules/node-${process.platform}-${process.arch}`),

@@ -97,7 +97,7 @@ async function onCluster(installed: Promise<unknown>): Promise<void> {
   }
 }
 
-function noteClusterTrouble(error: unknown): void {
+function recordClusterError(error: unknown): void {
   if (error instanceof NoCluster) tally.skips.push(`ALL CLUSTER SCENARIOS: ${error.message}`);
   else {
     reportFailure(error);
@@ -114,7 +114,7 @@ if (await step('build', script('build'))) {
   ]);
   await Promise.all([
     onThisMachine(installed),
-    parts.includes('cluster') && onCluster(installed).catch(noteClusterTrouble),
+    parts.includes('cluster') && onCluster(installed).catch(recordClusterError),
   ]);
 }
 console.log(`\n${tally.summary()}`);

@@ -1,4 +1,4 @@
-// Stands in for undici in the operator's bundle. The Kubernetes client imports it for its generated API classes, which
+// Replaces undici in the operator's bundle. The Kubernetes client imports it for its generated API classes, which
 // the operator does not use, and loading it costs memory.
 
 function absent(): never {

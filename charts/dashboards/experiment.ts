@@ -33,7 +33,7 @@ export function experimentDashboard(): DashboardBuilder {
     .expr(EXPLOITS)
     .step('15s')
     .titleFormat('Exploit')
-    .textFormat('{{trial}} took over a better checkpoint');
+    .textFormat('{{trial}} continues from a donor checkpoint');
   const parameter = byTrial('parameter', 'parameter=~"$parameter"');
   const parameters = graph('$parameter', {
     '{{trial}}': parameter,

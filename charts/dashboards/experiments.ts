@@ -40,7 +40,11 @@ export function experimentsDashboard(): DashboardBuilder {
     .withPanel(figure('Succeeded', inPhase('Succeeded')))
     .withPanel(figure('Failed', inPhase('Failed')))
     .withPanel(figure('GPU hours', `sum(${series.gpuHours})`).description('Over the whole life of these experiments.'))
-    .withPanel(figure('Share in training', share, 'percentunit').description('Of slot time, the part inside steps.'))
+    .withPanel(
+      figure('Share in training', share, 'percentunit').description(
+        'The part of slot time that is spent inside steps.',
+      ),
+    )
     .withPanel(overview)
     .withPanel(stalled)
     .withPanel(graph('Trials', { '{{phase}}': series.trialsByPhase }))

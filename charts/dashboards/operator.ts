@@ -13,7 +13,7 @@ const ofOperator = (query: string): string => `max by (pod) (${query} and on (na
 export function operatorDashboard(): DashboardBuilder {
   const queues = {
     'experiments to read': `sum(${own('queue_depth')})`,
-    'requests held by the rate limit': `sum(${own('api_waiting_requests')})`,
+    'requests delayed by the rate limit': `sum(${own('api_waiting_requests')})`,
   };
   const errors = {
     'API errors': `sum(${rate('api_errors_total')})`,

@@ -6,7 +6,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No Tunelet operator is leading, so no trial starts or is judged.
+          summary: No Tunelet operator is leading, so no trial is started or scheduled.
       - alert: TuneletApiErrors
         expr: |
           sum by (namespace) (rate(tunelet_operator_api_errors_total[5m]))
@@ -23,13 +23,13 @@ groups:
           summary: The operator in {{ $labels.namespace }} keeps failing on an experiment. Its log says which.
   - name: tunelet-experiments
     rules:
-      # The reason may change while the experiment stays stuck, so it is left out of the alert's identity.
+      # The reason may change while the experiment stays stalled, so it is left out of the alert's identity.
       - alert: TuneletExperimentStalled
         expr: max by (namespace, experiment) (tunelet_experiment_stalled) == 1
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.namespace }}/{{ $labels.experiment }} is not advancing. kubectl describe says why.'
+          summary: '{{ $labels.namespace }}/{{ $labels.experiment }} is stalled. kubectl describe says why.'
       # A failed experiment may be kept for months. This fires only in the hour after it failed.
       - alert: TuneletExperimentFailed
         expr: |
@@ -38,7 +38,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.namespace }}/{{ $labels.experiment }} has failed.'
-      # A step counts only once it has ended, so the window is long and has to be full.
+      # A step counts only once it has ended, so the window is long, and the alert waits until it is filled.
       - alert: TuneletLowTrainingShare
         expr: |
           sum by (namespace, experiment) (increase(tunelet_trial_step_seconds_total[2h]))

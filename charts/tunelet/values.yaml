@@ -11,12 +11,12 @@ images:
 watchNamespaces: []
 
 operator:
-  # A whole image reference, in place of images.registry and images.tag.
+  # A full image reference, instead of images.registry and images.tag.
   image: ''
   # One leads, and the others stand by.
   replicas: 1
   logLevel: info
-  # The most requests to the API server a second, and at once.
+  # The limit on requests to the API server: per second, and in one burst.
   apiQps: 300
   apiBurst: 600
   resources:
@@ -36,7 +36,7 @@ operator:
   extraEnv: []
 
 sidecar:
-  # A whole image reference, in place of images.registry and images.tag.
+  # A full image reference, instead of images.registry and images.tag.
   image: ''
   # Added to each trial pod. A quota on limits.cpu needs a CPU limit here too.
   resources:
@@ -62,7 +62,7 @@ monitoring:
     annotations: {}
 
 networkPolicy:
-  # Admits nothing to the operator's pods and to trial pods but the operator and the scrapers.
+  # Allows only the operator and the scrapers to connect to the operator's pods and to trial pods.
   enabled: false
   # NetworkPolicy peers that may read metrics.
   scrapers:
@@ -73,7 +73,7 @@ networkPolicy:
 rbac:
   # Lets holders of the built-in view, edit and admin roles use Experiments.
   aggregate: true
-  # Lets the operator list nodes, to refuse a trial that no node can ever hold.
+  # Lets the operator list nodes, to refuse a trial that is too large for every node.
   readNodes: true
 
 crds:

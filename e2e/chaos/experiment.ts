@@ -8,7 +8,7 @@ import type { Exploit, Trial } from '../../operator/api/trial.ts';
 import { run } from '../../scripts/process.ts';
 import { trialDir } from '../../trial-runner/protocol/layout.ts';
 import type { Scenario } from '../cluster/scenario.ts';
-import { Hopeless } from '../cluster/until.ts';
+import { StopWaiting } from '../cluster/until.ts';
 import { CLI, type ResultLine, resultsOf } from '../local/harness.ts';
 
 export const NAME = 'chaos';
@@ -78,7 +78,9 @@ export class ChaosExperiment {
       const ended = trials.find(({ status }) => status?.completionTime);
       if (!ended) return probe(trials);
       const { phase, reason, message } = ended.status ?? {};
-      throw new Hopeless(`While waiting for ${what}, ${ended.metadata.name} ended as ${phase}. ${reason}: ${message}`);
+      throw new StopWaiting(
+        `While waiting for ${what}, ${ended.metadata.name} ended as ${phase}. ${reason}: ${message}`,
+      );
     });
   }
 

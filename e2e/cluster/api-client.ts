@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { parse } from 'yaml';
 
 /**
- * Reads from the API server over kept connections: tests poll a lot, and each kubectl costs a tenth of a CPU second.
+ * Reads from the API server over keep-alive connections: tests poll a lot, and each kubectl costs a tenth of a CPU second.
  * It shares no code with the operator's client, so that a fault there cannot hide itself.
  */
 export class ApiClient {
@@ -40,7 +40,7 @@ export class ApiClient {
 
   /**
    * Reports each object as ADDED and resolves, then reports every change until `signal`. A watch that may have missed
-   * one ends in an unhandled rejection: a test that counts on silence must not pass because its watch was dead.
+   * one ends in an unhandled rejection: a test that expects no change must not pass because its watch was dead.
    */
   async watch<T>(path: string, signal: AbortSignal, onChange: (type: string, object: T) => void): Promise<void> {
     const list = await this.read(path);

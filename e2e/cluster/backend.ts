@@ -15,10 +15,10 @@ export interface Handle {
   programs?: string;
 }
 
-/** One way to run a one-node Kubernetes. All else is built on these few calls, and is the same for both ways. */
+/** One way to run a one-node Kubernetes. Everything else is built on these calls, and is the same for both backends. */
 export interface Backend {
   /** Why it cannot run on this machine, if it cannot. */
-  obstacle(): Promise<string | undefined>;
+  whyUnavailable(): Promise<string | undefined>;
   /** Installs the programs that it needs. */
   install(): Promise<void>;
   /** Starts the node and writes `KUBECONFIG`. The cluster outlives this process. */

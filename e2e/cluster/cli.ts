@@ -1,4 +1,4 @@
-// A standing test cluster for contributors. While it runs, the scenarios use it and start none of their own.
+// A long-running test cluster for contributors. While it runs, the scenarios use it and start none of their own.
 import { spawnSync } from 'node:child_process';
 import { Command } from 'commander';
 import { reportFailure, say } from '../../scripts/process.ts';

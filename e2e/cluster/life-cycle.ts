@@ -20,14 +20,14 @@ export class NoCluster extends Error {}
 export async function pickBackend(): Promise<Backend> {
   const wanted = process.env.TUNELET_CLUSTER;
   if (wanted && !Object.hasOwn(BACKENDS, wanted)) throw new Error(`TUNELET_CLUSTER is "${wanted}": use kind or native`);
-  const obstacles = [];
+  const problems = [];
   for (const [name, backend] of Object.entries(BACKENDS)) {
     if (wanted && name !== wanted) continue;
-    const obstacle = await backend.obstacle();
-    if (!obstacle) return backend;
-    obstacles.push(`the ${name} cluster cannot start: ${obstacle}`);
+    const problem = await backend.whyUnavailable();
+    if (!problem) return backend;
+    problems.push(`the ${name} cluster cannot start: ${problem}`);
   }
-  throw new NoCluster(obstacles.join('; '));
+  throw new NoCluster(problems.join('; '));
 }
 
 /** This checkout's cluster, if one is running. */
@@ -74,10 +74,10 @@ export async function stopCluster(cluster: Cluster): Promise<void> {
   await rm(join(STATE, 'containerd'), { recursive: true, force: true });
 }
 
-/** The standing cluster, or else a new one. `release` stops only a new one. */
+/** The running cluster, or else a new one. `release` stops only a new one. */
 export async function acquireCluster(): Promise<{ cluster: Cluster; release: () => Promise<void> }> {
-  const standing = await findCluster();
-  if (standing) return { cluster: standing, release: async () => {} };
+  const running = await findCluster();
+  if (running) return { cluster: running, release: async () => {} };
   const cluster = await startCluster();
   return { cluster, release: () => stopCluster(cluster) };
 }

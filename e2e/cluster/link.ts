@@ -8,11 +8,11 @@ import type { Cluster } from './cluster.ts';
 
 export interface Faults {
   bytesPerSecond?: number;
-  /** Asked with a connection's bytes so far, before more are passed on. True drops that connection. */
+  /** Called with a connection's bytes so far, before more are passed on. True drops that connection. */
   cut?: (bytes: number) => boolean;
 }
 
-/** Writes a kubeconfig that leads to the API server over a poor line on loopback. Returns the way to close the line. */
+/** Writes a kubeconfig that leads to the API server over a slow or failing proxy on loopback. Returns a function that closes it. */
 export async function poorLink(cluster: Cluster, kubeconfig: string, faults: Faults): Promise<() => void> {
   const config = parse(readFileSync(cluster.kubeconfig, 'utf8'));
   const url = new URL(config.clusters[0].cluster.server);

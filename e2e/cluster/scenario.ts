@@ -17,7 +17,7 @@ import { image } from './images.ts';
 import { runningCluster } from './life-cycle.ts';
 import { forward, restrictedTemplate, signalContainer, type TemplateOptions } from './pods.ts';
 import { query, type Sample } from './prometheus.ts';
-import { Hopeless, until } from './until.ts';
+import { StopWaiting, until } from './until.ts';
 import { createWorkspace, deleteWorkspace } from './workspace.ts';
 
 const CLAIM = 'volume';
@@ -138,18 +138,18 @@ export class Scenario {
   waitFor(name: string, type: Condition['type'], timeoutMs = 300_000): Promise<Experiment> {
     const probe = async (): Promise<Experiment | undefined> => {
       const experiment = await this.experiment(name);
-      const holding = (experiment.status?.conditions ?? []).filter(
+      const trueConditions = (experiment.status?.conditions ?? []).filter(
         (it) => it.status === 'True' && it.observedGeneration === experiment.metadata.generation,
       );
-      if (holding.some((it) => it.type === type)) return experiment;
-      const end = holding.find((it) => it.type !== 'Stalled');
-      if (end) throw new Hopeless(`${name} is ${end.type}, not ${type}. ${end.reason}: ${end.message}`);
+      if (trueConditions.some((it) => it.type === type)) return experiment;
+      const end = trueConditions.find((it) => it.type !== 'Stalled');
+      if (end) throw new StopWaiting(`${name} is ${end.type}, not ${type}. ${end.reason}: ${end.message}`);
       return undefined;
     };
     return until(`${name} to be ${type}`, probe, timeoutMs);
   }
 
-  /** Where a path that pods see lies on this machine. */
+  /** Where a path that pods see is on this machine. */
   volumePath(podPath: string = VOLUME_PATH): string {
     const inside = relative(VOLUME_PATH, podPath);
     if (inside.startsWith('..')) throw new Error(`${podPath} is not on the volume`);

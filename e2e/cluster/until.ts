@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export type Truthy<T> = Exclude<T, false | 0 | '' | null | undefined>;
 
 /** Thrown by a probe to end the wait: what it waits for can no longer happen. */
-export class Hopeless extends Error {}
+export class StopWaiting extends Error {}
 
-/** Asks `probe` until it gives a truthy value. Its errors count as "not yet", and the last is shown on a time-out. */
+/** Calls `probe` until it gives a truthy value. Its errors count as "not yet", and the last is shown on a time-out. */
 export async function until<T>(what: string, probe: () => T | Promise<T>, timeoutMs = 180_000): Promise<Truthy<T>> {
   const deadline = Date.now() + timeoutMs;
   for (;;) {
@@ -14,7 +14,7 @@ export async function until<T>(what: string, probe: () => T | Promise<T>, timeou
       const value = await probe();
       if (value) return value as Truthy<T>;
     } catch (error) {
-      if (error instanceof Hopeless) throw error;
+      if (error instanceof StopWaiting) throw error;
       cause = error;
     }
     if (Date.now() > deadline) throw new Error(`Gave up after ${timeoutMs / 1000} s of waiting for ${what}`, { cause });

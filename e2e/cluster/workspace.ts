@@ -12,7 +12,7 @@ export function restrictedNamespace(name: string): object {
   return { apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } };
 }
 
-/** Makes a `restricted` namespace with a bound ReadWriteMany claim, and returns the claim's folder on this machine. */
+/** Creates a `restricted` namespace with a bound ReadWriteMany claim, and returns the claim's folder on this machine. */
 export async function createWorkspace(cluster: Cluster, namespace: string, claim: string): Promise<string> {
   const folder = join(VOLUMES, namespace);
   await mkdir(folder, { recursive: true });
@@ -50,7 +50,7 @@ export async function createWorkspace(cluster: Cluster, namespace: string, claim
 export async function deleteWorkspace(cluster: Cluster, namespace: string): Promise<void> {
   const objects = [`namespace/${namespace}`, `persistentvolume/${namespace}`];
   await cluster.kubectl(['delete', ...objects, '--wait=false', '--ignore-not-found']);
-  // The namespace controller would get to them only after five seconds.
+  // The namespace controller would delete them only after five seconds.
   await cluster.kubectl(['delete', 'pods', '--all', `--namespace=${namespace}`, '--grace-period=1', '--wait=false']);
   await until(`the pods of ${namespace} to end`, async () => {
     const { items } = await cluster.api<{ items: unknown[] }>(`/api/v1/namespaces/${namespace}/pods`);

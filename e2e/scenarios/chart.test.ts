@@ -21,8 +21,8 @@ async function answers(s, user, questions) {
   return result;
 }
 
-async function expectRights(s, user, rights) {
-  expect(await answers(s, user, Object.keys(rights))).toEqual(rights);
+async function expectPermissions(s, user, permissions) {
+  expect(await answers(s, user, Object.keys(permissions))).toEqual(permissions);
 }
 
 afterAll(async () => installChart(await runningCluster()));
@@ -31,11 +31,11 @@ test('the built-in view and edit roles reach Experiments, but not what only the 
   for (const role of ['view', 'edit']) {
     await s.kubectl('create', 'rolebinding', role, `--clusterrole=${role}`, `--user=${role}-user`);
   }
-  await s.until('the roles to be gathered', async () => {
+  await s.until('the roles to be aggregated', async () => {
     return (await answers(s, 'edit-user', ['create experiments']))['create experiments'] === 'yes';
   });
-  await expectRights(s, 'view-user', { 'watch trials': 'yes', 'create experiments': 'no', 'delete trials': 'no' });
-  await expectRights(s, 'edit-user', {
+  await expectPermissions(s, 'view-user', { 'watch trials': 'yes', 'create experiments': 'no', 'delete trials': 'no' });
+  await expectPermissions(s, 'edit-user', {
     'delete trials': 'yes',
     'patch trials': 'no',
     'update experiments --subresource=status': 'no',
@@ -64,7 +64,7 @@ test('the packaged chart upgrades the CRDs, and confines the operator to a list 
 
   const definition = JSON.parse(await s.kubectl('get', 'crd', 'experiments.tunelet.dev', '--output=json'));
   expect(definition.metadata.labels['app.kubernetes.io/version']).toBe('9.9.9');
-  await expectRights(s, OPERATOR, {
+  await expectPermissions(s, OPERATOR, {
     'create pods': 'yes',
     'delete experiments': 'yes',
     'delete experiments --namespace=default': 'no',

@@ -41,7 +41,7 @@ async function leaderGauge(s, pod) {
   };
 }
 
-/** Waits until the Trial's status, which only an operator writes, has moved on. */
+/** Waits until the Trial's status, which only an operator writes, has advanced. */
 async function advances(s, trial) {
   const { iteration } = (await s.get('trials', trial)).status;
   await s.until(`${trial} to advance`, async () => (await s.get('trials', trial)).status.iteration > iteration);
@@ -95,7 +95,7 @@ describe('the control plane', () => {
     await submit(s, 'grid', { trials: 30, config: { stepMs: 250 }, workers, budget: { parallel: 2 } });
     await submit(s, 'pbt', pbt);
     const pod = await leader(s.cluster);
-    await s.until('both to be under way', async () => {
+    await s.until('both to be running', async () => {
       const ended = (await s.trials('grid')).filter(({ status }) => status?.phase === 'Succeeded');
       return ended.length > 0 && (await s.trials('pbt')).some(({ spec }) => spec.restore);
     });
@@ -106,22 +106,22 @@ describe('the control plane', () => {
     expect(points.map(({ spec }) => spec.parameters.x).sort((a, b) => a - b)).toEqual([...Array(30).keys()]);
     for (const trial of points) expectUnbroken(s, grid, trial);
     await s.waitFor('pbt', 'Complete');
-    const course = async (name) =>
+    const history = async (name) =>
       (await s.trials(name)).map(({ status }) => ({
         value: status.value,
         count: status.metrics.count,
         exploits: status.exploits?.map(({ iteration, donor, parameters }) => [iteration, donor.at(-1), parameters]),
       }));
-    expect(await course('pbt')).toEqual(await course('calm'));
+    expect(await history('pbt')).toEqual(await history('calm'));
   });
 
-  test('a trial trains on through an upgrade, a failover, an outage of the API server and a reinstall', async ({
+  test('a trial keeps training through an upgrade, a failover, an outage of the API server and a reinstall', async ({
     s,
   }) => {
     await submit(s, 'run', { config: { gated: true }, storage: { claimName: s.claim, onDelete: 'Delete' } });
     await training(s, 'run');
     const running = await s.experiment('run');
-    const trainsOn = async (steps) => {
+    const keepsTraining = async (steps) => {
       const count = () => resultsOf(s, running, 0).flat().length;
       const goal = count() + steps;
       await s.until(`${steps} more steps`, () => count() >= goal);
@@ -135,16 +135,16 @@ describe('the control plane', () => {
     await newTerm(s, () => s.signal(frozen, 'operator', 'SIGSTOP', OPERATOR_NAMESPACE));
     await advances(s, 'run-0');
     await s.signal(frozen, 'operator', 'SIGCONT', OPERATOR_NAMESPACE);
-    await s.until('the old leader to stand down', async () => !(await leaderGauge(s, frozen)).leads);
+    await s.until('the old leader to stop leading', async () => !(await leaderGauge(s, frozen)).leads);
     expect(await leaderGauge(s, frozen)).toEqual({ leads: false, showsExperiments: false });
     expect(await leaderGauge(s, await leader(s.cluster))).toEqual({ leads: true, showsExperiments: true });
 
-    await s.cluster.withoutApiServer(() => trainsOn(10));
+    await s.cluster.withoutApiServer(() => keepsTraining(10));
     await advances(s, 'run-0');
 
     await uninstallChart(s.cluster);
     expect((await s.experiment('run')).metadata.finalizers ?? []).toEqual([]);
-    await trainsOn(5);
+    await keepsTraining(5);
     await installChart(s.cluster, { sidecar: { image: 'no-such-sidecar' }, images: { pullPolicy: 'Never' } });
     await submit(s, 'later', { budget: { retries: 0 } });
     expect(await stalled(s, 'later', 'ImageUnavailable')).toMatch(/container tunelet.*no-such-sidecar/);

@@ -50,7 +50,7 @@ async function download(kubeconfig) {
   return { home, to, ...(await s.tunelet('download', 'big', '--kubeconfig', kubeconfig, '--to', to)) };
 }
 
-test('a line slower than the volume brings every byte at the first try', async () => {
+test('a connection slower than the volume delivers every byte at the first try', async () => {
   const { code, stderr, to } = await download(await over({ bytesPerSecond: 1.5e6 }));
   expect(code, stderr).toBe(0);
   expect(stderr).not.toContain('trying again');
@@ -65,7 +65,7 @@ test('a dropped connection is tried again', async () => {
   expect(digest(to)).toBe(stored);
 });
 
-test('a line that always drops is an error, and leaves no part of a download', async () => {
+test('a connection that always drops is an error, and leaves no part of a download', async () => {
   const { code, stderr, home } = await download(await over({ cut: (bytes) => bytes > 5e6 }));
   expect(code).toBe(1);
   expect(stderr).toMatch(/the transfer failed 3 times; the last one was cut short after \d+ bytes/);
@@ -89,7 +89,7 @@ test('Ctrl-C leaves no part of a download, and no pod', async () => {
   await s.until('the helper pods to go', async () => (await s.list('pods')).length === 0);
 });
 
-test('the rights that the manual lists are enough, and a missing one is named', async () => {
+test('the permissions that the manual lists are enough, and a missing one is named', async () => {
   await s.kubectl('create', 'serviceaccount', 'reader');
   const config = parse(readFileSync(s.cluster.kubeconfig, 'utf8'));
   config.users[0].user = { token: (await s.kubectl('create', 'token', 'reader')).trim() };

@@ -16,7 +16,7 @@ async function observe(s) {
   const look = async () => {
     const pods = (await s.pods(NAME)).filter(({ metadata }) => metadata.labels['tunelet.dev/role'] === 'trials');
     for (const pod of pods) seen.pods.set(pod.metadata.uid, pod);
-    // A pod that is on its way out has finished training, and its successor may start.
+    // A pod that is terminating has finished training, and its successor may start.
     const training = pods.filter(
       ({ metadata, status }) =>
         !metadata.deletionTimestamp &&
@@ -55,8 +55,8 @@ test('the Fashion-MNIST example trains a population of 4 in 2 of the 4 GPUs', as
     const [pod] = await s.pods(NAME);
     return /^.*GPU.*$/m.exec(await s.kubectl('logs', pod.metadata.name, '--container=trainable'))?.[0];
   };
-  const [seen, greeting] = await Promise.all([observe(s), s.until('a trial to name its device', deviceLine, 240_000)]);
-  expect(greeting).toBe('No GPU: training on the CPU with native TensorFlow.');
+  const [seen, deviceLog] = await Promise.all([observe(s), s.until('a trial to name its device', deviceLine, 240_000)]);
+  expect(deviceLog).toBe('No GPU: training on the CPU with native TensorFlow.');
 
   const experiment = await s.waitFor(NAME, 'Complete');
   const trials = await s.trials(NAME);

@@ -39,9 +39,9 @@ describe.concurrent('the life cycle of an experiment', () => {
   test.for(MODES)('%s: a deleted Trial ends, and a lower parallel loses nothing', async (reuse, { s }) => {
     const checkpoints = { every: 1 };
     await submit(s, 'run', { trials: 3, config: gated, checkpoints, workers: { reuse }, budget: { parallel: 3 } });
-    const [{ status: doomed }] = await training(s, 'run', 3);
+    const [{ status: deleted }] = await training(s, 'run', 3);
     await s.kubectl('delete', 'trial', 'run-0');
-    await s.until('its pod to end', async () => !(await s.get('pods', doomed.worker)));
+    await s.until('its pod to end', async () => !(await s.get('pods', deleted.worker)));
     await edit(s, 'run', { budget: { parallel: 1 } });
     await training(s, 'run', 1);
     finish(s, 'run');
@@ -52,7 +52,7 @@ describe.concurrent('the life cycle of an experiment', () => {
     for (const trial of trials) expectUnbroken(s, experiment, trial);
   });
 
-  test.for(MODES)('%s: running out of memory is named, and a higher limit mends it', async (reuse, { s }) => {
+  test.for(MODES)('%s: running out of memory is named, and a higher limit fixes it', async (reuse, { s }) => {
     const limit = (memory) => s.template({ container: { resources: { limits: { memory } } } });
     const spec = { config: { megabytes: 200 }, workers: { reuse }, template: limit('96Mi') };
     await submit(s, 'run', { ...spec, trials: 2, budget: { trials: 1, retries: 0 } });
@@ -63,7 +63,7 @@ describe.concurrent('the life cycle of an experiment', () => {
     expect((await s.waitFor('run', 'Complete')).status.trials).toMatchObject({ failed: 1, succeeded: 1 });
   });
 
-  test.for(MODES)('%s: a trainable that always throws fails with its words', async (reuse, { s }) => {
+  test.for(MODES)('%s: a trainable that always throws fails with its message', async (reuse, { s }) => {
     const budget = { retries: 1, maxFailedTrials: 0 };
     await submit(s, 'run', { trials: 50, config: { fail: 'the data is on fire' }, workers: { reuse }, budget });
     const { status } = await s.waitFor('run', 'Failed');
@@ -125,7 +125,7 @@ describe.concurrent('the life cycle of an experiment', () => {
     await advertise(null);
   });
 
-  test('a killed sidecar or trainable uses a retry, and the trial goes on from a checkpoint', async ({ s }) => {
+  test('a killed sidecar or trainable uses a retry, and the trial resumes from a checkpoint', async ({ s }) => {
     await submit(s, 'run', { config: gated, checkpoints: { every: 2 } });
     await s.until('a checkpoint', async () => (await s.get('trials', 'run-0')).status.checkpoint);
     await s.signal((await attemptRuns(s, 'run-0', 0)).worker, 'tunelet', 'SIGKILL');
@@ -139,7 +139,7 @@ describe.concurrent('the life cycle of an experiment', () => {
     expect(await reasons(s, 'run')).toEqual(expect.arrayContaining(['SidecarExited', 'ContainerExited']));
   });
 
-  test.for(MODES)('%s: a foreign sidecar that never exits does not keep the GPU', async (reuse, { s }) => {
+  test.for(MODES)('%s: a third-party sidecar that never exits does not keep the GPU', async (reuse, { s }) => {
     const { image } = s.template().spec.containers[0];
     const pod = { terminationGracePeriodSeconds: 5, containers: [{ name: 'proxy', image, command: ['sleep', '600'] }] };
     await submit(s, 'run', { template: s.template({ gpus: 1, pod }), workers: { reuse } });
@@ -147,7 +147,7 @@ describe.concurrent('the life cycle of an experiment', () => {
     await noPods(s, 'run');
   });
 
-  test('a long name that starts with a digit and has dots runs, and a raised budget goes on', async ({ s }) => {
+  test('a long name that starts with a digit and has dots runs, and a raised budget resumes it', async ({ s }) => {
     const name = '9.lives.'.padEnd(63, 'x');
     await expect(submit(s, `${name}x`)).rejects.toThrow(/63/);
     await submit(s, name, { trials: 3, workers: { reuse: 'Process' }, budget: { trials: 1 } });
@@ -217,7 +217,7 @@ describe.concurrent('the life cycle of an experiment', () => {
     },
   );
 
-  test('onDelete: Delete does not hold up the deletion of a namespace', async ({ s }) => {
+  test('onDelete: Delete does not block the deletion of a namespace', async ({ s }) => {
     await submit(s, 'run', { config: gated, storage: { claimName: s.claim, onDelete: 'Delete' } });
     await training(s, 'run');
     expect((await s.experiment('run')).metadata.finalizers).toHaveLength(1);

@@ -13,7 +13,7 @@ const example = (file) => readFileSync(join(ROOT, 'examples/pytorch', file), 'ut
 
 // Building and importing an image with PyTorch takes minutes, so it is hard-linked onto the volume instead.
 const LIBRARIES = `${VOLUME_PATH}/environment`;
-/** Stands before Python, and refuses an image that has Node. */
+/** Runs before Python, and refuses an image that has Node. */
 const WITHOUT_NODE = ['sh', '-c', `! command -v node && exec ${LIBRARIES}/bin/python "$@"`, 'sh'];
 
 test.each([0, 4242])('the PyTorch example runs PBT in an image with no Node, as user %i', async (user) => {

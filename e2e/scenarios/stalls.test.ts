@@ -20,7 +20,7 @@ async function expectMended(s) {
   expect((await s.trials('run')).map((trial) => trial.status.failures ?? 0)).toEqual([0]);
 }
 
-describe.concurrent('an experiment that cannot advance says why, and goes on once that is mended', () => {
+describe.concurrent('an experiment that cannot advance says why, and continues once that is fixed', () => {
   test.for(MODES)('%s: each fault of a template in turn', async (reuse, { s }) => {
     const faults = [
       ['InsufficientCapacity', /64 of nvidia.com\/gpu.*autoscaler/, s.template({ gpus: 64 })],
@@ -56,7 +56,7 @@ describe.concurrent('an experiment that cannot advance says why, and goes on onc
     await expectMended(s);
   });
 
-  test('with an autoscaler declared, a pod too large for any node is made and waits', async ({ s }) => {
+  test('with an autoscaler declared, a pod too large for any node is created and waits', async ({ s }) => {
     await submit(s, 'run', { workers: { autoscaler: true }, template: s.template({ gpus: 64 }) });
     expect(await stalled(s, 'run', 'Unschedulable')).toContain('Insufficient nvidia.com/gpu');
     expect(await s.pods('run')).toHaveLength(1);
@@ -113,7 +113,7 @@ describe.concurrent('an experiment that cannot advance says why, and goes on onc
     await expectMended(s);
   });
 
-  test('a template that is no valid pod fails before any pod, and as a later edit only stalls', async ({ s }) => {
+  test('a template that is not a valid pod fails before any pod, and as a later edit only stalls', async ({ s }) => {
     await submit(s, 'run', { config: { gated: true }, template: s.template({ container: { workdir: '/' } }) });
     expect((await s.waitFor('run', 'Failed')).status).toMatchObject({
       reason: 'InvalidSpec',

@@ -15,7 +15,7 @@ const FLOOD = `export default class {
 }`;
 
 describe.concurrent('an experiment that goes wrong', () => {
-  test('a flood of results, names and output holds up neither its neighbour nor its own suspension', async ({ s }) => {
+  test('a flood of results, names and output delays neither its neighbour nor its own suspension', async ({ s }) => {
     const restarts = async () =>
       (await operatorPods(s.cluster)).map(({ status }) => status.containerStatuses[0].restartCount);
     const before = await restarts();

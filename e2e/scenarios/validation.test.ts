@@ -12,7 +12,7 @@ import { KubeClient } from '../../operator/cluster/kube/client.ts';
 import { pathOf } from '../../operator/cluster/kube/paths.ts';
 import { openScenario } from '../cluster/scenario.ts';
 
-// Every experiment here is suspended, so the operator judges it and starts no pod.
+// Every experiment here is suspended, so the operator validates it and starts no pod.
 const experimentOf = (name, spec) => ({
   apiVersion: API_VERSION,
   kind: 'Experiment',
@@ -43,7 +43,7 @@ function readerVerdict(file, place) {
   }
 }
 
-/** Creates them all, and compares what the cluster makes of each with what the file reader does. */
+/** Creates them all, and compares the cluster's answer for each with the file reader's. */
 async function expectAgreement(s, specs, place) {
   const experiments = specs.map((spec, index) => experimentOf(`case-${index}`, spec));
   const client = clientOf(s);
@@ -59,7 +59,7 @@ async function expectAgreement(s, specs, place) {
     });
     atApply.push(await refusalIn(request));
   }
-  const stored = await s.until('the operator to judge them all', async () => {
+  const stored = await s.until('the operator to validate them all', async () => {
     const all = await s.list('experiments');
     return all.every(({ status }) => status?.phase === 'Suspended' || status?.reason === 'InvalidSpec') && all;
   });
@@ -126,7 +126,7 @@ it('reads YAML to the values that kubectl sends', async () => {
   );
 });
 
-it('lets only the budget, suspend, the template and the workers change', async () => {
+it('lets only the budget, suspend, the template, the workers and the TTL change', async () => {
   const s = await openScenario();
   const client = clientOf(s);
   await s.apply(experimentOf('fixed', population));

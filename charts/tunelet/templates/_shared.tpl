@@ -2,7 +2,7 @@
 {{- contains "tunelet" .Release.Name | ternary .Release.Name (printf "%s-tunelet" .Release.Name) | trunc 50 | trimSuffix "-" -}}
 {{- end -}}
 
-{{/* For what lies outside the release's namespace, where a release of the same name may also write. */}}
+{{/* For objects outside the release's namespace, which must not collide with another release of the same name. */}}
 {{- define "tunelet.globalName" -}}
 {{ include "tunelet.name" . }}-{{ .Release.Namespace }}
 {{- end -}}
@@ -92,7 +92,7 @@ env:
 
 {{/*
 A role and its binding to a ServiceAccount of the release. Takes root, name, account and rules, and optionally
-annotations. With `namespaces` it makes a Role in each, and otherwise one ClusterRole.
+annotations. With `namespaces` it creates a Role in each, and otherwise one ClusterRole.
 */}}
 {{- define "tunelet.grant" -}}
 {{- range $namespace := .namespaces | default (list "") }}

@@ -1,6 +1,6 @@
 {{- /*
 With no operator, its finalizers would block the deletion of an Experiment and of its namespace for ever.
-This runs after the operator has lost its rights, so that it cannot put one back, and so needs rights of its own.
+This runs after the operator has lost its permissions, so that it cannot add one again. So the hook needs its own.
 */}}
 {{- $name := printf "%s-uninstall" (include "tunelet.name" .) }}
 {{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}

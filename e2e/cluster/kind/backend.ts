@@ -22,7 +22,7 @@ function onNode({ id }: Handle, argv: string[]): string[] {
   return ['docker', 'exec', '--interactive', `--env=KUBECONFIG=${ADMIN_CONFIG}`, id, ...argv];
 }
 
-async function obstacle(): Promise<string | undefined> {
+async function whyUnavailable(): Promise<string | undefined> {
   if (!process.env.DOCKER_HOST && !SOCKETS.some((socket) => existsSync(socket))) return 'there is no Docker engine';
   if (!(await succeeds(['docker', 'info']))) return 'the Docker engine does not answer';
   if (await succeeds(['docker', 'image', 'inspect', NODE_IMAGE])) return undefined;
@@ -30,13 +30,13 @@ async function obstacle(): Promise<string | undefined> {
 }
 
 async function startContainer(): Promise<StartedTestContainer> {
-  // Its reaper would remove the node when this process ends, and a standing cluster has to outlive it.
+  // Its reaper would remove the node when this process ends, and a cluster from `up` has to outlive it.
   process.env.TESTCONTAINERS_RYUK_DISABLED ??= 'true';
   const { GenericContainer, Wait } = await import('testcontainers');
   class KindNode extends GenericContainer {
     constructor() {
       super(NODE_IMAGE);
-      // containerd cannot lay overlays on the container's own overlay, so /var is a volume.
+      // containerd cannot mount overlays on the container's own overlay, so /var is a volume.
       this.createOpts.Volumes = { '/var': {} };
       // systemd logs its progress only to a terminal.
       this.createOpts.Tty = true;
@@ -82,7 +82,7 @@ async function initialize(container: StartedTestContainer, handle: Handle): Prom
 }
 
 export const kind: Backend = {
-  obstacle,
+  whyUnavailable,
   onNode,
   stop,
 
@@ -105,7 +105,7 @@ export const kind: Backend = {
 
   isRunning: (handle) => succeeds(onNode(handle, ['true'])),
 
-  /** kubelet runs the API server for as long as its manifest lies in that folder. */
+  /** kubelet runs the API server for as long as its manifest is in that folder. */
   async setApiServer(handle, running) {
     const aside = '/kind/kube-apiserver.yaml';
     await run(onNode(handle, running ? ['mv', aside, API_MANIFEST] : ['mv', API_MANIFEST, aside]));

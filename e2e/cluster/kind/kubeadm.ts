@@ -27,7 +27,7 @@ export function kubeadmConfig(nodeIp: string, host: string): object[] {
         certSANs: [...new Set(['localhost', '127.0.0.1', host])],
         extraArgs: [{ name: 'enable-admission-plugins', value: `NodeRestriction,${ADMISSION_PLUGINS}` }],
       },
-      // Without an election these two sit out a restart of the API server, where they would otherwise exit.
+      // Without an election these two survive a restart of the API server, where they would otherwise exit.
       controllerManager: {
         extraArgs: [
           { name: 'leader-elect', value: 'false' },

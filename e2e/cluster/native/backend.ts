@@ -1,4 +1,4 @@
-// Real Kubernetes programs in their own namespaces, for machines without Docker. Ending the first process ends all.
+// Real Kubernetes programs in their own namespaces, for machines without Docker. Killing the first process stops them all.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { openSync } from 'node:fs';
@@ -21,7 +21,7 @@ const INIT = join(import.meta.dirname, 'init.ts');
 const kubernetes = (): Promise<string> => condaPrograms('kubernetes', CONDA_PACKAGES);
 const searchPath = (programs?: string): string => [programs, process.env.PATH].join(delimiter);
 
-/** Namespaces do not part cgroups, and a kubelet ends every pod there that is not its own. */
+/** Namespaces do not separate cgroups, and a kubelet kills every pod there that is not its own. */
 async function otherKubelet(): Promise<string | undefined> {
   for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
     if ((await readFile(`/proc/${pid}/comm`, 'utf8').catch(() => '')) === 'kubelet\n') return pid;
@@ -29,7 +29,7 @@ async function otherKubelet(): Promise<string | undefined> {
   return undefined;
 }
 
-async function obstacle(): Promise<string | undefined> {
+async function whyUnavailable(): Promise<string | undefined> {
   if (process.platform !== 'linux' || process.arch !== 'x64') return 'its programs exist only for Linux on x86-64';
   if (!canInstallDebianPackages()) return 'it needs root on Debian';
   if (!onPath('micromamba')) return 'micromamba is not on PATH';
@@ -73,7 +73,7 @@ async function isRunning({ id }: Handle): Promise<boolean> {
 }
 
 export const native: Backend = {
-  obstacle,
+  whyUnavailable,
   install,
   start,
   isRunning,

@@ -42,7 +42,7 @@ async function makeDebian(): Promise<void> {
     '--dpkgopt=path-exclude=/usr/share/doc/*',
     '--dpkgopt=path-exclude=/usr/share/locale/*',
     '--dpkgopt=force-unsafe-io',
-    // Builds reach the package registries as this machine does, which may be through a proxy with its own authority.
+    // Builds reach the package registries as this machine does, which may be through a proxy with its own certificate authority.
     `--customize-hook=upload ${CERTIFICATES} /usr/local/share/ca-certificates/machine.crt`,
     `--customize-hook=upload ${CERTIFICATES} ${CERTIFICATES}`,
     '--aptopt=Acquire::Check-Valid-Until "false"',

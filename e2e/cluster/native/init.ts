@@ -1,4 +1,4 @@
-// Runs inside the new network, mount, PID and host-name namespaces, and keeps the cluster's programs going.
+// Runs inside the new network, mount, PID and host-name namespaces, and keeps the cluster's programs running.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, openSync } from 'node:fs';
