@@ -11,9 +11,9 @@ import { models } from './parts/models.ts';
 import { type Schedule, schedules, withRamp } from './parts/schedules.ts';
 import { optimizers } from './parts/update-rules.ts';
 import { randomStream, withRandom } from './seeding.ts';
-import { assignValues, misfits, readWeights, variablesOf } from './weights.ts';
+import { assignValues, readWeights, unfillable, variablesOf } from './weights.ts';
 
-/** The half of a trainer that turns its config into parts. A `build` method looks a name up, unless it is overridden. */
+/** The base class of a trainer, which builds the parts that its config names. A `build` method looks a name up, unless it is overridden. */
 export abstract class Assembly<Extra> extends Hooks {
   config!: TrainerConfig & Extra;
   context!: Context;
@@ -53,7 +53,7 @@ export abstract class Assembly<Extra> extends Hooks {
     return withRamp(schedules.build(schedule), rampEpochs);
   }
 
-  /** Not by the trial's seed: a random split must be the same for all trials, or a donor's data leaks into validation. */
+  /** It does not use the trial's seed: a random split must be the same for all trials, or a donor's data leaks into validation. */
   protected assembleData(): Promise<void> {
     return withRandom(randomStream('dataset'), async () => {
       await this.beforeDataset();
@@ -93,14 +93,14 @@ export abstract class Assembly<Extra> extends Hooks {
     for (const part of this.#disposable.splice(0)) part.dispose();
   }
 
-  /** What does not fit keeps its initial values, as a new head on an old body must. */
+  /** Weights that do not fit keep their initial values, so a model can have a new head on a pretrained backbone. */
   async #loadPretrained(path: string): Promise<void> {
     const [variables, values] = [variablesOf(this.model), await readWeights(path)];
-    const skipped = misfits(variables, values);
+    const skipped = unfillable(variables, values);
     if (skipped.length === variables.size) {
       throw new Error(`config.pretrained: no weight in ${path} fits the model: ${skipped.join('; ')}`);
     }
     assignValues(variables, values);
-    if (skipped.length > 0) console.error(`Not taken from ${path}: ${skipped.join('; ')}`);
+    if (skipped.length > 0) console.error(`Not loaded from ${path}: ${skipped.join('; ')}`);
   }
 }

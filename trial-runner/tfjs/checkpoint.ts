@@ -14,7 +14,7 @@ const OPTIMIZER_FILE = 'optimizer.safetensors';
 const STATE_FILE = 'trainer.json';
 const FORMAT = 1;
 
-/** All that training has changed. The schedule's state is `epoch`, and the generators' is `iteration`. */
+/** Everything that training has changed. The schedule's state is `epoch`, and the generators' is `iteration`. */
 export interface Snapshot {
   iteration: number;
   epoch: number;

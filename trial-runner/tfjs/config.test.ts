@@ -17,7 +17,7 @@ function resolve(given, overlay, text = BASE) {
   return resolveConfig(given, { defaults: { batchSize: 7, optimizer: { name: 'sgd', lr: 9 } }, baseFile, overlay });
 }
 
-test('by path: maps merge, dots nest, and a dotted key that exists is taken whole', async () => {
+test('by path: maps merge, dots nest, and a dotted key that exists is not split', async () => {
   const given = { 'model.units.1': 9, model: { dropout: null }, 'new.deep.key': 1, 'TRAIN.EPOCHS': 5 };
   expect(await resolve(given, 'path')).toMatchObject({
     batchSize: 7,

@@ -9,7 +9,7 @@ import { merge, overlayByKey, overlayByPath, type Tree } from './overlay.ts';
 const LAUNCH_FOLDER = process.cwd();
 export const fromLaunchFolder = (path: string): string => resolve(LAUNCH_FOLDER, path);
 
-/** A name, and the options of the part that has it. */
+/** A part's name, and its options. */
 const part = (name: string) => z.looseObject({ name: z.string().default(name) });
 const count = z.int().min(1);
 
@@ -52,7 +52,7 @@ export interface ConfigSources {
   overlay: 'path' | 'key';
 }
 
-/** From weakest to strongest: the kit's defaults, the class's, the base file, and `given`. */
+/** Each overrides the one before: the kit's defaults, the class's, the base file, and `given`. */
 export async function resolveConfig(given: Tree, sources: ConfigSources): Promise<TrainerConfig> {
   const file = sources.baseFile === undefined ? {} : await readConfigFile(fromLaunchFolder(sources.baseFile));
   const base = merge(sources.defaults, file);

@@ -1,14 +1,16 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Assembly } from './assembly.ts';
 import { Sampler } from './sampler.ts';
 import { randomStream } from './seeding.ts';
-import type { Trainer } from './trainer.ts';
 import { valuesOf, variablesOf } from './weights.ts';
 
 const SHOWN = 8;
 
+type DumpedTrainer = Assembly<unknown> & { fingerprint(): number };
+
 /** For finding out why two runs differ. It draws from copies of the generators, so the run itself is unchanged. */
-export async function writeDebugDump(trainer: Trainer, batchSize: number): Promise<void> {
+export async function writeDebugDump(trainer: DumpedTrainer, batchSize: number): Promise<void> {
   const { seed, model, data, context } = trainer;
   const weights = [...valuesOf(variablesOf(model))].map(([name, values]) => [name, [...values.data.slice(0, SHOWN)]]);
   const dump = {

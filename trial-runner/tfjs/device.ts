@@ -15,7 +15,7 @@ const NATIVE_PACKAGES = ['@tensorflow/tfjs-node-gpu', '@tensorflow/tfjs-node'];
 const PLAIN: Device = { kind: 'js', description: 'No GPU: training in plain JavaScript, which is very slow.' };
 const load = createRequire(import.meta.url);
 
-/** Makes the best backend for `choice` the current one. A process's first native choice is its only one. */
+/** Makes the best backend for `choice` the current one. Native TensorFlow cannot change its device after it has loaded. */
 export async function selectDevice(choice: DeviceChoice): Promise<Device> {
   if (choice === 'js') return usePlainJavaScript();
   const problem = loadNative(choice);
@@ -48,7 +48,7 @@ function loadNative(choice: DeviceChoice): string | undefined {
   if (tf.findBackendFactory('tensorflow')) return undefined;
   // TensorFlow reads these once, as it loads.
   if (choice === 'cpu') process.env.CUDA_VISIBLE_DEVICES = '-1';
-  // Its start-up lines are noise, but for one who asked for a GPU they say why there is none.
+  // Its start-up lines are noise, but if a GPU was requested they say why there is none.
   if (choice !== 'gpu') process.env.TF_CPP_MIN_LOG_LEVEL ??= '2';
   // Otherwise the first trial on a shared GPU takes all of its memory.
   process.env.TF_FORCE_GPU_ALLOW_GROWTH ??= 'true';

@@ -26,7 +26,7 @@ export function evaluate(split: Split, { model, loss, metrics, batchSize }: Scor
       for (const row of rows(outputs)) predictions.outputs.push(row);
     });
   }
-  // Outputs of NaN still have an arg max, and that would pass for an accuracy.
+  // Outputs of NaN still have an arg max, and that would look like a real accuracy.
   const scores = [...metrics].map(([name, metric]) => [
     name,
     Number.isFinite(total) ? metric(predictions) : Number.NaN,

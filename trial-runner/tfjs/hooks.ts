@@ -2,7 +2,7 @@ import type { Metrics } from '../node/trainable.ts';
 
 type Done = void | Promise<void>;
 
-/** Where a subclass may step in. Each does nothing unless it is overridden, and may be async. */
+/** The hooks that a subclass may override. Each does nothing unless it is overridden, and may be async. */
 export abstract class Hooks {
   protected beforeDataset(): Done {}
   protected afterDataset(): Done {}

@@ -1,6 +1,5 @@
 export * as tf from '@tensorflow/tfjs';
 export type { Context, Metrics } from '../node/trainable.ts';
-export type { TrainOptions, TrainResult } from './alone.ts';
 export type { TrainerConfig, TrainerInput } from './config.ts';
 export { type Device, selectDevice, visibleGpus } from './device.ts';
 export { Optimizer } from './optimizer.ts';
@@ -11,6 +10,7 @@ export { models } from './parts/models.ts';
 export { type Schedule, schedules } from './parts/schedules.ts';
 export { optimizers, type UpdateRule } from './parts/update-rules.ts';
 export { type NamedValues, readSafetensors, type Values, writeSafetensors } from './safetensors.ts';
+export type { TrainOptions, TrainResult } from './standalone.ts';
 export { accuracy, f1, mcc, prAuc, precision, recall, rocAuc, spearman } from './statistics.ts';
 export { Trainer } from './trainer.ts';
 export { tune } from './tune.ts';

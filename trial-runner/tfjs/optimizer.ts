@@ -4,7 +4,7 @@ import type { UpdateRule } from './parts/update-rules.ts';
 import type { NamedValues } from './safetensors.ts';
 import { type NamedVariables, valuesOf } from './weights.ts';
 
-/** What an optimizer has learned. It holds no hyperparameter, so a load cannot bring back a donor's rate. */
+/** What an optimizer has learned. It holds no hyperparameter, so a load cannot restore a donor's rate. */
 export interface OptimizerState {
   name: string;
   updates: number;
@@ -45,7 +45,7 @@ export class Optimizer {
     return { name: this.options.name, updates: this.#updates, slots: valuesOf(this.#slots) };
   }
 
-  /** Another optimizer's state means nothing to this one, which then starts afresh. */
+  /** Another optimizer's state means nothing to this one, which then starts from scratch. */
   restore(state: OptimizerState): void {
     this.dispose();
     if (state.name !== this.options.name) return;

@@ -2,7 +2,7 @@ export type Tree = Record<string, unknown>;
 
 const isTree = (value: unknown): value is Tree => typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** Merges maps and replaces all else. */
+/** Merges maps and replaces everything else. */
 export function merge(base: Tree, changes: Tree): Tree {
   const entries = Object.entries(changes).map(([key, value]) => {
     const old = base[key];
@@ -11,7 +11,7 @@ export function merge(base: Tree, changes: Tree): Tree {
   return { ...base, ...Object.fromEntries(entries) };
 }
 
-/** As `merge`, but a key such as `optimizer.lr` or `model.units.0` is a path, unless the base has that very key. */
+/** As `merge`, but a key such as `optimizer.lr` or `model.units.0` is a path, unless the base has exactly that key. */
 export function overlayByPath(base: Tree, changes: Tree): Tree {
   const result = structuredClone(base);
   for (const [key, value] of Object.entries(changes)) {
@@ -23,7 +23,7 @@ export function overlayByPath(base: Tree, changes: Tree): Tree {
 function setPath(node: Tree, [key = '', ...rest]: string[], value: unknown, path: string): void {
   if (key === '__proto__') throw new Error(`config: ${path} is not a usable key`);
   if (Array.isArray(node) && !(/^\d+$/.test(key) && Number(key) <= node.length)) {
-    throw new Error(`config: ${path} leads into a list of ${node.length}, which has no place "${key}"`);
+    throw new Error(`config: ${path} leads into a list of ${node.length}, which has no index "${key}"`);
   }
   const old = Object.hasOwn(node, key) ? node[key] : undefined;
   if (rest.length === 0) {
@@ -36,7 +36,7 @@ function setPath(node: Tree, [key = '', ...rest]: string[], value: unknown, path
   setPath(child as Tree, rest, value, path);
 }
 
-/** Overwrites each key that is named in `changes`, at any depth. One that is nowhere must be in `newKeys`. */
+/** Overwrites each key that is named in `changes`, at any depth. A key that is not found must be in `newKeys`. */
 export function overlayByKey(base: Tree, changes: Tree, newKeys: string[] = []): Tree {
   const unused = new Set(Object.keys(changes));
   const visit = (node: unknown): unknown => {

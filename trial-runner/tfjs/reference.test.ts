@@ -23,7 +23,7 @@ function cases() {
     scores.flatMap((score) => [
       ...labels(2).map((label) => ({ task: 'binary', targets: table(rows, 1, label), outputs: table(rows, 1, score) })),
       { task: 'binary', targets: table(rows, 3, () => below(2)), outputs: table(rows, 3, score) },
-      // Softmax rounds tied logits apart in ways that depend on the order of a sum, but not with two classes.
+      // Softmax rounds equal logits differently, in ways that depend on the order of a sum, but not with two classes.
       ...labels(2).map((label) => ({
         task: 'multiclass',
         targets: table(rows, 1, label),
@@ -82,7 +82,7 @@ test('mixed types, scalars and empty tensors go to Python and back', async () =>
   expect(await readSafetensors(paths.to)).toEqual(tensors);
 });
 
-test('TensorBoard reads the images, and the scalars of a run alone', async () => {
+test('TensorBoard reads the images, and the scalars of a standalone run', async () => {
   class Drawing extends Blobs {
     afterIteration() {
       this.logImage('grey', tf.tensor([[0, 0.2, 7]]));

@@ -51,7 +51,7 @@ export async function readSafetensors(path: string): Promise<NamedValues> {
 
 function decode(file: Buffer): NamedValues {
   const start = file.length < 8 ? Number.POSITIVE_INFINITY : 8 + Number(file.readBigUInt64LE());
-  if (start > file.length) throw new Error('its header is cut short');
+  if (start > file.length) throw new Error('its header is truncated');
   const { __metadata__, ...header } = JSON.parse(file.toString('utf8', 8, start));
   const tensors: NamedValues = new Map();
   for (const [name, entry] of Object.entries(header)) {
@@ -63,7 +63,7 @@ function decode(file: Buffer): NamedValues {
     }
     const data = new ARRAYS[dtype as DataType](elementCount(shape));
     if (offsets[1] - offsets[0] !== data.byteLength) throw new Error(`the size of ${name} does not fit its shape`);
-    if (start + offsets[1] > file.length) throw new Error(`${name} is cut short`);
+    if (start + offsets[1] > file.length) throw new Error(`${name} is truncated`);
     file.copy(new Uint8Array(data.buffer), 0, start + offsets[0], start + offsets[1]);
     tensors.set(name, { shape, data });
   }

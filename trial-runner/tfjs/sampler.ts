@@ -1,6 +1,6 @@
 import { randomStream } from './seeding.ts';
 
-/** How far training has come through the endless sequence of shuffled passes over the data. */
+/** Training's position in the endless sequence of shuffled passes over the data. */
 export interface Position {
   pass: number;
   offset: number;

@@ -62,20 +62,20 @@ export function spearman(a: Numbers, b: Numbers): number {
   return dot(x, y) / Math.sqrt(dot(x, x) * dot(y, y));
 }
 
-interface Tally {
+interface ClassCounts {
   actual: number;
   predicted: number;
   hits: number;
 }
 
 /** For each class that is among the labels or the predictions. */
-function tallies(labels: Numbers, predictions: Numbers): Map<number, Tally> {
+function countClasses(labels: Numbers, predictions: Numbers): Map<number, ClassCounts> {
   requirePairs(labels, predictions);
-  const result = new Map<number, Tally>();
-  const of = (label: number): Tally => {
-    const tally = result.get(label) ?? { actual: 0, predicted: 0, hits: 0 };
-    result.set(label, tally);
-    return tally;
+  const result = new Map<number, ClassCounts>();
+  const of = (label: number): ClassCounts => {
+    const counts = result.get(label) ?? { actual: 0, predicted: 0, hits: 0 };
+    result.set(label, counts);
+    return counts;
   };
   for (let index = 0; index < labels.length; index++) {
     const [actual, predicted] = [of(at(labels, index)), of(at(predictions, index))];
@@ -86,29 +86,29 @@ function tallies(labels: Numbers, predictions: Numbers): Map<number, Tally> {
   return result;
 }
 
-const total = (classes: Map<number, Tally>, term: (tally: Tally) => number): number =>
-  classes.values().reduce((sum, tally) => sum + term(tally), 0);
+const total = (classes: Map<number, ClassCounts>, term: (counts: ClassCounts) => number): number =>
+  classes.values().reduce((sum, counts) => sum + term(counts), 0);
 
 /** `accuracy_score`. */
 export function accuracy(labels: Numbers, predictions: Numbers): number {
-  return total(tallies(labels, predictions), ({ hits }) => hits) / labels.length;
+  return total(countClasses(labels, predictions), ({ hits }) => hits) / labels.length;
 }
 
 /** `matthews_corrcoef`, for any number of classes (Gorodkin 2004). 0 when either side has only one class. */
 export function mcc(labels: Numbers, predictions: Numbers): number {
-  const classes = tallies(labels, predictions);
+  const classes = countClasses(labels, predictions);
   const size = labels.length;
   const covariance = total(classes, ({ hits, actual, predicted }) => hits * size - actual * predicted);
-  const spread = (side: keyof Tally): number => size ** 2 - total(classes, (tally) => tally[side] ** 2);
+  const spread = (side: keyof ClassCounts): number => size ** 2 - total(classes, (counts) => counts[side] ** 2);
   return ratio(covariance, Math.sqrt(spread('actual') * spread('predicted')));
 }
 
 /** `binary` scores the class 1, and `macro` is the plain mean over the classes. An undefined ratio is 0. */
 export type Average = 'binary' | 'macro';
 
-function averaged(score: (tally: Tally) => number) {
+function averaged(score: (counts: ClassCounts) => number) {
   return (labels: Numbers, predictions: Numbers, average: Average = 'binary'): number => {
-    const classes = tallies(labels, predictions);
+    const classes = countClasses(labels, predictions);
     if (average === 'macro') return total(classes, score) / classes.size;
     return score(classes.get(1) ?? { actual: 0, predicted: 0, hits: 0 });
   };

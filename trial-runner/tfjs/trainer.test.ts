@@ -81,7 +81,7 @@ describe('seeding', () => {
     expect(example(other)).toEqual(example(trainers[0]));
   });
 
-  test('the debug dump holds the true first weights, draws and examples, and changes nothing', async () => {
+  test('the debug dump contains the true first weights, draws and examples, and changes nothing', async () => {
     const seen = {};
     class Watching extends Blobs {
       beforeIteration() {
@@ -142,7 +142,7 @@ describe('checkpoints', () => {
     expect(child.optimizer.state()).toEqual({ name: 'rmsprop', updates: 0, slots: new Map() });
   });
 
-  test('one opens with no config but its own', async () => {
+  test('a checkpoint opens with only its own config', async () => {
     const trainer = await started({ model: { units: [5, 4] } });
     const result = await trainer.step();
     const opened = new Blobs();
@@ -151,14 +151,14 @@ describe('checkpoints', () => {
     await opened.cleanup();
   });
 
-  test('one of another model, a damaged one and none are refused by name', async () => {
+  test('a checkpoint of another model, a damaged one and a missing one are refused with the cause', async () => {
     const trainer = await started();
     const wider = await saved(await started({ model: { units: [9] } }));
     await expect(trainer.loadCheckpoint(wider)).rejects.toThrow('hidden0/kernel is [2,9], not [2,8]');
     await expect(trainer.loadCheckpoint(folder())).rejects.toThrow('it has no trainer.json');
     const file = join(wider, 'model.safetensors');
     writeFileSync(file, readFileSync(file).subarray(0, -4));
-    await expect(trainer.loadCheckpoint(wider)).rejects.toThrow(`${file} as safetensors: output/bias is cut short`);
+    await expect(trainer.loadCheckpoint(wider)).rejects.toThrow(`${file} as safetensors: output/bias is truncated`);
   });
 });
 
@@ -175,7 +175,7 @@ describe('resetConfig', () => {
     );
   });
 
-  test('a changed data set is built anew; another device, or weights that no longer fit, are declined', async () => {
+  test('a changed data set is rebuilt; another device, or weights that no longer fit, are declined', async () => {
     const trainer = await started();
     const { data } = trainer;
     expect(await trainer.resetConfig({ dataset: { fold: 2 } })).toBe(true);
@@ -186,7 +186,7 @@ describe('resetConfig', () => {
 });
 
 describe('pretrained weights', () => {
-  test('what fits is taken, and a frozen layer stays as it is', async () => {
+  test('what fits is loaded, and a frozen layer stays as it is', async () => {
     class Frozen extends Blobs {
       afterModel() {
         this.model.getLayer('hidden0').trainable = false;
@@ -201,7 +201,7 @@ describe('pretrained weights', () => {
     expect(kernel(trainer)).not.toEqual(head);
   });
 
-  test('a model.json of TensorFlow.js loads, though its layers were numbered otherwise', async () => {
+  test('a model.json of TensorFlow.js loads, though its layers were numbered differently', async () => {
     const source = await started({ seed: 4 }, Handmade);
     await source.step();
     const dir = folder();

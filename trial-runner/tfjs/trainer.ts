@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from 'node:util';
 import * as tf from '@tensorflow/tfjs';
 import type { Context, Metrics, Trainable } from '../node/trainable.ts';
 import { EventWriter } from '../tensorboard/event-writer.ts';
-import { aloneContext, type TrainOptions, type TrainResult, trainAlone } from './alone.ts';
 import { Assembly } from './assembly.ts';
 import { CONFIG_FILE, readCheckpoint, type Snapshot, writeCheckpoint, writeModel } from './checkpoint.ts';
 import { parseConfig, readConfigFile, resolveConfig, type TrainerConfig, type TrainerInput } from './config.ts';
@@ -15,18 +14,19 @@ import type { Tree } from './overlay.ts';
 import type { Batch, Split } from './parts/datasets.ts';
 import { Sampler } from './sampler.ts';
 import { randomStream, withRandom } from './seeding.ts';
+import { standaloneContext, type TrainOptions, type TrainResult, trainStandalone } from './standalone.ts';
 import { assignValues, differences, fingerprint, type NamedVariables, valuesOf, variablesOf } from './weights.ts';
 
 /** A trainable that trains a TensorFlow.js model from its config. `Extra` types the keys that a subclass adds. */
 export class Trainer<Extra = unknown> extends Assembly<Extra> implements Trainable<Tree> {
-  /** What the base file, and then the given config, are laid over. */
+  /** The base file overrides these, and the given config overrides both. */
   protected defaults: TrainerInput = {};
   /** A YAML or JSON file. */
   protected baseFile: string | undefined;
   /** `path` merges, and reads `a.b` as nested. `key` overwrites each key of that name, at any depth. */
   protected overlay: 'path' | 'key' = 'path';
 
-  /** The iterations and epochs behind the model, a donor's included. */
+  /** The iterations and epochs that trained the model, including a donor's. */
   iteration = 0;
   epoch = 0;
 
@@ -38,17 +38,17 @@ export class Trainer<Extra = unknown> extends Assembly<Extra> implements Trainab
 
   /** Trains without the tuner. The trainer stays usable afterwards, until `cleanup`. */
   async train(config: Tree = {}, options: TrainOptions = {}): Promise<TrainResult> {
-    const result = await trainAlone(this, config, options);
+    const result = await trainStandalone(this, config, options);
     await this.#endTraining();
     return result;
   }
 
-  /** Sets up from a checkpoint alone, with the config that it holds, in order to score or to predict. */
+  /** Sets up from a checkpoint alone, with the config that it contains, in order to score or to predict. */
   async open(checkpoint: string, options: { sharedDir?: string } = {}): Promise<void> {
     const snapshot = await readCheckpoint(checkpoint);
     const saved = await readConfigFile(join(checkpoint, CONFIG_FILE));
     const config = parseConfig({ ...saved, pretrained: null, debug: false, device: 'auto' });
-    await this.#begin(config, aloneContext(this, process.cwd(), options.sharedDir));
+    await this.#begin(config, standaloneContext(this, process.cwd(), options.sharedDir));
     this.#restore(snapshot, checkpoint);
   }
 
@@ -81,12 +81,12 @@ export class Trainer<Extra = unknown> extends Assembly<Extra> implements Trainab
     return writeCheckpoint(dir, this.#snapshot(), { ...this.config, seed: this.seed });
   }
 
-  /** Takes state only. The hyperparameters stay those of the current config. */
+  /** Loads state only. The hyperparameters stay those of the current config. */
   async loadCheckpoint(dir: string): Promise<void> {
     this.#restore(await readCheckpoint(dir), dir);
   }
 
-  /** The same trial keeps its weights, and another starts anew. The data set is kept unless `dataset` changes. */
+  /** The same trial keeps its weights, and another starts from scratch. The data set is kept unless `dataset` changes. */
   async resetConfig(given: Tree): Promise<boolean> {
     const [old, config] = [this.config, await this.#resolve(given)];
     if (config.device !== old.device) return false;
@@ -94,7 +94,7 @@ export class Trainer<Extra = unknown> extends Assembly<Extra> implements Trainab
     await this.#endTraining();
     this.config = config;
     if (!isDeepStrictEqual(config.dataset, old.dataset)) await this.assembleData();
-    await this.#startAnew();
+    await this.#startFromScratch();
     if (kept === undefined) return true;
     if (differences(variablesOf(this.model), kept.weights).length > 0) return false;
     this.#restore(kept, 'memory');
@@ -151,11 +151,11 @@ export class Trainer<Extra = unknown> extends Assembly<Extra> implements Trainab
     this.context = context;
     this.device = await selectDevice(config.device);
     await this.assembleData();
-    await this.#startAnew();
+    await this.#startFromScratch();
     console.error(this.device.description);
   }
 
-  async #startAnew(): Promise<void> {
+  async #startFromScratch(): Promise<void> {
     this.iteration = 0;
     this.epoch = 0;
     this.#owner = this.context.trialId;
@@ -179,9 +179,9 @@ export class Trainer<Extra = unknown> extends Assembly<Extra> implements Trainab
 
   /** Returns the mean loss of the examples in its last epoch, or the first loss that is not finite. */
   async #trainIteration(): Promise<number> {
-    // A hook may have frozen or thawed layers.
-    const thawed = new Set<tf.Tensor>(this.model.trainableWeights.map((weight) => weight.read()));
-    const variables = new Map([...variablesOf(this.model)].filter(([, variable]) => thawed.has(variable)));
+    // A hook may have frozen or unfrozen layers.
+    const trainable = new Set<tf.Tensor>(this.model.trainableWeights.map((weight) => weight.read()));
+    const variables = new Map([...variablesOf(this.model)].filter(([, variable]) => trainable.has(variable)));
     const epochs = this.config.epochsPerIteration + (this.iteration === 0 ? this.config.warmupEpochs : 0);
     let loss = 0;
     for (let done = 0; done < epochs && Number.isFinite(loss); done++) {
@@ -220,7 +220,7 @@ export class Trainer<Extra = unknown> extends Assembly<Extra> implements Trainab
   #restore(snapshot: Snapshot, source: string): void {
     const variables = variablesOf(this.model);
     const wrong = differences(variables, snapshot.weights);
-    if (wrong.length > 0) throw new Error(`The checkpoint ${source} is of another model: ${wrong.join('; ')}`);
+    if (wrong.length > 0) throw new Error(`The checkpoint ${source} is from a different model: ${wrong.join('; ')}`);
     assignValues(variables, snapshot.weights);
     this.optimizer.restore(snapshot.optimizer);
     this.iteration = snapshot.iteration;

@@ -41,8 +41,8 @@ export function valuesOf(tensors: Map<string, tf.Tensor>): NamedValues {
   return new Map([...tensors].map(([name, tensor]) => [name, { shape: tensor.shape, data: tensor.dataSync() }]));
 }
 
-/** In words, each variable that `values` cannot fill. */
-export function misfits(variables: NamedVariables, values: NamedValues): string[] {
+/** A description of each variable that `values` cannot fill. */
+export function unfillable(variables: NamedVariables, values: NamedValues): string[] {
   return [...variables].flatMap(([name, variable]) => {
     const shape = values.get(name)?.shape;
     if (shape === undefined) return [`${name} is missing`];
@@ -50,10 +50,10 @@ export function misfits(variables: NamedVariables, values: NamedValues): string[
   });
 }
 
-/** As `misfits`, and also each value that no variable would take. */
+/** As `unfillable`, and also each value that no variable would take. */
 export function differences(variables: NamedVariables, values: NamedValues): string[] {
   const extra = [...values.keys()].filter((name) => !variables.has(name));
-  return [...misfits(variables, values), ...extra.map((name) => `the model has no ${name}`)];
+  return [...unfillable(variables, values), ...extra.map((name) => `the model has no ${name}`)];
 }
 
 /** Fills the variables whose name and shape fit, and leaves the others. */
@@ -65,7 +65,7 @@ export function assignValues(variables: NamedVariables, values: NamedValues): vo
   }
 }
 
-/** 48 bits of a hash of the weights: a whole number that a metric holds exactly. */
+/** 48 bits of a hash of the weights: a whole number that a metric can represent exactly. */
 export function fingerprint(values: NamedValues): number {
   const hash = createHash('sha256');
   for (const name of [...values.keys()].sort()) hash.update(name).update(values.get(name)?.data ?? '');
@@ -80,7 +80,7 @@ export async function readWeights(path: string): Promise<NamedValues> {
 
 async function readLayersFormat(path: string): Promise<NamedValues> {
   const manifest: tf.io.WeightsManifestConfig | undefined = JSON.parse(await readFile(path, 'utf8')).weightsManifest;
-  if (manifest === undefined) throw new Error(`${path} has no weightsManifest, so it is no model.json with weights`);
+  if (manifest === undefined) throw new Error(`${path} has no weightsManifest, so it is not a model.json with weights`);
   const shards = await Promise.all(
     manifest.flatMap((group) => group.paths).map((shard) => readFile(join(dirname(path), shard))),
   );

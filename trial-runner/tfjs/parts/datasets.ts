@@ -7,7 +7,7 @@ import { Registry } from './registry.ts';
 
 export interface Batch {
   inputs: tf.Tensor;
-  /** For `softmaxCrossEntropy` one class number an example; otherwise as many values as the model puts out. */
+  /** For `softmaxCrossEntropy` one class number for each example. Otherwise as many values as the model outputs. */
   targets: tf.Tensor;
 }
 
@@ -26,7 +26,7 @@ export interface Dataset {
   outputs: number;
 }
 
-/** Examples that lie in memory, one a row. They stay in their compact type, and inputs are multiplied by `scale`. */
+/** Examples in memory, one in each row. They stay in their compact type, and inputs are multiplied by `scale`. */
 export function arraySplit(inputs: Values, targets: Values, scale = 1): Split {
   for (const [name, { shape, data }] of Object.entries({ inputs, targets })) {
     if (elementCount(shape) !== data.length) throw new Error(`${name} has ${data.length} values, not [${shape}]`);

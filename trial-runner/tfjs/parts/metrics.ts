@@ -2,7 +2,7 @@ import { accuracy, f1, mcc, mean, prAuc, precision, recall, rocAuc, spearman } f
 import type { Task } from './losses.ts';
 import { Registry } from './registry.ts';
 
-/** One array an example: its targets, and the model's raw outputs. */
+/** One array for each example: its targets, and the model's raw outputs. */
 export interface Predictions {
   targets: number[][];
   outputs: number[][];

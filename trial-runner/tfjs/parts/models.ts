@@ -26,7 +26,7 @@ function chain(inputShape: number[], layers: tf.layers.Layer[]): tf.LayersModel 
   return tf.model({ inputs, outputs: layers.reduce((flow, layer) => layer.apply(flow) as tf.SymbolicTensor, inputs) });
 }
 
-/** A model has one input and one output, and a classifier puts out logits. */
+/** A model has one input and one output, and a classifier outputs logits. */
 export const models = new Registry<tf.LayersModel | Promise<tf.LayersModel>, [data: Dataset]>('config.model.name');
 
 models.add('mlp', (input, { inputShape, outputs }) => {

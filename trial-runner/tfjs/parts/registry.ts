@@ -1,6 +1,6 @@
 import type { Tree } from '../overlay.ts';
 
-/** The parts of one kind that a config can name. A builder gets the keys that stand beside `name`. */
+/** The parts of one kind that a config can name. A builder gets the keys other than `name`. */
 export class Registry<Part, Given extends unknown[] = []> {
   readonly #field: string;
   readonly #builders = new Map<string, (options: never, ...given: Given) => Part>();

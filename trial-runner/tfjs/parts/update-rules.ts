@@ -3,11 +3,11 @@ import * as z from 'zod';
 import { parseOptions } from '../config.ts';
 import { Registry } from './registry.ts';
 
-// `tf.train`'s optimizers fix their rate when they are made, and its Adam does not resume to the same bits. So the
-// rules stand here, apart from their state. The tests hold them to `tf.train`'s results.
+// `tf.train`'s optimizers fix their rate when they are created, and its Adam does not resume bit for bit. So the
+// update rules are written here, separate from their state. The tests compare them with `tf.train`'s results.
 
 /**
- * Gives the direction in which a weight falls, before the rate. `slot(name)` is a variable of the weight's shape that
+ * Gives what is subtracted from a weight, before the learning rate is applied. `slot(name)` is a variable of the weight's shape that
  * starts at zero and is kept in checkpoints. `updates` counts from 1.
  */
 export type UpdateRule = (gradient: tf.Tensor, slot: (name: string) => tf.Variable, updates: number) => tf.Tensor;

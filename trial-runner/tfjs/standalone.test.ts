@@ -15,7 +15,7 @@ test('it saves at an interval and at the end, with the config beside the weights
   expect(parse(readFileSync(join(checkpoint, 'config.yaml'), 'utf8'))).toMatchObject({ batchSize: 20, seed: 0 });
 });
 
-test('a second run goes on from the newest whole checkpoint, as if there had been no break', async () => {
+test('a second run resumes from the newest complete checkpoint, as if it had not stopped', async () => {
   const dir = folder();
   await train({}, { dir, iterations: 10, saveEvery: 9 });
   mkdirSync(join(dir, 'checkpoint-11'));
@@ -36,6 +36,6 @@ test('stop() ends the run with a checkpoint, and divergence ends it with none', 
   expect(diverged).toEqual({ history: [expect.objectContaining({ done: true })], checkpoint: undefined });
 });
 
-test('a wrong option is refused by name', async () => {
+test('a wrong option is refused, and named', async () => {
   await expect(train({}, { iterations: 0 })).rejects.toThrow('options.iterations:');
 });

@@ -7,15 +7,14 @@ import type { Context, Metrics } from '../node/trainable.ts';
 import { EventWriter } from '../tensorboard/event-writer.ts';
 import { parseOptions } from './config.ts';
 import type { Tree } from './overlay.ts';
-import type { Trainer } from './trainer.ts';
 
-/** What `saveCheckpoint` returned. It is written last, so a folder that has it is whole. */
+/** What `saveCheckpoint` returned. It is written last, so a checkpoint that has it is complete. */
 const SAVED_FILE = 'saved.json';
 
 const optionsSchema = z.strictObject({
-  /** In all, those of an earlier run in `dir` included. */
+  /** The total, including those of an earlier run in `dir`. */
   iterations: z.int().min(1).default(10),
-  /** For checkpoints and logs. A run goes on from the newest checkpoint there. */
+  /** For checkpoints and logs. A run resumes from the newest checkpoint there. */
   dir: z.string().optional(),
   /** Iterations between checkpoints. One is always saved at the end. */
   saveEvery: z.int().min(1).optional(),
@@ -32,7 +31,21 @@ export interface TrainResult {
   checkpoint: string | undefined;
 }
 
-export function aloneContext(trainer: Trainer, logDir: string, sharedDir = '.', stop = (): void => {}): Context {
+/** What a run without the tuner needs from a trainer. */
+interface StandaloneTrainer {
+  readonly iteration: number;
+  setup(config: Tree, context: Context): Promise<void>;
+  step(): Promise<Metrics>;
+  saveCheckpoint(dir: string): Promise<unknown>;
+  loadCheckpoint(saved: string): Promise<void>;
+}
+
+export function standaloneContext(
+  trainer: StandaloneTrainer,
+  logDir: string,
+  sharedDir = '.',
+  stop = (): void => {},
+): Context {
   return {
     trialId: 'alone',
     get iteration() {
@@ -45,7 +58,11 @@ export function aloneContext(trainer: Trainer, logDir: string, sharedDir = '.', 
   };
 }
 
-export async function trainAlone(trainer: Trainer, config: Tree, given: TrainOptions): Promise<TrainResult> {
+export async function trainStandalone(
+  trainer: StandaloneTrainer,
+  config: Tree,
+  given: TrainOptions,
+): Promise<TrainResult> {
   const options = parseOptions(optionsSchema, given, 'options');
   const started = new Date().toISOString().replace(/[:.]/g, '-');
   const dir = resolve(options.dir ?? join('tunelet-runs', `${trainer.constructor.name}-${started}`));
@@ -54,7 +71,7 @@ export async function trainAlone(trainer: Trainer, config: Tree, given: TrainOpt
   const stop = (): void => {
     stopped = true;
   };
-  await trainer.setup(config, aloneContext(trainer, dir, options.sharedDir, stop));
+  await trainer.setup(config, standaloneContext(trainer, dir, options.sharedDir, stop));
   let checkpoint = await newestCheckpoint(dir);
   if (checkpoint !== undefined) await load(trainer, checkpoint);
 
@@ -87,7 +104,7 @@ export async function trainAlone(trainer: Trainer, config: Tree, given: TrainOpt
   return { history, checkpoint };
 }
 
-async function save(trainer: Trainer, dir: string): Promise<string | undefined> {
+async function save(trainer: StandaloneTrainer, dir: string): Promise<string | undefined> {
   await mkdir(dir, { recursive: true });
   const saved = await trainer.saveCheckpoint(dir);
   if (saved === undefined && (await readdir(dir)).length === 0) {
@@ -98,7 +115,7 @@ async function save(trainer: Trainer, dir: string): Promise<string | undefined> 
   return dir;
 }
 
-async function load(trainer: Trainer, dir: string): Promise<void> {
+async function load(trainer: StandaloneTrainer, dir: string): Promise<void> {
   const { saved } = JSON.parse(await readFile(join(dir, SAVED_FILE), 'utf8'));
   await trainer.loadCheckpoint(saved ?? dir);
 }
