@@ -26,18 +26,18 @@ RUN micromamba create --yes --quiet --prefix /opt/tensorflow --channel conda-for
   && micromamba clean --all --yes --quiet && npm cache clean --force
 
 FROM tools AS cuda-library
-# The machine that builds need not have a GPU.
+# The build machine does not need a GPU.
 RUN CONDA_OVERRIDE_CUDA=12.6 micromamba create --yes --quiet --prefix /opt/tensorflow --channel conda-forge \
   'libtensorflow=2.18.0=cuda*'
 
 FROM ${NODE_IMAGE} AS runtime
-# The data set's licence comes along, in /usr/share/doc.
+# The data set's licence is included, in /usr/share/doc.
 COPY --from=tools /data/usr/share /usr/share
 COPY --from=build /app /app
 # Node searches upwards, so sources from `tunelet submit --code` find these packages too.
 RUN ln -s /app/node_modules /node_modules
 WORKDIR /app/example
-# A number, so that kubelet can check runAsNonRoot.
+# A numeric user, so that the kubelet can check runAsNonRoot.
 USER 1000:1000
 
 FROM runtime AS cuda

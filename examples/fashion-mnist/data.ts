@@ -14,7 +14,7 @@ function dataFolder(): string {
   throw new Error(`Fashion-MNIST is not in ${places.join(' or ')}. Run "npm start" once, or set FASHION_MNIST_DIR.`);
 }
 
-/** An IDX file: the rank in its fourth byte, a big-endian size for each axis, then one byte a value. */
+/** An IDX file: the rank in its fourth byte, a big-endian size for each axis, then one byte for each value. */
 function readIdx(name: string): Values {
   const bytes = gunzipSync(readFileSync(join(dataFolder(), name)), { chunkSize: 1 << 22 });
   const shape = Array.from({ length: bytes.readUInt8(3) }, (_, axis) => bytes.readUInt32BE(4 + 4 * axis));
@@ -32,7 +32,7 @@ function readExamples(prefix: 'train' | 't10k'): (start: number, end: number) =>
     );
 }
 
-/** The tuner chooses by the last 5,000 training images, so the test images stay unseen. */
+/** The last 5,000 training images are the validation set, so the test images stay unseen. */
 export function fashionMnist(): Dataset {
   const examples = readExamples('train');
   return { train: examples(0, 55_000), val: examples(55_000, 60_000), inputShape: [28, 28, 1], outputs: 10 };

@@ -16,7 +16,7 @@ spec:
   scheduler:
     pbt: { interval: 2, synchronous: true }
   budget: { trials: 4, parallel: 2, iterations: 8 }
-  # A local run passes over the claim, the image and the security settings.
+  # A local run ignores the claim, the image and the security settings.
   storage: { claimName: checkpoints }
   template:
     spec:
@@ -26,7 +26,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: trainable
-          # Built from the Dockerfile beside this file. Put in your registry's name for it.
+          # Built from the Dockerfile beside this file. Replace this with its name in your registry.
           image: registry.example/tunelet-fashion-mnist-cuda:0.1.0
           resources:
             requests: { cpu: 250m, memory: 512Mi }

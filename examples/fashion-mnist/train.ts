@@ -13,7 +13,7 @@ export default class FashionTrainer extends Trainer {
     this.#startedFrom = this.fingerprint();
   }
 
-  /** After an exploit, the child's `weights/before` is its donor's `weights/after`. */
+  /** After an exploit, a trial's `weights/before` is its donor's `weights/after`. */
   protected override afterIteration(metrics: Metrics): void {
     metrics['weights/before'] = this.#startedFrom;
     metrics['weights/after'] = this.fingerprint();

@@ -1,6 +1,6 @@
 """An ordinary Hugging Face Trainer script. Tunelet reads the dicts that the Trainer prints.
 
-The model is a tiny BERT made from a config, so nothing is downloaded. It learns whether a sequence holds token 1.
+The model is a tiny BERT made from a config, so nothing is downloaded. It learns whether a sequence contains token 1.
 """
 
 from __future__ import annotations

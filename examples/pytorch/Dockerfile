@@ -1,5 +1,5 @@
 # docker build --target cuda --tag registry.example/spirals:1 examples/pytorch
-# Neither image holds Node or anything of Tunelet.
+# Neither image contains Node or anything of Tunelet.
 ARG DEBIAN_IMAGE=debian:bookworm-slim
 ARG PYTORCH_IMAGE=pytorch/pytorch:2.7.1-cuda12.8-cudnn9-runtime
 

@@ -57,7 +57,7 @@ class Spirals:
         state = torch.load(os.path.join(folder, "state.pt"), map_location=self.device)
         self.model.load_state_dict(state["model"])
         self.optimizer.load_state_dict(state["optimizer"])
-        # The loaded optimizer holds the donor's settings, which would undo PBT's change.
+        # The loaded optimizer has the donor's settings, which would undo PBT's change.
         for group in self.optimizer.param_groups:
             group.update(self.config["optimizer"])
 

@@ -3,7 +3,7 @@ kind: Experiment
 metadata: {name: two-ranks}
 spec:
   trainable:
-    # --standalone picks a free port, so trials on one machine do not meet.
+    # --standalone picks a free port, so trials on one machine do not conflict.
     command: [torchrun, --standalone, --local-addr=127.0.0.1, --nproc-per-node=2, train.py, "--lr={{lr}}"]
   objectives: [{metric: loss, mode: min}]
   parameters:

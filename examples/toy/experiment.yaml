@@ -1,4 +1,4 @@
-# Each member starts able to improve only one of a and b. By copying each other they reach the optimum, 1.2.
+# At first each trial can improve only one of a and b. By copying each other they reach the optimum, 1.2.
 apiVersion: tunelet.dev/v1alpha1
 kind: Experiment
 metadata:
@@ -16,7 +16,7 @@ spec:
     pbt: { interval: 4, quantile: 0.5, resample: 0.5, synchronous: true }
   budget: { trials: 2, parallel: 2, iterations: 100 }
   workers: { reuse: Process }
-  # The rest is for a cluster, where `tunelet submit FILE --code examples/toy` sends toy.mjs along.
+  # The rest is for a cluster, where `tunelet submit FILE --code examples/toy` uploads toy.mjs.
   storage: { claimName: checkpoints }
   template:
     spec:

@@ -1,4 +1,4 @@
-# The same two members as in experiment.yaml, without PBT. Each stalls at 0.39.
+# The same two trials as in experiment.yaml, without PBT. Each gets stuck at 0.39.
 apiVersion: tunelet.dev/v1alpha1
 kind: Experiment
 metadata:
@@ -14,7 +14,7 @@ spec:
     initial: [{ h0: 1, h1: 0 }, { h0: 0, h1: 1 }]
   budget: { trials: 2, parallel: 2, iterations: 100 }
   workers: { reuse: Process }
-  # The rest is for a cluster, where `tunelet submit FILE --code examples/toy` sends toy.mjs along.
+  # The rest is for a cluster, where `tunelet submit FILE --code examples/toy` uploads toy.mjs.
   template:
     spec:
       securityContext:

@@ -4,7 +4,7 @@ import type { Control } from './control.ts';
 
 const DEFAULT_DECISION_SECONDS = 5;
 
-/** Holds an attempt at a decision point until the scheduler's decision arrives. */
+/** Makes an attempt wait at a decision point until the scheduler's decision arrives. */
 export class DecisionWait {
   readonly #runner: RunnerContext;
   readonly #control: Control;

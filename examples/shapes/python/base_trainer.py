@@ -11,7 +11,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 
 class BaseTrainer:
-    """A subclass gives `build_dataset`, `build_model`, and any `before_` or `after_` hook."""
+    """A subclass defines `build_dataset`, `build_model`, and any `before_` or `after_` hook."""
 
     def __init__(self, config: dict[str, Any], folder: str) -> None:
         self.config = config
@@ -33,7 +33,7 @@ class BaseTrainer:
         return getattr(torch.optim, options.pop("name"))(self.model.parameters(), **options)
 
     def build_schedule(self) -> Any:
-        # Computed from the config at each iteration, so a loaded optimizer cannot bring an old rate back.
+        # Computed from the config at each iteration, so a loaded optimizer cannot restore an old rate.
         return lambda: self.config["optimizer"]["lr"] * self.config["decay"] ** self.iteration
 
     def loss(self) -> torch.Tensor:

@@ -1,4 +1,4 @@
-"""A trainable whose config holds everything, even pieces of its code."""
+"""A trainable whose config contains everything, even pieces of its code."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs once, before any trial: writes one-hot DNA, labelled by whether it holds a motif, into the shared folder."""
+"""Runs once, before any trial: writes one-hot DNA, labelled by whether it has a motif, into the shared folder."""
 
 import sys
 from pathlib import Path

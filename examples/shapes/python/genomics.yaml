@@ -2,7 +2,7 @@ apiVersion: tunelet.dev/v1alpha1
 kind: Experiment
 metadata: {name: genomics}
 spec:
-  # Loading the optimizer brings back the donor's rate, so the new one is set after the load.
+  # Loading the optimizer restores the donor's learning rate, so the new one is set after the load.
   trainable: {python: "genomics.py:MotifFinder", reconfigure: AfterLoad}
   prepare: {command: [python3, encode_sequences.py, "{{shared.dir}}"]}
   objectives: [{metric: validation/loss, mode: min}]

@@ -1,4 +1,4 @@
-// Writes made-up DNA, one-hot, into the folder that it is given. Every second sequence has a motif planted in it.
+// Writes synthetic one-hot DNA into the folder that it is given. Every second sequence contains a motif.
 import { join } from 'node:path';
 import { type Values, writeSafetensors } from 'tunelet/tfjs';
 

@@ -1,4 +1,4 @@
-// Shape E: model, loss and optimizer by name, on data that `prepare` encoded once. It exports safetensors.
+// Model, loss and optimizer by name, on data that `prepare` encoded once. It exports safetensors.
 import { resolve } from 'node:path';
 import { Trainer, type TrainerInput } from 'tunelet/tfjs';
 

@@ -1,4 +1,4 @@
-// Shape D: the config holds the seed, the device and even code. Each step returns the same object.
+// The config contains the seed, the device and even code. Each step returns the same object.
 import { type Metrics, type Schedule, Trainer } from 'tunelet/tfjs';
 import './spirals.ts';
 

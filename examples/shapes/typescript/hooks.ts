@@ -1,4 +1,4 @@
-// Shape B: a trainer with hooks. `node hooks.ts` trains it alone, and `node hooks.ts tune` tunes it from its weights.
+// A trainer with hooks. `node hooks.ts` trains it alone, and `node hooks.ts tune` tunes it from its weights.
 import { join } from 'node:path';
 import { type Metrics, Trainer, tune } from 'tunelet/tfjs';
 import './spirals.ts';

@@ -1,4 +1,4 @@
-// Shape A: flat dotted keys over defaults, long iterations with a longer first one, and a checkpoint that is a file.
+// Flat dotted keys over defaults, long iterations with a longer first one, and a checkpoint that is a file.
 import { appendFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { type Metrics, Trainer } from 'tunelet/tfjs';
@@ -18,7 +18,7 @@ export default class LongSteps extends Trainer<{ maxEpochs: number; journal: str
     this.config.journal = join(this.context.logDir, 'journal.txt');
   }
 
-  /** Validation is dear, so only every second result has the objective. */
+  /** Validation is expensive, so only every second result has the objective. */
   protected override beforeIteration(): void {
     this.config.evaluate = this.iteration % 2 === 1 ? ['val'] : [];
   }

@@ -1,4 +1,4 @@
-// Shape C: a base file whose keys are overwritten at any depth, images in TensorBoard, and nothing saved.
+// A base file whose keys are overwritten at any depth, images in TensorBoard, and nothing saved.
 import { join } from 'node:path';
 import { arraySplit, type Dataset, type Metrics, type Split, Trainer, tf, visibleGpus } from 'tunelet/tfjs';
 

@@ -1,6 +1,6 @@
 import { arraySplit, datasets, type Split } from 'tunelet/tfjs';
 
-/** Two interlocking arms in the plane. `Math.random` is seeded here, and alike in every trial. */
+/** Two interlocking arms in the plane. `Math.random` is seeded here, in the same way for every trial. */
 function spirals(size: number): Split {
   const labels = Uint8Array.from({ length: size }, (_, index) => index % 2);
   const points = [...labels].flatMap((arm) => {
