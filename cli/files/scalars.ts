@@ -9,6 +9,8 @@ const NULL = /^(|~|null|Null|NULL)$/;
 const TRUE = /^(y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/;
 const FALSE = /^(n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/;
 const NOT_FINITE = /^([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$/;
+/** How Python's `json` and JavaScript write those numbers. YAML reads them as text. */
+const NOT_FINITE_WORD = /^(NaN|-?Infinity)$/;
 const INTEGER = /^([-+]?)(0x[0-9a-f]+|0o[0-7]+|0b[01]+|0[0-7]*|[1-9][0-9]*)$/i;
 const FLOAT = /^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)(e[-+]?[0-9]+)?$/i;
 const TYPED_TAG = /^tag:yaml\.org,2002:(int|float|bool|null)$/;
@@ -79,6 +81,9 @@ function warningFor(source: string, value: Json, role: 'key' | 'value'): string 
   if (typeof value === 'boolean') return /^(true|false)$/i.test(source) ? undefined : quote;
   if (source.includes('\u00A0')) return `"${source}" contains a no-break space, which YAML does not treat as a space`;
   if (role === 'key') return value === source || value === null ? undefined : quote;
+  if (NOT_FINITE_WORD.test(source)) {
+    return `${source} is read as text; write "${source}" for the text, or use spec.configText for the number`;
+  }
   if (typeof value !== 'number') return undefined;
   if (/^[-+]?0\d+$/.test(source)) return quote;
   if (/^[-+]?\d+$/.test(source) && !Number.isSafeInteger(value)) {
@@ -87,7 +92,7 @@ function warningFor(source: string, value: Json, role: 'key' | 'value'): string 
   return undefined;
 }
 
-/** Whether the text, written without quotes, is read as that text. */
+/** Whether the text, written without quotes, is read as that text and gives no warning. */
 export function readsAsText(text: string): boolean {
-  return plainValue(text) === text && !NOT_FINITE.test(text) && text !== '<<';
+  return plainValue(text) === text && !NOT_FINITE.test(text) && !NOT_FINITE_WORD.test(text) && text !== '<<';
 }
