@@ -1,8 +1,10 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
-import { runLocal, startLocal, temporaryFolder, tunelet } from './harness.ts';
+import { CLI, runLocal, startLocal, temporaryFolder, tunelet } from './harness.ts';
 
 const trainable = `
 import { writeFileSync } from 'node:fs';
@@ -110,6 +112,28 @@ test('a run is suspended from another terminal, and resumed from another folder'
   });
   expect(readdirSync(elsewhere)).toEqual([]);
   expect((await following).stdout).toBe(Array.from({ length: 2000 }, (_, i) => `step ${i + 1} with 1\n`).join(''));
+});
+
+test('watch follows a run in progress to its end', async () => {
+  const release = join(temporaryFolder(), 'release');
+  const run = startLocal({
+    spec: {
+      trainable: { command: ['sh', '-c', 'echo loss=2; until [ -e "$0" ]; do sleep 0.05; done; echo loss=1', release] },
+      objectives: [{ metric: 'loss', mode: 'min' }],
+    },
+  });
+  await run.until(({ trials }) => trials[0]?.status?.iteration === 1);
+  const watch = spawn(process.execPath, [CLI, 'watch', run.dir]);
+  onTestFinished(() => void watch.kill('SIGKILL'));
+  const closed = once(watch, 'close');
+  let printed = '';
+  watch.stdout.on('data', (chunk) => {
+    printed += chunk;
+  });
+  await vi.waitFor(() => expect(printed).toContain('test-0 Running, iteration 1, value 2'), 120_000);
+  writeFileSync(release, '');
+  expect((await closed)[0]).toBe(0);
+  expect(printed).toMatch(/1 of 1 trials finished.*test-0 +Succeeded +2 +1\b.*Best: loss = 1/s);
 });
 
 test('for a script that saves no checkpoint, download copies its log folder', async () => {
