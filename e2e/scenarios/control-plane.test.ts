@@ -65,7 +65,10 @@ describe('the control plane', () => {
     for (const name of ['run', 'expiring']) await s.waitFor(name, 'Complete');
     const current = async () => metricsOf(s, await s.until('a leader', () => leader(s.cluster)));
     const series = async () =>
-      (await current()).split('\n').filter((line) => line.includes(`namespace="${s.namespace}",experiment="run"`));
+      (await current())
+        .split('\n')
+        .filter((line) => line.includes(`namespace="${s.namespace}",experiment="run"`))
+        .sort();
     const before = await series();
     expect(before.filter((line) => /leaderboard_value|_seconds_total\S+ (?!0$)/.test(line))).toHaveLength(6);
 
