@@ -1,6 +1,7 @@
 // The report's page uses this file too, so it imports only types.
+import type { Values } from './parameter.ts';
 import type { Objective } from './spec.ts';
-import type { TrialStatus } from './trial.ts';
+import type { Trial, TrialStatus } from './trial.ts';
 
 /** A value times this is a score, for which higher is better. */
 export function signOf(objective: Pick<Objective, 'mode'> | undefined): 1 | -1 {
@@ -10,6 +11,11 @@ export function signOf(objective: Pick<Objective, 'mode'> | undefined): 1 | -1 {
 /** The value that may make a trial the best. A failed trial's last value does not count, but a peak that it reached does. */
 export function countedValue(status: Pick<TrialStatus, 'phase' | 'value' | 'peak'> | undefined): number | undefined {
   return status?.phase === 'Failed' && !status.peak ? undefined : status?.value;
+}
+
+/** The parameters that scored the trial's value. A peak keeps its own through later exploits. */
+export function scoredParameters({ spec, status }: Pick<Trial, 'spec' | 'status'>): Values {
+  return status?.peak?.parameters ?? spec.parameters;
 }
 
 export interface Scored {

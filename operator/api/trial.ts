@@ -36,6 +36,7 @@ export type Exploit = z.output<typeof exploit>;
 const checkpointId = z.object({ attempt: z.int(), iteration: z.int() });
 export type CheckpointId = z.output<typeof checkpointId>;
 
+/** A trial's first objective at one decision point. */
 const mark = z.object({ attempt: z.int(), iteration: z.int(), value: z.number().optional() });
 export type Mark = z.output<typeof mark>;
 
@@ -95,6 +96,20 @@ export function isDiverged(status: TrialStatus): boolean {
 }
 
 /** Whether a mark or a checkpoint was made with the trial's current parameters. */
-export function isSinceExploit(spec: TrialSpec, made: { attempt: number }): boolean {
+export function isSinceExploit(spec: Pick<TrialSpec, 'restore'>, made: { attempt: number }): boolean {
   return made.attempt >= (spec.restore?.sinceAttempt ?? 0);
+}
+
+export function isSameCheckpoint(a: CheckpointId, b: CheckpointId | undefined): boolean {
+  return a.attempt === b?.attempt && a.iteration === b.iteration;
+}
+
+export function markAt({ marks }: TrialStatus, iteration: number): Mark | undefined {
+  return marks?.find((mark) => mark.iteration === iteration);
+}
+
+/** The latest mark, unless the scheduler has already let the trial pass it. */
+export function undecidedMark({ marks, judged = 0 }: TrialStatus): Mark | undefined {
+  const mark = marks?.at(-1);
+  return mark && mark.iteration > judged ? mark : undefined;
 }

@@ -1,3 +1,4 @@
+import type { Cause } from '../../reasons/table.ts';
 import type { Notice, Report } from '../../trial-runner/protocol/notices.ts';
 import type { Order } from '../../trial-runner/protocol/orders.ts';
 import type { Boot } from '../../trial-runner/protocol/pod.ts';
@@ -7,27 +8,22 @@ import type { Spec } from '../api/spec.ts';
 import type { Trial, TrialSpec, TrialStatus } from '../api/trial.ts';
 import type { SearchRequest } from '../search/contract.ts';
 
-// A driver makes an Engine from a Snapshot, gives it each stored Trial with `loadTrial`, in any order, and calls
+// A driver creates an Engine from a Snapshot, gives it each stored Trial with `loadTrial`, in any order, and calls
 // `start` with the existing workers. Then it feeds it Inputs with `handle(input, now)`, and carries out what
 // `decide(now)` returns. It calls `decide` after each batch of inputs, and at `wakeAt`. Times are epoch milliseconds.
-
-export interface Cause {
-  reason: string;
-  message: string;
-}
 
 /** `trials` and `task` workers run the user's image. A `helper` has only the sidecar and the volume. */
 export type Role = 'trials' | 'task' | 'helper';
 
-/** What a driver keeps with each worker, in its pod's annotation, and gives back in a Snapshot. */
+/** What a driver keeps with each worker, in its pod's annotation, and gives back to a later engine. */
 export interface WorkerPlan {
   role: Role;
   slots: number;
   /** It runs one attempt only. */
   single: boolean;
-  /** A hash of the `template` and `workers` that it was made from. */
+  /** A hash of the `template` and `workers` that it was created from. */
   revision: string;
-  /** The attempts that it was made with. */
+  /** The attempts that it was created with. */
   attempts: { trial: number; attempt: number }[];
 }
 
@@ -47,10 +43,12 @@ export interface Snapshot {
   durable: boolean;
   /** How long a trial's progress may wait to be written, when not the default of five seconds. */
   progressMs?: number;
-  /** Shown in the status, so that the command line can make a helper pod. */
+  /** Shown in the status, so that the command line can create a helper pod. */
   sidecarImage?: string;
   /** Used when the spec and the status have no seed. */
   freshSeed: number;
+  /** The failed trials start again, with all their retries. */
+  retryFailed?: boolean;
   /** The experiments that `search.warmStart` and `scheduler.replay` name. */
   sources: { experiment: Experiment; trials: Trial[] }[];
 }
@@ -61,21 +59,21 @@ export type Input =
   /** The write of that `saveTrial` or `saveStatus` is stored. A driver retries a write until it is. */
   | { type: 'trialSaved'; trial: number }
   | { type: 'statusSaved' }
-  /** `values` is absent, with no `error`, when the search has nothing more to offer. */
+  /** `values` is absent, with no `error`, when the search has no parameters left. */
   | { type: 'suggested'; id: number; values?: Values; error?: string }
   /** Orders reach a worker between its `hello` and `disconnected`. Those in flight at a disconnection may be lost. */
   | { type: 'notice'; worker: string; notice: Notice }
   | { type: 'disconnected'; worker: string }
-  /** `cause`: why it cannot be made or started; absent once that is mended. */
+  /** `cause`: why it cannot be created or started; absent once that is fixed. */
   | { type: 'workerState'; worker: string; cause?: Cause; imageID?: string }
   /**
-   * It will run nothing more. `reports` come from its termination message. `crash` is set when it is to blame, and
-   * uses a retry; otherwise `cause` names the disruption. The engine answers with `stopWorker` once all is stored.
+   * It will run nothing more. `reports` come from its termination message. `crash` is set when its trials caused
+   * that, which uses a retry; otherwise `cause` names the disruption. The engine answers with `stopWorker` once all is stored.
    */
   | { type: 'workerEnded'; worker: string; reports: Report[]; cause: Cause; crash: boolean }
   /** It no longer exists, or is past its deletion deadline. Without an earlier `workerEnded`, this is a disruption. */
   | { type: 'workerGone'; worker: string }
-  /** A cause that the driver sees and the engine cannot, shown as `Stalled`. `blocks` holds back new workers. */
+  /** A cause that the driver sees and the engine cannot, shown as `Stalled`. `blocks` prevents new workers. */
   | { type: 'stall'; key: string; cause?: Cause; blocks?: boolean }
   | { type: 'warning'; cause: Cause };
 

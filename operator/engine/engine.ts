@@ -1,161 +1,191 @@
+import { changesOnlyTtl } from '../api/rules/change.ts';
+import type { Spec } from '../api/spec.ts';
 import type { Trial } from '../api/trial.ts';
-import { admit, shed } from './admission.ts';
-import { prepare, pruneInPassing } from './chores.ts';
 import type { Command, ExistingWorker, Input, Snapshot } from './contract.ts';
-import { considerEnding, reconsider, stopClock, windDown } from './ending.ts';
-import { isSettled } from './holds.ts';
-import { load } from './load.ts';
-import { announce, warn } from './notes.ts';
-import { sendOrders } from './orders.ts';
-import { conclude } from './outcomes.ts';
-import { retire } from './placement.ts';
-import { derive } from './settings.ts';
-import type { State, Worker } from './state.ts';
-import { writeStatus } from './status.ts';
-import { suggested } from './suggestions.ts';
-import { halt, judge, yieldSlots } from './verdicts.ts';
-import { endWorker, hear, updateWorker } from './worker-news.ts';
-import { allStored, forgetTrial, trialSaved, writeTrials } from './writes.ts';
-
-const WORKER_GONE = { reason: 'WorkerLost', message: 'Its worker went away.' };
+import { finalize, reasonToFinish } from './decisions/finishing.ts';
+import { pauseAll, pauseExcess, pauseWaiting, waitingDeadlines } from './decisions/pausing.ts';
+import { createParts, type Parts } from './parts.ts';
+import { newTrial, retried, withPhase, withSpecAttempt } from './trials/transitions.ts';
+import { onWorkerInput, WORKER_LOST } from './workers/inputs.ts';
+import { idleDeadlines, releaseWorkers } from './workers/release.ts';
+import { syncWorkers } from './workers/sync.ts';
 
 /**
  * All decisions for one experiment, with no I/O and no clock. Inputs only update what is known. `decide` then works
- * out what should happen from that alone, so the order in which news arrives does not matter.
+ * out what should happen from that alone, so the order in which inputs arrive does not matter.
  */
 export class Engine {
-  readonly #snapshot: Snapshot;
-  readonly #stored: Trial[] = [];
-  #state!: State;
+  readonly #parts: Parts;
+  readonly #retryFailed: boolean;
+  /** Loaded trials whose spec was stored, but not yet the status that goes with it. */
+  readonly #halfStored: number[] = [];
+  #wakeAt?: number;
 
   constructor(snapshot: Snapshot) {
-    this.#snapshot = snapshot;
-  }
-
-  loadTrial(trial: Trial): void {
-    this.#stored.push(trial);
-  }
-
-  start(workers: ExistingWorker[], now: number): void {
-    this.#state = load(this.#snapshot, this.#stored.splice(0), workers, now);
+    this.#parts = createParts(snapshot);
+    this.#retryFailed = snapshot.retryFailed ?? false;
   }
 
   /** When `decide` has to be called even if nothing happens. */
   get wakeAt(): number | undefined {
-    return Number.isFinite(this.#state.wakeAt) ? this.#state.wakeAt : undefined;
+    return this.#wakeAt;
   }
 
-  /** Ended, with everything stored and no worker left. */
+  /** Finished, with everything stored and no worker left. */
   get idle(): boolean {
-    const state = this.#state;
-    const { saving, changed } = state.status;
-    return state.ending?.final === true && state.workers.size === 0 && allStored(state) && !saving && !changed;
+    const { lifeCycle, pool, writes, status } = this.#parts;
+    return lifeCycle.stage.name === 'finished' && pool.workers.length === 0 && writes.allStored && status.isUpToDate;
+  }
+
+  loadTrial({ spec, status }: Pick<Trial, 'spec' | 'status'>): void {
+    const { config, trials } = this.#parts;
+    trials.add(newTrial(spec, config.identity.name, status));
+    if (!status || status.attempt < spec.attempt) this.#halfStored.push(spec.number);
+  }
+
+  start(workers: ExistingWorker[], now: number): void {
+    const { config, trials, writes, pool, lifeCycle, failures, pruning, status } = this.#parts;
+    // From here on, each change of a trial is written.
+    trials.addIndex(writes);
+    writes.countCreated();
+    for (const number of this.#halfStored.splice(0)) trials.update(number, withSpecAttempt);
+    if (this.#retryFailed) for (const number of failures.trials) trials.update(number, retried);
+    pool.adopt(workers, now);
+    if (lifeCycle.stage.name === 'finished') pruning.assumePruned();
+    if (status.stored && status.stored.observedGeneration !== config.current.generation) this.#resumeAfterEdit();
   }
 
   handle(input: Input, now: number): void {
-    const state = this.#state;
-    state.now = now;
-    if ('worker' in input) {
-      const worker = state.workers.get(input.worker);
-      if (worker) takeWorkerNews(state, worker, input);
-    } else takeNews(state, input);
+    const { trials, writes, newTrials, scheduling, pruning, diagnostics, status } = this.#parts;
+    switch (input.type) {
+      case 'specChanged':
+        this.#onEdit(input.spec, input.generation);
+        break;
+      case 'trialDeleted':
+        if (trials.has(input.trial)) trials.delete(input.trial);
+        break;
+      case 'trialSaved': {
+        const write = writes.onSaved(input.trial);
+        if (write) pruning.onStored(input.trial, write.before, write.after);
+        break;
+      }
+      case 'statusSaved':
+        status.onSaved();
+        break;
+      case 'suggested':
+        newTrials.onSuggested(input);
+        scheduling.onSuggested(input);
+        break;
+      case 'stall':
+        diagnostics.setStallCause(input.key, input.cause, input.blocks ?? false);
+        break;
+      case 'warning':
+        diagnostics.warn(input.cause);
+        break;
+      default:
+        onWorkerInput(this.#parts, input, now);
+    }
   }
 
   decide(now: number): Command[] {
-    const state = this.#state;
-    state.now = now;
-    // A worker may have become stuck just by the passing of time.
-    state.rejudge ||= now >= state.wakeAt;
-    do {
-      state.wakeAt = Infinity;
-      advance(state);
-    } while (state.rejudge);
-    writeTrials(state);
-    writeStatus(state);
-    return state.commands.splice(0);
-  }
-}
-
-function advance(state: State): void {
-  const { rejudge } = state;
-  state.rejudge = false;
-  // Until every worker has been heard, a trial that seems to have none may be running.
-  const settled = isSettled(state);
-  if (settled) {
-    for (const record of state.open) {
-      if (record.status.phase === 'Running' && !record.hold)
-        conclude(state, record, { kind: 'Disrupted', ...WORKER_GONE });
+    const { trials, writes, lifeCycle, status, outbox } = this.#parts;
+    writes.countCreated();
+    // A later step can give an earlier one more to do, as when a released worker makes room for a trial.
+    const progress = (): string => `${trials.revision} ${outbox.size} ${lifeCycle.stage.name}`;
+    for (let before = ''; before !== progress(); ) {
+      before = progress();
+      this.#advance(now);
     }
-    considerEnding(state);
+    writes.flush(now);
+    status.flush(now);
+    this.#wakeAt = this.#nextDeadline(now);
+    return outbox.take();
   }
-  if (state.ending) {
-    if (settled) windDown(state, state.ending);
-  } else if (state.spec.suspend) {
-    stopClock(state);
-    for (const record of state.open) halt(record, 'pause', 'Suspended');
-  } else if (state.schedule || !state.spec.scheduler?.replay) {
-    if (rejudge) judge(state);
-    shed(state);
-    yieldSlots(state);
-  }
-  // The seed is stored before the first trial is drawn from it.
-  const working = settled && !state.ending && !state.spec.suspend && state.status.stored?.search !== undefined;
-  if (working && prepare(state)) admit(state);
-  if (settled && !state.ending?.final) pruneInPassing(state);
-  sendOrders(state);
-  retire(state);
-}
 
-function takeNews(state: State, input: Exclude<Input, { worker: string }>): void {
-  switch (input.type) {
-    case 'specChanged':
-      if (input.generation <= state.generation) return;
-      Object.assign(state, derive(state, input.spec), { generation: input.generation });
-      reconsider(state);
-      return;
-    case 'trialDeleted':
-      if (state.trials[input.trial]) forgetTrial(state, input.trial);
-      return;
-    case 'trialSaved':
-      trialSaved(state, input.trial);
-      return;
-    case 'statusSaved':
-      state.status.stored = state.status.saving ?? state.status.stored;
-      state.status.saving = undefined;
-      return;
-    case 'suggested':
-      suggested(state, input);
-      return;
-    case 'stall': {
-      const { key, cause, blocks = false } = input;
-      if (cause && state.obstacles.get(key)?.reason !== cause.reason)
-        announce(state, 'Warning', cause.reason, cause.message);
-      if (cause) state.obstacles.set(key, { ...cause, blocks });
-      else state.obstacles.delete(key);
-      return;
+  #advance(now: number): void {
+    const parts = this.#parts;
+    const { pool, lifeCycle, resumable, preparation, scheduling, admission, pruning, taskSlot, status } = parts;
+    // Until every worker has reported, a trial that seems to have none may be running. So nothing starts or finishes.
+    const informed = pool.knowsAllAttempts;
+
+    // 1. Restart the trials whose workers are gone, and see whether the experiment is over.
+    if (informed && lifeCycle.stage.name !== 'finished') this.#restartLostAttempts(now);
+    const result = informed && lifeCycle.stage.name === 'active' && reasonToFinish(parts, now);
+    if (result) lifeCycle.startFinishing(result);
+    if (informed && lifeCycle.stage.name === 'active') this.#resumeTrials();
+
+    // 2. Decide which trials continue, pause, stop or are replaced.
+    if (lifeCycle.isTraining) {
+      if (resumable.trials.size === 0 && !preparation.needsSchedule) scheduling.advance(now);
+      pauseExcess(parts);
+      if (!scheduling.isDeciding) pauseWaiting(parts, now);
+    } else if (lifeCycle.stage.name === 'active') {
+      lifeCycle.stopClock(now);
+      pauseAll(pool);
+    } else if (informed && lifeCycle.stage.name === 'finishing') finalize(parts, lifeCycle.stage, now);
+
+    // 3. Fill the free slots. The seed is stored before the first trial is drawn from it.
+    if (informed && lifeCycle.isTraining && status.stored?.search) {
+      preparation.advance(now);
+      if (this.#isPrepared() && !scheduling.isDeciding) admission.advance(now);
     }
-    case 'warning':
-      warn(state, input.cause);
-  }
-}
 
-function takeWorkerNews(state: State, worker: Worker, input: Extract<Input, { worker: string }>): void {
-  switch (input.type) {
-    case 'notice':
-      hear(state, worker, input.notice);
-      return;
-    case 'disconnected':
-      if (worker.link === 'connected') worker.link = 'disconnected';
-      return;
-    case 'workerState':
-      updateWorker(state, worker, input);
-      return;
-    case 'workerEnded':
-      endWorker(state, worker, input.reports, input.cause, input.crash);
-      return;
-    case 'workerGone':
-      endWorker(state, worker, [], WORKER_GONE, false);
-      state.workers.delete(worker.name);
-      state.rejudge = true;
+    // 4. Prune the volume, if a worker is there anyway.
+    if (informed && lifeCycle.stage.name !== 'finished' && pruning.isDue(now) && taskSlot.hasConnectedWorker)
+      pruning.start(now);
+
+    // 5. Tell the workers, and release those that are no longer needed.
+    syncWorkers(parts, status.stored?.created ?? 0);
+    taskSlot.sync();
+    releaseWorkers(parts, now);
+  }
+
+  #isPrepared(): boolean {
+    const { config, preparation, status } = this.#parts;
+    return (!config.spec.prepare || status.stored?.prepared === true) && !preparation.needsSchedule;
+  }
+
+  #restartLostAttempts(now: number): void {
+    const { trials, pool, failurePolicy } = this.#parts;
+    for (const number of trials.running) {
+      if (!pool.placementOf(number)) failurePolicy.onOutcome(number, { kind: 'Disrupted', ...WORKER_LOST }, now);
+    }
+  }
+
+  #resumeTrials(): void {
+    const { trials, writes, resumable } = this.#parts;
+    for (const number of resumable.trials.values().take(writes.room).toArray()) {
+      trials.update(number, (trial) => withPhase(trial, 'Paused', { reason: 'BudgetRaised' }));
+    }
+  }
+
+  #onEdit(spec: Spec, generation: number): void {
+    const { config, queue, resumable } = this.#parts;
+    if (generation <= config.current.generation) return;
+    const before = config.spec;
+    config.edit(spec, generation);
+    if (changesOnlyTtl(before, config.spec)) return;
+    queue.setIterations(config.spec.budget.iterations);
+    resumable.setLimits(config.current.settings);
+    this.#resumeAfterEdit();
+  }
+
+  /** An edit resumes a finished experiment. It finishes again at once if it has nothing more to do. */
+  #resumeAfterEdit(): void {
+    const { lifeCycle, failures, newTrials, diagnostics } = this.#parts;
+    if (lifeCycle.stage.name !== 'active' && lifeCycle.stage.phase === 'Failed') failures.forgive();
+    lifeCycle.resume();
+    newTrials.onEdit();
+    diagnostics.clearWarnings();
+  }
+
+  #nextDeadline(now: number): number | undefined {
+    const { lifeCycle, writes, status, pool, failurePolicy, taskSlot, scheduling } = this.#parts;
+    const timed = [lifeCycle, writes, status, pool, failurePolicy, taskSlot, scheduling];
+    let next = Infinity;
+    for (const times of [...timed.map((part) => part.deadlines()), idleDeadlines(pool), waitingDeadlines(pool)]) {
+      for (const time of times) if (time > now && time < next) next = time;
+    }
+    return next < Infinity ? next : undefined;
   }
 }

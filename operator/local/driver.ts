@@ -1,5 +1,6 @@
+import type { Cause } from '../../reasons/table.ts';
 import type { Trial } from '../api/trial.ts';
-import type { Cause, Command, Input, Snapshot } from '../engine/contract.ts';
+import type { Command, Input, Snapshot } from '../engine/contract.ts';
 import { Engine } from '../engine/engine.ts';
 import { Suggester } from '../search/suggester.ts';
 import type { RunFolder } from './folder.ts';

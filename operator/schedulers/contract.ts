@@ -1,68 +1,93 @@
+import type { Reason } from '../../reasons/table.ts';
 import type { Values } from '../api/parameter.ts';
+import type { SchedulerKind, SchedulerSpec } from '../api/scheduler.ts';
 import type { Spec } from '../api/spec.ts';
 import type { Mark, TrialSpec, TrialStatus } from '../api/trial.ts';
+import type { ExploreRequest } from '../search/contract.ts';
 
-export interface Member {
+/** One trial at one moment. It never changes: a change makes a new one. */
+export interface TrialView {
   readonly name: string;
-  readonly spec: TrialSpec;
-  readonly status: TrialStatus;
+  readonly spec: Readonly<TrialSpec>;
+  readonly status: Readonly<TrialStatus>;
 }
 
 /** The whole experiment at one moment. */
-export interface Field {
-  /** By rising number, without the deleted. */
-  members: readonly Member[];
-  /** Every trial numbered below this has been made. */
-  made: number;
-  /** No further trial will be made. */
-  complete: boolean;
-  /** Every slot is taken. */
-  full: boolean;
-  /** Whether the member could train now, if only it had a slot. */
-  isQueued(member: Member): boolean;
+export interface ExperimentView {
+  /** `budget.iterations` as it is now. */
+  iterations: number | undefined;
+  /** Every trial numbered below this has been created. */
+  created: number;
+  /** No further trial will be created. */
+  allCreated: boolean;
+  allSlotsTaken: boolean;
+  /** By rising number, without the deleted. It reads every trial, so only a population should call it. */
+  trials(): readonly TrialView[];
+  /** Whether the trial could train now, if it had a slot. */
+  isQueued(trial: TrialView): boolean;
 }
 
-export type Verdict =
-  | { kind: 'proceed' }
-  /** Not decided yet. The trial keeps its slot for as long as no other needs it. */
-  | { kind: 'hold' }
-  /** Not decided yet, and the trial gives up its slot. */
-  | { kind: 'pause' }
-  | { kind: 'stop'; reason: string }
-  | { kind: 'exploit'; donor: Member; mark: Mark; parameters: Values };
+/** The checkpoint that an exploit copies: the donor's, at one of its decision points. */
+export interface Donation {
+  donor: TrialView;
+  mark: Mark;
+}
 
-/** Where a trial asks for a verdict: at the listed iterations, and at multiples of `every` from `from` on. */
-export interface Pace {
+export type Decision =
+  | { kind: 'continue' }
+  /** Not decided yet. The trial keeps its slot for as long as no other needs it. */
+  | { kind: 'wait' }
+  /** Not decided yet, and the trial frees its slot. */
+  | { kind: 'pause' }
+  | { kind: 'stop'; reason: Reason<'stopped' | 'diverged'>; message?: string }
+  | ({ kind: 'exploit'; parameters: Values } & Donation)
+  /** An exploit whose parameters come from fitting a model, which is done in the search's thread. */
+  | ({ kind: 'explore'; request: ExploreRequest } & Donation);
+
+export const CONTINUE: Decision = { kind: 'continue' };
+export const WAIT: Decision = { kind: 'wait' };
+export const PAUSE: Decision = { kind: 'pause' };
+
+/** Where a trial asks for a decision: at the listed iterations, and at multiples of `every` from `from` on. */
+export interface DecisionPoints {
   at?: number[];
   every?: number;
   from?: number;
+  /** The trial saves a checkpoint there first. */
   checkpoint: boolean;
+  /** The trial waits for the decision however long it takes. */
   barrier: boolean;
-  /** Judge by the latest value, even under `scope: best`. */
+  /** Compare the latest value, even under `scope: best`. */
   latest?: boolean;
 }
 
+/**
+ * A decision must follow from the trials as they are now, never from the order of calls, so that a new leader decides
+ * as the old one did.
+ */
 export interface Scheduler {
-  pace(trial: number): Pace;
+  decisionPoints(trial: number): DecisionPoints;
   /**
-   * A verdict for a member at a decision point, or for one that diverged in a population (then `mark` is absent).
-   * It is asked again whenever the field changes, until it decides. It depends on nothing but its arguments, so a new
-   * leader decides as the old one did.
+   * For a trial at a decision point, or for a diverged member of a population (then `mark` is absent). After `wait` or
+   * `pause` it is asked again.
    */
-  judge(member: Member, mark: Mark | undefined, field: Field): Verdict;
+  decide(trial: TrialView, mark: Mark | undefined, experiment: ExperimentView): Decision;
+  /** Called for every change of a trial, to keep indexes. One side is absent for a new or a deleted trial. */
+  update?(before: TrialView | undefined, after: TrialView | undefined): void;
+  /** The trials without a slot that need not wait any longer. Without it, every one is asked about at each decision. */
+  reconsider?(experiment: ExperimentView): Iterable<number>;
 }
 
 /** The parameters in force from each iteration on. */
 export type Schedule = { iteration: number; parameters: Values }[];
 
-export interface Setting {
-  spec: Spec;
+/** What a scheduler is created with. None of it changes while the experiment runs. */
+export interface SchedulerSetup extends Pick<Spec, 'objectives' | 'parameters'> {
   seed: number;
-  /** What `replay` follows. */
-  schedule: Schedule;
+  /** `budget.iterations` when the experiment started. */
+  initialIterations: number | undefined;
+  /** The schedule to replay. It has been read before the first trial starts. */
+  schedule(): Schedule;
 }
 
-export const PROCEED: Verdict = { kind: 'proceed' };
-export const HOLD: Verdict = { kind: 'hold' };
-export const PAUSE: Verdict = { kind: 'pause' };
-export const OUTPERFORMED: Verdict = { kind: 'stop', reason: 'Outperformed' };
+export type OptionsOf<Kind extends SchedulerKind> = NonNullable<SchedulerSpec[Kind]>;

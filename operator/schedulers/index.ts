@@ -1,15 +1,13 @@
 import { type SchedulerKind, type SchedulerSpec, schedulerKind } from '../api/scheduler.ts';
 import { asha } from './asha.ts';
-import type { Scheduler, Setting } from './contract.ts';
+import type { OptionsOf, Scheduler, SchedulerSetup } from './contract.ts';
 import { hyperband } from './hyperband.ts';
 import { median } from './median.ts';
 import { pb2 } from './pb2.ts';
 import { pbt } from './pbt.ts';
 import { replay } from './replay.ts';
 
-type Options = Required<SchedulerSpec>;
-
-const SCHEDULERS: { [Kind in SchedulerKind]: (options: Options[Kind], setting: Setting) => Scheduler } = {
+const SCHEDULERS: { [Kind in SchedulerKind]: (options: OptionsOf<Kind>, setup: SchedulerSetup) => Scheduler } = {
   pbt,
   pb2,
   replay,
@@ -18,11 +16,11 @@ const SCHEDULERS: { [Kind in SchedulerKind]: (options: Options[Kind], setting: S
   median,
 };
 
-function make<Kind extends SchedulerKind>(kind: Kind, setting: Setting): Scheduler {
-  return SCHEDULERS[kind](setting.spec.scheduler?.[kind] as Options[Kind], setting);
+function create<Kind extends SchedulerKind>(kind: Kind, spec: SchedulerSpec, setup: SchedulerSetup): Scheduler {
+  return SCHEDULERS[kind](spec[kind] as OptionsOf<Kind>, setup);
 }
 
-export function createScheduler(setting: Setting): Scheduler | undefined {
-  const kind = schedulerKind(setting.spec.scheduler);
-  return kind && make(kind, setting);
+export function createScheduler(spec: SchedulerSpec | undefined, setup: SchedulerSetup): Scheduler | undefined {
+  const kind = schedulerKind(spec);
+  return spec && kind && create(kind, spec, setup);
 }

@@ -1,35 +1,37 @@
-import type { SchedulerSpec } from '../api/scheduler.ts';
-import { type Member, OUTPERFORMED, PROCEED, type Scheduler, type Setting } from './contract.ts';
-import { signOf } from './ranking.ts';
+import { signOf } from '../api/objective.ts';
+import { CONTINUE, type OptionsOf, type Scheduler, type SchedulerSetup } from './contract.ts';
+import { formatPair, outperformed } from './outperformed.ts';
+import { RunningAverages } from './running-averages.ts';
 
 // Golovin et al. 2017, "Google Vizier: A Service for Black-Box Optimization", the median stopping rule.
 
-function scoresUpTo(member: Member, iteration: number, sign: number): number[] {
-  return (member.status.curve ?? []).flatMap(([at = 0, value = 0]) => (at <= iteration ? [sign * value] : []));
-}
-
-function middle(values: number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  const half = (sorted.length - 1) / 2;
-  return ((sorted[Math.floor(half)] as number) + (sorted[Math.ceil(half)] as number)) / 2;
-}
-
 /** Stops a trial whose best value so far is worse than the median of the others' running averages at that iteration. */
-export function median(options: NonNullable<SchedulerSpec['median']>, { spec }: Setting): Scheduler {
-  const sign = signOf(spec);
+export function median(options: OptionsOf<'median'>, { objectives: [objective] }: SchedulerSetup): Scheduler {
+  const sign = signOf(objective);
+  const averages = new RunningAverages(sign);
   return {
-    pace: () => ({ every: 1, from: options.minIterations, checkpoint: false, barrier: false }),
-    judge(member, mark, field) {
-      if (mark?.value === undefined) return PROCEED;
-      const averages = field.members
-        .filter((other) => other !== member && other.status.iteration >= mark.iteration)
-        .map((other) => scoresUpTo(other, mark.iteration, sign))
-        .filter((scores) => scores.length > 0)
-        // Averaging the distances from the first keeps equal scores exactly equal.
-        .map(([first = 0, ...rest]) => first + rest.reduce((sum, score) => sum + score - first, 0) / (rest.length + 1));
-      if (averages.length < options.minTrials) return PROCEED;
-      const best = Math.max(sign * mark.value, ...scoresUpTo(member, mark.iteration, sign));
-      return best < middle(averages) ? OUTPERFORMED : PROCEED;
+    decisionPoints: () => ({ every: 1, from: options.minIterations, checkpoint: false, barrier: false }),
+    update: (before, after) => averages.update(before?.status, after?.status),
+    decide({ status }, mark) {
+      if (mark?.value === undefined) return CONTINUE;
+      const { iteration } = mark;
+      const all = averages.at(iteration);
+      // The index holds this trial's own average too, which has to be skipped.
+      const own = averages.of(status, iteration);
+      const others = all.size - (own === undefined ? 0 : 1);
+      if (others < options.minTrials) return CONTINUE;
+      const otherAt = (rank: number): number => (all.at(rank) >= (own ?? Infinity) ? all.at(rank + 1) : all.at(rank));
+      const cutoff = (otherAt(Math.floor((others - 1) / 2)) + otherAt(Math.ceil((others - 1) / 2))) / 2;
+
+      const scores = (status.curve ?? []).flatMap(([at = 0, value = 0]) => (at <= iteration ? [sign * value] : []));
+      const best = Math.max(sign * mark.value, ...scores);
+      if (!(best < cutoff)) return CONTINUE;
+      const rank = others + 1 - all.countBelow(best) + (own !== undefined && own < best ? 1 : 0);
+      const [value, limit] = formatPair(sign * best, sign * cutoff);
+      return outperformed(
+        `At iteration ${iteration}, its best ${objective?.metric} of ${value} ranked ${rank} of ${others + 1} ` +
+          `beside the other trials' running averages. The cut-off was their median, ${limit}.`,
+      );
     },
   };
 }

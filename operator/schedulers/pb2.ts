@@ -1,31 +1,24 @@
-import type { Values } from '../api/parameter.ts';
-import type { SchedulerSpec } from '../api/scheduler.ts';
-import { hasEnded } from '../api/trial.ts';
-import { pb2Suggest } from '../search/pb2.ts';
-import type { Field, Scheduler, Setting } from './contract.ts';
+import { signOf } from '../api/objective.ts';
+import { hasEnded, markAt } from '../api/trial.ts';
+import type { ExploreRequest } from '../search/contract.ts';
+import type { OptionsOf, Scheduler, SchedulerSetup, TrialView } from './contract.ts';
 import { mutatedNames, population } from './population.ts';
-import { markAt, signOf } from './ranking.ts';
 
 // Parker-Holder et al. 2020, "Provably Efficient Online Hyperparameter Optimization with Population-Based Bandits".
 
-interface Interval {
-  iteration: number;
-  values: Values;
-  before: number;
-  after: number;
-}
+type Intervals = ExploreRequest['history'];
 
-/** What each member's score did over each interval, and under which parameters. */
-export function intervalsOf(field: Field, interval: number, sign: number): Interval[] {
-  const byName = new Map(field.members.map((member) => [member.name, member]));
-  const intervals = field.members.flatMap((member) => {
+/** How each member's score changed over each interval, and under which parameters. */
+function intervalsOf(members: readonly TrialView[], interval: number, sign: number): Intervals {
+  const byName = new Map(members.map((member) => [member.name, member]));
+  const intervals = members.flatMap((member) => {
     const { marks = [], exploits = [], exploitCount = 0 } = member.status;
-    return marks.flatMap((mark): Interval[] => {
+    return marks.flatMap((mark): Intervals => {
       const start = mark.iteration - interval;
       const exploit = exploits.findLast((candidate) => candidate.attempt <= mark.attempt);
       if (!exploit && exploitCount > exploits.length) return [];
-      const origin = exploit?.donorIteration === start ? byName.get(exploit.donor) : member;
-      const before = origin && markAt(origin, start)?.value;
+      const startedFrom = exploit?.donorIteration === start ? byName.get(exploit.donor) : member;
+      const before = startedFrom && markAt(startedFrom.status, start)?.value;
       if (before === undefined || mark.value === undefined) return [];
       const values = exploit?.parameters ?? member.spec.initialParameters ?? member.spec.parameters;
       return [{ iteration: start, values, before: sign * before, after: sign * mark.value }];
@@ -34,19 +27,40 @@ export function intervalsOf(field: Field, interval: number, sign: number): Inter
   return intervals.sort((a, b) => a.iteration - b.iteration);
 }
 
-/** Explores with a Gaussian process bandit over what earlier intervals gained. */
-export function pb2(options: NonNullable<SchedulerSpec['pb2']>, setting: Setting): Scheduler {
-  const sign = signOf(setting.spec);
-  return population(options, setting, (donor, mark, field, random) =>
-    pb2Suggest({
-      parameters: setting.spec.parameters,
-      mutate: mutatedNames(options, setting.spec),
+/** The members as they were at the barrier, since by now some may have continued, finished or been replaced. */
+function atBarrier(members: readonly TrialView[], iteration: number): TrialView[] {
+  return members.map(({ name, spec, status }) => {
+    const replaced = spec.restore?.iteration === iteration;
+    const previous = status.exploits?.at(-2)?.parameters ?? spec.initialParameters;
+    return {
+      name,
+      spec: replaced && previous ? { ...spec, parameters: previous } : spec,
+      status: {
+        ...status,
+        phase: replaced || markAt(status, iteration) ? 'Running' : status.phase,
+        marks: status.marks?.filter((mark) => mark.iteration <= iteration),
+      },
+    };
+  });
+}
+
+/** Explores with a Gaussian process bandit, fitted to what earlier intervals gained. */
+export function pb2(options: OptionsOf<'pb2'>, setup: SchedulerSetup): Scheduler {
+  const { parameters } = setup;
+  const sign = signOf(setup.objectives[0]);
+  return population(options, setup, ({ donor, mark }, random, current) => {
+    const members = options.synchronous ? atBarrier(current, mark.iteration) : current;
+    const request: ExploreRequest = {
+      kind: 'explore',
+      parameters,
+      mutate: mutatedNames(options, parameters),
       donorValues: donor.spec.parameters,
-      history: intervalsOf(field, options.interval, sign),
-      pending: field.members.filter((member) => !hasEnded(member.status.phase)).map((member) => member.spec.parameters),
+      history: intervalsOf(members, options.interval, sign),
+      pending: members.filter(({ status }) => !hasEnded(status.phase)).map(({ spec }) => spec.parameters),
       iteration: mark.iteration,
       score: sign * (mark.value ?? 0),
-      random,
-    }),
-  );
+      random: random.state(),
+    };
+    return { kind: 'explore', donor, mark, request };
+  });
 }

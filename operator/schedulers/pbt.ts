@@ -1,14 +1,16 @@
-import type { SchedulerSpec } from '../api/scheduler.ts';
 import { perturb } from '../search/perturb.ts';
-import type { Scheduler, Setting } from './contract.ts';
+import type { OptionsOf, Scheduler, SchedulerSetup } from './contract.ts';
 import { mutatedNames, population } from './population.ts';
 
 /** Explores by scaling or resampling the donor's parameters. */
-export function pbt(options: NonNullable<SchedulerSpec['pbt']>, setting: Setting): Scheduler {
-  const { parameters } = setting.spec;
+export function pbt(options: OptionsOf<'pbt'>, setup: SchedulerSetup): Scheduler {
+  const { parameters } = setup;
   const { resample, factors } = options;
-  const mutate = mutatedNames(options, setting.spec);
-  return population(options, setting, (donor, _mark, _field, random) =>
-    perturb({ parameters, values: donor.spec.parameters, mutate, resample, factors, random }),
-  );
+  const mutate = mutatedNames(options, parameters);
+  return population(options, setup, ({ donor, mark }, random) => ({
+    kind: 'exploit',
+    donor,
+    mark,
+    parameters: perturb({ parameters, values: donor.spec.parameters, mutate, resample, factors, random }),
+  }));
 }

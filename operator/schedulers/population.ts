@@ -1,126 +1,148 @@
-import type { Values } from '../api/parameter.ts';
-import type { SchedulerSpec } from '../api/scheduler.ts';
-import type { Spec } from '../api/spec.ts';
-import { hasEnded, isDiverged, isSinceExploit, type Mark } from '../api/trial.ts';
-import { type Random, seeded } from '../search/random-source.ts';
+import { bestFirst, type Scored, signOf } from '../api/objective.ts';
+import type { Parameter } from '../api/parameter.ts';
+import { hasEnded, isDiverged, isSameCheckpoint, isSinceExploit, type Mark, markAt } from '../api/trial.ts';
+import { pick, type Random, seeded } from '../search/random-source.ts';
 import {
-  type Field,
-  HOLD,
-  type Member,
+  CONTINUE,
+  type Decision,
+  type Donation,
+  type ExperimentView,
+  type OptionsOf,
   PAUSE,
-  PROCEED,
   type Scheduler,
-  type Setting,
-  type Verdict,
+  type SchedulerSetup,
+  type TrialView,
+  WAIT,
 } from './contract.ts';
-import { type Entry, markAt, ranked, signOf } from './ranking.ts';
 
 // Truncation selection from Jaderberg et al. 2017, "Population Based Training of Neural Networks". PBT and PB2 share
 // it, and differ in how they explore.
 
-type Options = NonNullable<SchedulerSpec['pb2']>;
+type Options = OptionsOf<'pb2'>;
 
-export type Explore = (donor: Member, mark: Mark, field: Field, random: Random) => Values;
+/** Picks the child's parameters. */
+export type Explore = (donation: Donation, random: Random, members: readonly TrialView[]) => Decision;
 
-interface Standing extends Entry {
-  /** Where a child could start from. */
-  offer?: Mark;
+interface Ranked extends Scored {
+  /** Absent when it has no checkpoint that a child could start from. */
+  donation?: Donation;
 }
 
-const NO_DONOR: Verdict = { kind: 'stop', reason: 'Diverged' };
+const NO_DONOR: Decision = { kind: 'stop', reason: 'Diverged' };
 
-const awaitsDonor = ({ status }: Member): boolean => isDiverged(status) && !hasEnded(status.phase);
+const needsDonor = ({ status }: TrialView): boolean => isDiverged(status) && !hasEnded(status.phase);
+const rankedLast = ({ spec }: TrialView): Ranked => ({ trial: spec.number, score: -Infinity });
 
-export function mutatedNames(options: Options, spec: Spec): string[] {
-  return options.mutate ?? spec.parameters.filter((parameter) => parameter.float).map((parameter) => parameter.name);
+export function mutatedNames({ mutate }: Options, parameters: Parameter[]): string[] {
+  return mutate ?? parameters.filter((parameter) => parameter.float).map((parameter) => parameter.name);
 }
 
-export function population(options: Options, setting: Setting, explore: Explore): Scheduler {
+function canDonate({ spec, status }: TrialView, mark: Mark, { iterations = Infinity }: ExperimentView): boolean {
+  return (
+    mark.value !== undefined &&
+    // A child that started where its donor finished would train past the budget, or past the stop rule.
+    mark.iteration < (status.phase === 'Succeeded' ? status.iteration : iterations) &&
+    isSinceExploit(spec, mark) &&
+    (status.checkpoints ?? []).some((kept) => isSameCheckpoint(kept, mark))
+  );
+}
+
+/** A member that frees its slot is compared when its turn comes again: more is known then, and it restarts anyway. */
+function shouldFreeSlot(member: TrialView, iteration: number, experiment: ExperimentView): boolean {
+  if (member.status.phase === 'Paused' && experiment.allSlotsTaken) return true;
+  return experiment
+    .trials()
+    .some((other) => other.name !== member.name && other.status.iteration < iteration && experiment.isQueued(other));
+}
+
+export function population(options: Options, setup: SchedulerSetup, explore: Explore): Scheduler {
   const { interval, quantile, synchronous } = options;
-  const sign = signOf(setting.spec);
-  const last = setting.spec.budget.iterations ?? Infinity;
+  const sign = signOf(setup.objectives[0]);
   const first = Math.max(1, Math.ceil(options.burnIn / interval)) * interval;
 
-  const nextPoint = ({ status }: Member): number =>
+  const nextDecisionPoint = ({ status }: TrialView): number =>
     Math.max(first, (Math.floor((status.judged ?? 0) / interval) + 1) * interval);
 
-  const isOffer = (member: Member, mark: Mark | undefined): mark is Mark =>
-    mark?.value !== undefined &&
-    // A child that began where its donor ended would train past the budget, or past the stop rule.
-    mark.iteration < (member.status.phase === 'Succeeded' ? member.status.iteration : last) &&
-    isSinceExploit(member.spec, mark) &&
-    (member.status.checkpoints ?? []).some(
-      (kept) => kept.attempt === mark.attempt && kept.iteration === mark.iteration,
-    );
-
-  function select(member: Member, iteration: number, standings: Standing[], field: Field): Verdict | undefined {
-    const order = ranked(standings);
-    const share = Math.min(Math.ceil(order.length * quantile), Math.floor(order.length / 2));
-    const place = order.findIndex((standing) => standing.member === member);
-    if (place < 0 || share === 0 || (place < order.length - share && !isDiverged(member.status))) return undefined;
-    // Each exploit starts later than the one before it, so a trial cannot be sent back for ever.
-    const floor = member.spec.restore?.iteration ?? 0;
-    const donors = order.slice(0, share).filter(({ offer }) => (offer?.iteration ?? 0) > floor);
-    if (donors.length === 0) return undefined;
-    const random = seeded(setting.seed, 'exploit', member.spec.number, iteration, floor);
-    const { member: donor, offer: mark } = donors[random.int(donors.length)] as Required<Standing>;
-    return { kind: 'exploit', donor, mark, parameters: explore(donor, mark, field, random) };
-  }
-
-  function atBarrier(member: Member, iteration: number, field: Field): Verdict | undefined {
-    const standings: Standing[] = [];
-    for (const other of field.members) {
-      const mark = markAt(other, iteration);
+  /** Undefined until every member has arrived. */
+  function rankAtBarrier(iteration: number, experiment: ExperimentView): Ranked[] | undefined {
+    if (!experiment.allCreated) return undefined;
+    const ranking: Ranked[] = [];
+    for (const member of experiment.trials()) {
+      const { spec, status } = member;
+      const mark = markAt(status, iteration);
       // One that was replaced at this barrier ranked among the worst, whether or not its mark was stored.
-      const replaced = other.spec.restore?.iteration === iteration;
-      const diverged = awaitsDonor(other) && nextPoint(other) === iteration;
-      if (replaced || diverged) standings.push({ member: other, score: -Infinity });
+      const replaced = spec.restore?.iteration === iteration;
+      const diverged = needsDonor(member) && nextDecisionPoint(member) === iteration;
+      if (replaced || diverged) ranking.push(rankedLast(member));
       else if (mark?.value !== undefined) {
-        standings.push({ member: other, score: sign * mark.value, offer: isOffer(other, mark) ? mark : undefined });
-      } else if (!mark && !hasEnded(other.status.phase) && (other.status.judged ?? 0) < iteration) return HOLD;
+        const donation = canDonate(member, mark, experiment) ? { donor: member, mark } : undefined;
+        ranking.push({ trial: spec.number, score: sign * mark.value, donation });
+      } else if (!mark && !hasEnded(status.phase) && (status.judged ?? 0) < iteration) return undefined;
     }
-    return field.complete ? select(member, iteration, standings, field) : HOLD;
+    return ranking.sort(bestFirst);
   }
 
-  /** Members are compared at the same iteration where they have passed it, since the leaders would otherwise always win. */
-  function onArrival(member: Member, iteration: number, field: Field): Verdict | undefined {
-    const standings = field.members.flatMap((other): Standing[] => {
-      if (awaitsDonor(other)) return [{ member: other, score: -Infinity }];
-      if (other.status.phase === 'Failed' || other.status.phase === 'Stopped') return [];
-      const marks = other.status.marks ?? [];
+  /** Members are compared at the same iteration where they have passed it, since those ahead would otherwise always win. */
+  function rankOnArrival(iteration: number, experiment: ExperimentView): Ranked[] {
+    const ranking = experiment.trials().flatMap((member): Ranked[] => {
+      const { phase, marks = [] } = member.status;
+      if (needsDonor(member)) return [rankedLast(member)];
       const mark = marks.findLast((candidate) => candidate.iteration <= iteration);
-      if (mark?.value === undefined) return [];
-      const offer = isOffer(other, mark) ? mark : marks.findLast((candidate) => isOffer(other, candidate));
-      return [{ member: other, score: sign * mark.value, offer }];
+      if (phase === 'Failed' || phase === 'Stopped' || mark?.value === undefined) return [];
+      const usable = (candidate: Mark): boolean => canDonate(member, candidate, experiment);
+      const saved = usable(mark) ? mark : marks.findLast(usable);
+      return [
+        { trial: member.spec.number, score: sign * mark.value, donation: saved && { donor: member, mark: saved } },
+      ];
     });
-    return select(member, iteration, standings, field);
+    return ranking.sort(bestFirst);
   }
 
-  function replaceDiverged(member: Member, field: Field): Verdict {
-    const next = nextPoint(member);
-    if (quantile === 0 || (synchronous && next >= last)) return NO_DONOR;
-    if (synchronous) return atBarrier(member, next, field) ?? NO_DONOR;
-    const hope = !field.complete || field.members.some(({ status }) => !hasEnded(status.phase) && !isDiverged(status));
-    return onArrival(member, Infinity, field) ?? (hope ? HOLD : NO_DONOR);
+  // All the members that wait at one iteration share its ranking.
+  const rankings = new WeakMap<ExperimentView, Map<number, Ranked[] | undefined>>();
+  function rankAt(iteration: number, experiment: ExperimentView): Ranked[] | undefined {
+    const known = rankings.get(experiment) ?? new Map<number, Ranked[] | undefined>();
+    rankings.set(experiment, known);
+    if (!known.has(iteration))
+      known.set(iteration, (synchronous ? rankAtBarrier : rankOnArrival)(iteration, experiment));
+    return known.get(iteration);
   }
 
-  /** A member that gives way is judged when its turn comes again: more is known then, and it restarts anyway. */
-  function givesWay(member: Member, iteration: number, field: Field): boolean {
-    const paused = member.status.phase === 'Paused';
-    if (paused && field.full) return true;
-    return field.members.some(
-      (other) => other !== member && other.status.iteration < iteration && field.isQueued(other),
-    );
+  /** An exploit for a member in the worst quantile. Undefined when it is not in it, or there is no donor. */
+  function select(member: TrialView, iteration: number, experiment: ExperimentView): Decision | undefined {
+    const ranking = rankAt(iteration, experiment);
+    if (!ranking) return WAIT;
+    const { number, restore } = member.spec;
+    const share = Math.min(Math.ceil(ranking.length * quantile), Math.floor(ranking.length / 2));
+    const rank = ranking.findIndex(({ trial }) => trial === number);
+    if (rank < 0 || (rank < ranking.length - share && !isDiverged(member.status))) return undefined;
+    // Each exploit starts later than the one before it, so a trial cannot be sent back for ever.
+    const previous = restore?.iteration ?? 0;
+    const donations = ranking
+      .slice(0, share)
+      .flatMap(({ donation }) => (donation && donation.mark.iteration > previous ? [donation] : []));
+    if (donations.length === 0) return undefined;
+    const random = seeded(setup.seed, 'exploit', number, iteration, previous);
+    return explore(pick(donations, random), random, experiment.trials());
+  }
+
+  function replaceDiverged(member: TrialView, experiment: ExperimentView): Decision {
+    const next = nextDecisionPoint(member);
+    if (quantile === 0 || (synchronous && next >= (experiment.iterations ?? Infinity))) return NO_DONOR;
+    if (synchronous) return select(member, next, experiment) ?? NO_DONOR;
+    const donorMayCome =
+      !experiment.allCreated ||
+      experiment.trials().some(({ status }) => !hasEnded(status.phase) && !isDiverged(status));
+    return select(member, Infinity, experiment) ?? (donorMayCome ? WAIT : NO_DONOR);
   }
 
   return {
     // A child gets its donor's weights as they are now, so a peak that has since been lost must not rank them.
-    pace: () => ({ every: interval, from: first, checkpoint: true, barrier: synchronous, latest: true }),
-    judge(member, mark, field) {
-      if (!mark) return replaceDiverged(member, field);
-      if (synchronous) return atBarrier(member, mark.iteration, field) ?? PROCEED;
-      if (givesWay(member, mark.iteration, field)) return PAUSE;
-      return onArrival(member, mark.iteration, field) ?? PROCEED;
+    decisionPoints: () => ({ every: interval, from: first, checkpoint: true, barrier: synchronous, latest: true }),
+    decide(member, mark, experiment) {
+      if (!mark) return replaceDiverged(member, experiment);
+      if (!synchronous && shouldFreeSlot(member, mark.iteration, experiment)) return PAUSE;
+      return select(member, mark.iteration, experiment) ?? CONTINUE;
     },
   };
 }

@@ -1,10 +1,11 @@
 import { setMaxListeners } from 'node:events';
+import type { Cause } from '../../../reasons/table.ts';
 import { because } from '../../../reasons/table.ts';
 import type { Settings } from '../../../trial-runner/protocol/orders.ts';
 import type { Experiment } from '../../api/experiment.ts';
 import { childName } from '../../api/names.ts';
 import type { Spec } from '../../api/spec.ts';
-import type { Cause, Input } from '../../engine/contract.ts';
+import type { Input } from '../../engine/contract.ts';
 import type { ExperimentContext } from '../context.ts';
 import { retryUntilDone, wait } from '../kube/backoff.ts';
 import { pathOf } from '../kube/paths.ts';

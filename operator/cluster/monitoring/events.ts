@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
+import type { Cause } from '../../../reasons/table.ts';
 import { API_VERSION } from '../../api/names.ts';
-import type { Cause } from '../../engine/contract.ts';
 import { messageOf } from '../kube/api-error.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/paths.ts';

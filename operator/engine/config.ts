@@ -1,0 +1,94 @@
+import type { Settings } from '../../trial-runner/protocol/orders.ts';
+import { LIMITS } from '../api/limits.ts';
+import { shortHash } from '../api/names.ts';
+import { type SchedulerTraits, traitsOf } from '../api/scheduler.ts';
+import { type Algorithm, parallelOf, type Spec } from '../api/spec.ts';
+import { pickAlgorithm, plannedTrials } from '../search/index.ts';
+import type { Snapshot } from './contract.ts';
+import { runnerSettings } from './runner-settings.ts';
+
+/** One generation of the spec, and what follows from it. */
+export interface Generation {
+  readonly generation: number;
+  readonly spec: Spec;
+  readonly settings: Settings;
+  /** A hash of `template` and `workers`. A worker with another one gets no new work. */
+  readonly revision: string;
+  /** How many trials the budget allows. */
+  readonly planned: number;
+  readonly parallel: number;
+}
+
+/** What is taken from the experiment that is replayed. */
+interface Replayed extends Pick<Spec, 'parameters'> {
+  iterations?: number;
+  checkpoint?: string;
+}
+
+function replayedOf({ replays }: SchedulerTraits, sources: Snapshot['sources']): Replayed | undefined {
+  const source = sources.find(({ experiment }) => experiment.metadata.name === replays?.experiment);
+  if (!source) return undefined;
+  const { spec, status } = source.experiment;
+  const name = replays?.trial ?? status?.best?.trial;
+  const checkpoint = source.trials.find(({ metadata }) => metadata.name === name)?.status?.checkpoint;
+  return { parameters: spec.parameters ?? [], iterations: spec.budget?.iterations, checkpoint };
+}
+
+/** What the user asks for. */
+export class Config {
+  readonly identity: Settings['experiment'];
+  /** The experiment's folder as trials see it, and whether it outlives a worker. */
+  readonly root: string;
+  readonly durable: boolean;
+  readonly sidecarImage?: string;
+  readonly search: { algorithm: Algorithm; seed: number };
+  readonly traits: SchedulerTraits;
+  readonly replayed?: Replayed;
+  /** `budget.iterations` when the experiment started, if its rungs may follow from that. */
+  readonly initialIterations?: number;
+  #current: Generation;
+
+  constructor({ experiment, root, durable, sidecarImage, freshSeed, sources }: Snapshot) {
+    const { metadata, spec, status } = experiment;
+    this.identity = { name: metadata.name, namespace: metadata.namespace ?? 'default', uid: metadata.uid ?? '' };
+    this.root = root;
+    this.durable = durable;
+    this.sidecarImage = sidecarImage;
+    this.search = status?.search ?? { algorithm: pickAlgorithm(spec), seed: spec.search.seed ?? freshSeed };
+    this.traits = traitsOf(spec.scheduler);
+    this.replayed = replayedOf(this.traits, sources);
+    if (this.traits.needsIterations) this.initialIterations = status?.initialIterations ?? spec.budget.iterations;
+    this.#current = this.#derive(spec, metadata.generation ?? 1);
+  }
+
+  get current(): Generation {
+    return this.#current;
+  }
+
+  get spec(): Spec {
+    return this.#current.spec;
+  }
+
+  edit(spec: Spec, generation: number): void {
+    this.#current = this.#derive(spec, generation);
+  }
+
+  /** The spec as the engine uses it: a replay takes its parameters, and by default its length, from the earlier experiment. */
+  #resolve(spec: Spec): Spec {
+    if (!this.replayed) return spec;
+    const { parameters, iterations } = this.replayed;
+    return { ...spec, parameters, budget: { ...spec.budget, iterations: spec.budget.iterations ?? iterations } };
+  }
+
+  #derive(given: Spec, generation: number): Generation {
+    const spec = this.#resolve(given);
+    return {
+      generation,
+      spec,
+      settings: runnerSettings(spec, { experiment: this.identity, root: this.root, durable: this.durable }),
+      revision: shortHash(JSON.stringify([spec.template, spec.workers]), 10),
+      planned: this.traits.replays ? 1 : (plannedTrials(spec, this.search.algorithm) ?? LIMITS.trials),
+      parallel: parallelOf(spec),
+    };
+  }
+}

@@ -1,0 +1,111 @@
+import type { Assignment } from '../../../trial-runner/protocol/orders.ts';
+import type { TrialView } from '../../schedulers/contract.ts';
+import type { Config } from '../config.ts';
+import type { Diagnostics } from '../life-cycle/diagnostics.ts';
+import type { FailurePolicy } from '../life-cycle/failure-policy.ts';
+import type { TrialQueue } from '../trials/queue.ts';
+import type { TrialIndex, TrialTable } from '../trials/table.ts';
+import { withNextAttempt } from '../trials/transitions.ts';
+import type { TrialWrites } from '../trials/writes.ts';
+import type { WorkerPool } from '../workers/pool.ts';
+import type { Worker } from '../workers/worker.ts';
+import type { NewTrials } from './new-trials.ts';
+
+/** When trials take less time than this, `CREATED_AHEAD` of them are created before a slot is free. */
+const SHORT_TRIAL_SECONDS = 1;
+const CREATED_AHEAD = 12;
+/** No trial is created while this many writes are in flight, so a slow store slows the search and uses no memory. */
+const MAX_BACKLOG = 32;
+
+interface Parts {
+  config: Config;
+  trials: TrialTable;
+  writes: TrialWrites;
+  queue: TrialQueue;
+  pool: WorkerPool;
+  newTrials: NewTrials;
+  failurePolicy: FailurePolicy;
+  diagnostics: Diagnostics;
+  assign(trial: TrialView): Assignment;
+}
+
+/** The first trials in the queue that have no slot. */
+export function queuedTrials({ queue, pool }: Pick<Parts, 'queue' | 'pool'>, limit: number): number[] {
+  const queued = queue.runnable().filter((trial) => !pool.placementOf(trial));
+  return queued.take(Math.max(0, limit)).toArray();
+}
+
+/** Gives the free slots to queued trials, and asks for new trials to fill those that are left. */
+export class Admission implements TrialIndex {
+  readonly #parts: Parts;
+  #trialsAreShort = false;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  update(before: TrialView | undefined, after: TrialView | undefined): void {
+    if (before?.status.phase !== 'Running' || after?.status.phase !== 'Succeeded') return;
+    this.#trialsAreShort = (after.status.seconds ?? 0) < SHORT_TRIAL_SECONDS;
+  }
+
+  advance(now: number): void {
+    const { config, trials, writes, pool, newTrials, failurePolicy } = this.#parts;
+    const free = pool.freeSlots;
+    const createsAhead = this.#trialsAreShort && config.current.settings.reuse !== 'Never' && !newTrials.learns;
+    const wanted = free + (createsAhead ? CREATED_AHEAD : 0);
+    const queued = queuedTrials(this.#parts, wanted);
+
+    const ready: TrialView[] = [];
+    for (const number of queued.slice(0, Math.max(0, free))) {
+      const trial = trials.get(number) as TrialView;
+      if (trial.status.phase === 'Paused')
+        trials.update(number, (paused) => withNextAttempt(paused, { reason: 'Resuming' }));
+      else if (writes.isAttemptStored(number) && failurePolicy.mayStart(number, now)) ready.push(trial);
+    }
+    this.#place(ready, now);
+
+    // All members of a population are created at once, whether or not they have slots.
+    const missing = config.traits.population ? Infinity : wanted - queued.length;
+    newTrials.request(Math.min(missing, MAX_BACKLOG - writes.inFlight) - newTrials.requested);
+  }
+
+  #place(ready: TrialView[], now: number): void {
+    const { config, pool, assign } = this.#parts;
+    const { slots, reuse } = config.current.settings;
+    const single = reuse === 'Never';
+    for (let trial = ready[0]; trial; trial = ready[0]) {
+      const { number, attempt } = trial.spec;
+      const worker = this.#fullestWithRoom();
+      if (worker) {
+        pool.place(worker, number, attempt);
+        ready.shift();
+      } else if (this.#mayStartWorker()) {
+        const assignments = ready.splice(0, slots).map(assign);
+        pool.start(
+          `${single ? '' : 'worker-'}${number}-${attempt}`,
+          { role: 'trials', slots, single },
+          assignments,
+          now,
+        );
+      } else return;
+    }
+  }
+
+  /** Filling the fullest lets the others be released. A connected worker comes before one that is starting. */
+  #fullestWithRoom(): Worker | undefined {
+    const { pool } = this.#parts;
+    const used = (worker: Worker): number => worker.activePlacements.length;
+    const connected = (worker: Worker): number => Number(worker.link === 'connected');
+    return pool.workers
+      .filter((worker) => pool.isReusable(worker) && used(worker) < worker.plan.slots)
+      .sort((a, b) => connected(b) - connected(a) || used(b) - used(a))[0];
+  }
+
+  /** `parallel` also bounds the workers that may hold a GPU. */
+  #mayStartWorker(): boolean {
+    const { config, pool, diagnostics } = this.#parts;
+    const live = pool.workers.filter((worker) => worker.mayHoldGpu).length;
+    return live < config.current.parallel && !diagnostics.blockingCause;
+  }
+}

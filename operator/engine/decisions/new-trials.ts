@@ -1,0 +1,110 @@
+import type { Values } from '../../api/parameter.ts';
+import { schedulerKind } from '../../api/scheduler.ts';
+import type { Observation } from '../../search/contract.ts';
+import { learns } from '../../search/index.ts';
+import type { Config } from '../config.ts';
+import type { Input } from '../contract.ts';
+import type { LifeCycle } from '../life-cycle/life-cycle.ts';
+import type { Outbox } from '../outbox.ts';
+import type { Preparation } from '../tasks/preparation.ts';
+import type { TrialTable } from '../trials/table.ts';
+import { newTrial } from '../trials/transitions.ts';
+import type { TrialWrites } from '../trials/writes.ts';
+import { HistoryChanges } from './search-history.ts';
+
+interface Parts {
+  config: Config;
+  trials: TrialTable;
+  writes: TrialWrites;
+  lifeCycle: LifeCycle;
+  preparation: Preparation;
+  outbox: Outbox;
+}
+
+/** Asks the search for parameters, and creates trials from its answers. */
+export class NewTrials {
+  /** Whether the search reads the results so far. */
+  readonly learns: boolean;
+  readonly #parts: Parts;
+  readonly #history = new HistoryChanges();
+  /** The trial that each unanswered request is for, by the request's id. */
+  readonly #requests = new Map<number, number>();
+  /** Sent with the first request only. */
+  #prior?: Observation[];
+  /** The first number for which the search had no parameters left. */
+  #exhaustedAt = Infinity;
+
+  constructor(parts: Parts, prior: Observation[]) {
+    this.#parts = parts;
+    this.learns = learns(parts.config.search.algorithm);
+    if (!this.learns) return;
+    this.#prior = prior;
+    parts.trials.addIndex(this.#history);
+  }
+
+  /** How many trials there will be in all. */
+  get planned(): number {
+    return Math.min(this.#parts.config.current.planned, this.#exhaustedAt);
+  }
+
+  get allCreated(): boolean {
+    return this.#parts.writes.created >= this.planned;
+  }
+
+  get requested(): number {
+    return this.#requests.size;
+  }
+
+  onEdit(): void {
+    this.#exhaustedAt = Infinity;
+  }
+
+  /** Asks for up to `count` further trials. A search that learns is asked for one at a time. */
+  request(count: number): void {
+    const { trials, writes, preparation } = this.#parts;
+    const requested = new Set(this.#requests.values());
+    const replayed = preparation.schedule?.[0]?.parameters;
+    let left = this.learns ? Math.min(count, 1 - requested.size) : count;
+    for (let number = writes.created; left > 0 && number < this.planned; number++) {
+      if (trials.isTaken(number) || requested.has(number)) continue;
+      left--;
+      if (replayed) this.#create(number, replayed);
+      else this.#ask(number);
+    }
+  }
+
+  onSuggested({ id, values, error }: Extract<Input, { type: 'suggested' }>): void {
+    const { trials, lifeCycle } = this.#parts;
+    const number = this.#requests.get(id);
+    this.#requests.delete(id);
+    if (number === undefined || lifeCycle.stage.name !== 'active' || trials.isTaken(number)) return;
+    if (error !== undefined) lifeCycle.fail({ reason: 'SearchFailed', message: error });
+    else if (values === undefined) this.#exhaustedAt = Math.min(this.#exhaustedAt, number);
+    else this.#create(number, values);
+  }
+
+  #ask(number: number): void {
+    const { config, outbox } = this.#parts;
+    const { parameters, objectives, search, budget, scheduler } = config.spec;
+    const id = outbox.suggest({
+      kind: 'newTrial',
+      ...config.search,
+      number,
+      parameters,
+      objectives,
+      initial: search.initial ?? [],
+      trials: budget.trials,
+      iterations: budget.iterations,
+      scheduler: schedulerKind(scheduler),
+      changes: this.#history.take(),
+      prior: this.#prior,
+    });
+    this.#requests.set(id, number);
+    this.#prior = undefined;
+  }
+
+  #create(number: number, parameters: Values): void {
+    const experiment = this.#parts.config.identity.name;
+    this.#parts.trials.add(newTrial({ experiment, number, parameters, attempt: 0 }, experiment));
+  }
+}

@@ -1,0 +1,100 @@
+import type { Cause } from '../../../reasons/table.ts';
+import { hasEnded, isDiverged } from '../../api/trial.ts';
+import type { TrialView } from '../../schedulers/contract.ts';
+import type { Config } from '../config.ts';
+import type { TrialIndex, TrialTable } from '../trials/table.ts';
+import { reasonOf } from '../trials/transitions.ts';
+
+const MAX_CONSECUTIVE_FAILURES = 5;
+
+/** Counts the failed trials, and says when there are too many. Divergence is not counted. */
+export class FailureCount implements TrialIndex {
+  readonly #config: Config;
+  readonly #trials: TrialTable;
+  /** Each maps a trial's number to its place in the order in which trials finished. */
+  readonly #failed = new Map<number, number>();
+  readonly #consecutive = new Map<number, number>();
+  readonly #diverged = new Map<number, number>();
+  readonly #cannotCheckpoint = new Map<number, number>();
+  #lastPlace = 0;
+  #lastSuccess = 0;
+  #forgiven: number;
+
+  constructor(config: Config, trials: TrialTable, forgiven = 0) {
+    this.#config = config;
+    this.#trials = trials;
+    this.#forgiven = forgiven;
+  }
+
+  /** Trials numbered below this no longer count as consecutive failures. */
+  get forgiven(): number {
+    return this.#forgiven;
+  }
+
+  /** The numbers of the failed trials, the diverged included. */
+  get trials(): number[] {
+    return [...this.#failed.keys(), ...this.#diverged.keys()];
+  }
+
+  /** The latest failure in words, or else the latest divergence. */
+  get latest(): string | undefined {
+    return this.#describeLatest(this.#failed) ?? this.#describeLatest(this.#diverged);
+  }
+
+  /** Why the failures end the experiment, if they do. */
+  get fatalCause(): Cause<'experimentFailed'> | undefined {
+    const hopeless = this.#describeLatest(this.#cannotCheckpoint);
+    if (hopeless) return { reason: 'CannotCheckpoint', message: hopeless };
+    const allowed = this.#config.spec.budget.maxFailedTrials;
+    const [total, inARow] = [this.#failed.size, this.#consecutive.size];
+    if (allowed === undefined ? inARow < MAX_CONSECUTIVE_FAILURES : total <= allowed) return undefined;
+    const summary =
+      allowed === undefined
+        ? `${inARow} trials in a row failed.`
+        : `Failed trials: ${total}; budget.maxFailedTrials allows ${allowed}.`;
+    return { reason: 'TooManyFailures', message: `${summary} ${this.latest}` };
+  }
+
+  /** After an edit, only new trials can fail the experiment again, unless `maxFailedTrials` does. */
+  forgive(): void {
+    this.#forgiven = this.#trials.length;
+    this.#consecutive.clear();
+    this.#cannotCheckpoint.clear();
+  }
+
+  update(before: TrialView | undefined, after: TrialView | undefined): void {
+    if (before?.status.phase === after?.status.phase) return;
+    if (before?.status.phase === 'Failed') {
+      for (const index of [this.#failed, this.#consecutive, this.#diverged, this.#cannotCheckpoint])
+        index.delete(before.spec.number);
+    }
+    if (!after || !hasEnded(after.status.phase)) return;
+    // Stored trials are loaded in any order, so their place is their time. Later ones follow, whatever the clock says.
+    const place = before ? this.#lastPlace + 1 : Date.parse(after.status.completionTime ?? '') || 0;
+    this.#lastPlace = Math.max(this.#lastPlace, place);
+    if (after.status.phase === 'Failed') this.#countFailure(after, place);
+    else if (after.status.phase === 'Succeeded' || reasonOf(after) === 'Outperformed') this.#countSuccess(place);
+  }
+
+  #countFailure(trial: TrialView, place: number): void {
+    const { number } = trial.spec;
+    (isDiverged(trial.status) ? this.#diverged : this.#failed).set(number, place);
+    if (isDiverged(trial.status) || number < this.#forgiven) return;
+    if (place > this.#lastSuccess) this.#consecutive.set(number, place);
+    if (reasonOf(trial) === 'CannotCheckpoint' && this.#config.traits.needsCheckpoints)
+      this.#cannotCheckpoint.set(number, place);
+  }
+
+  #countSuccess(place: number): void {
+    if (place <= this.#lastSuccess) return;
+    this.#lastSuccess = place;
+    for (const [number, failedAt] of this.#consecutive) if (failedAt <= place) this.#consecutive.delete(number);
+  }
+
+  #describeLatest(places: Map<number, number>): string | undefined {
+    if (places.size === 0) return undefined;
+    const [number] = places.entries().reduce((latest, entry) => (entry[1] >= latest[1] ? entry : latest));
+    const { name, status } = this.#trials.get(number) as TrialView;
+    return `${name} failed (${status.reason})${status.message ? `: ${status.message}` : '.'}`;
+  }
+}

@@ -1,0 +1,94 @@
+import type { Cause } from '../../../reasons/table.ts';
+import { conditionsOf } from '../../api/conditions.ts';
+import type { Best, ExperimentStatus } from '../../api/experiment.ts';
+import { LIMITS, STATUS_BOUNDS } from '../../api/limits.ts';
+import { STATUS_FORMAT, trialName } from '../../api/names.ts';
+import { scoredParameters } from '../../api/objective.ts';
+import type { Config } from '../config.ts';
+import type { NewTrials } from '../decisions/new-trials.ts';
+import type { Diagnostics } from '../life-cycle/diagnostics.ts';
+import type { FailurePolicy } from '../life-cycle/failure-policy.ts';
+import type { FailureCount } from '../life-cycle/failures.ts';
+import type { LifeCycle } from '../life-cycle/life-cycle.ts';
+import type { ModelExport } from '../tasks/model-export.ts';
+import type { Preparation } from '../tasks/preparation.ts';
+import type { Leaderboard } from '../trials/leaderboard.ts';
+import type { ParetoIndex } from '../trials/pareto-index.ts';
+import type { TrialTable } from '../trials/table.ts';
+import type { TrialWrites } from '../trials/writes.ts';
+import type { WorkerPool } from '../workers/pool.ts';
+
+/** The status is read from these, and changes none of them. */
+export interface StatusFacts {
+  config: Config;
+  trials: TrialTable;
+  writes: TrialWrites;
+  leaderboard: Leaderboard;
+  paretoIndex?: ParetoIndex;
+  newTrials: NewTrials;
+  pool: WorkerPool;
+  lifeCycle: LifeCycle;
+  failures: FailureCount;
+  failurePolicy: FailurePolicy;
+  diagnostics: Diagnostics;
+  preparation: Preparation;
+  modelExport: ModelExport;
+}
+
+export function phaseOf({ config, lifeCycle, pool, writes }: StatusFacts): ExperimentStatus['phase'] {
+  if (lifeCycle.stage.name === 'finished') return lifeCycle.stage.phase;
+  if (config.spec.suspend && pool.workers.length === 0 && writes.allStored) return 'Suspended';
+  return lifeCycle.startTime === undefined ? 'Pending' : 'Running';
+}
+
+/** Why the experiment has finished, or is stalled. */
+export function causeOf({ lifeCycle, diagnostics, pool, failurePolicy }: StatusFacts): Cause | undefined {
+  if (lifeCycle.stage.name === 'finished') return lifeCycle.stage.cause;
+  // What blocks every pod comes first, then what blocks one now, then what went wrong earlier.
+  return diagnostics.blockingCause ?? pool.stallCause ?? diagnostics.stallCause ?? failurePolicy.stallCause;
+}
+
+function bestOf({ trials, leaderboard, modelExport }: StatusFacts): Best | undefined {
+  const trial = trials.get(leaderboard.best ?? -1);
+  if (trial?.status.value === undefined) return undefined;
+  const { value, checkpoint, logDir } = trial.status;
+  const model = modelExport.modelOf(checkpoint);
+  return { trial: trial.name, value, parameters: scoredParameters(trial), checkpoint, logDir, model };
+}
+
+export function buildStatus(facts: StatusFacts, stored: ExperimentStatus | undefined, now: number): ExperimentStatus {
+  const { config, trials, lifeCycle, diagnostics, paretoIndex } = facts;
+  const { planned } = facts.newTrials;
+  const time = new Date(now).toISOString();
+  const isFinished = lifeCycle.stage.name === 'finished';
+  const cause = causeOf(facts);
+  const head = {
+    observedGeneration: config.current.generation,
+    phase: phaseOf(facts),
+    ...(cause && { reason: cause.reason, message: cause.message.slice(0, STATUS_BOUNDS.message) }),
+  };
+  return {
+    format: STATUS_FORMAT,
+    ...head,
+    conditions: conditionsOf({ ...head, stalled: !isFinished && !!cause }, stored?.conditions, now),
+    trials: trials.counts,
+    created: facts.writes.created,
+    planned: planned < LIMITS.trials || config.spec.budget.trials ? planned : undefined,
+    search: config.search,
+    initialIterations: config.initialIterations,
+    best: bestOf(facts),
+    front: paretoIndex
+      ?.front(STATUS_BOUNDS.front)
+      .map(({ trial, values }) => ({ trial: trialName(config.identity.name, trial), values })),
+    warnings: diagnostics.warnings.length > 0 ? [...diagnostics.warnings] : undefined,
+    directory: config.durable ? config.root : undefined,
+    sidecarImage: config.sidecarImage,
+    prepared: facts.preparation.prepared || undefined,
+    exploits: trials.exploits || undefined,
+    failuresForgiven: facts.failures.forgiven || undefined,
+    elapsedSeconds: Math.round(lifeCycle.elapsedSeconds(now) * 1000) / 1000,
+    elapsedAt: lifeCycle.isClockRunning ? time : undefined,
+    startTime: lifeCycle.startTime,
+    completionTime: isFinished ? (stored?.completionTime ?? time) : undefined,
+  };
+}

@@ -1,0 +1,43 @@
+import { bestFirst, countedValue, type Scored, signOf } from '../../api/objective.ts';
+import type { Objective } from '../../api/spec.ts';
+import type { TrialView } from '../../schedulers/contract.ts';
+import { SortedList } from '../../search/numerics/sorted-list.ts';
+import type { TrialIndex } from './table.ts';
+
+/** Ranks the trials by the first objective. */
+export class Leaderboard implements TrialIndex {
+  readonly #sign: number;
+  readonly #goal?: number;
+  readonly #ranking = new SortedList<Scored>(bestFirst);
+  #goalReached = false;
+
+  constructor(objective: Objective | undefined) {
+    this.#sign = signOf(objective);
+    this.#goal = objective?.goal;
+  }
+
+  /** The number of the best trial. */
+  get best(): number | undefined {
+    return this.#ranking.at(0)?.trial;
+  }
+
+  /** Once true, it stays true. */
+  get goalReached(): boolean {
+    return this.#goalReached;
+  }
+
+  update(before: TrialView | undefined, after: TrialView | undefined): void {
+    const [old, now] = [this.#entryOf(before), this.#entryOf(after)];
+    if (old?.score !== now?.score) {
+      if (old) this.#ranking.delete(old);
+      if (now) this.#ranking.add(now);
+    }
+    const value = after?.status.value;
+    if (value !== undefined && this.#goal !== undefined) this.#goalReached ||= this.#sign * (value - this.#goal) >= 0;
+  }
+
+  #entryOf(trial: TrialView | undefined): Scored | undefined {
+    const value = countedValue(trial?.status);
+    return trial && value !== undefined ? { trial: trial.spec.number, score: this.#sign * value } : undefined;
+  }
+}

@@ -1,0 +1,25 @@
+import type { Assignment } from '../../../trial-runner/protocol/orders.ts';
+import type { Scheduler, TrialView } from '../../schedulers/contract.ts';
+import { seeded } from '../../search/random-source.ts';
+import { ownCheckpoint } from '../trials/checkpoints.ts';
+
+/** What a runner needs to start the trial's current attempt. */
+export function assignmentOf(trial: TrialView, seed: number, scheduler?: Scheduler): Assignment {
+  const { number, attempt, parameters, restore } = trial.spec;
+  return {
+    trial: number,
+    attempt,
+    name: trial.name,
+    seed: seeded(seed, 'trial', number).int(2 ** 31),
+    parameters,
+    restore: restore && {
+      checkpoint: restore.checkpoint,
+      iteration: restore.iteration,
+      sinceAttempt: restore.sinceAttempt,
+    },
+    expect: ownCheckpoint(trial),
+    pace: scheduler?.decisionPoints(number),
+    judged: trial.status.judged ?? 0,
+    spentSeconds: trial.status.spent?.[0] ?? 0,
+  };
+}
