@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { REPORT_BOUNDS, type Report, reportSchema } from '../protocol/notices.ts';
-import type { DecisionPoints, Settings } from '../protocol/orders.ts';
+import { type DecisionPoints, isDecisionPoint, type Settings } from '../protocol/orders.ts';
 import { type Metrics, numberOf } from './flatten.ts';
 
 const { iteration, values, peak, curve, marks } = reportSchema.shape;
@@ -109,6 +109,12 @@ export function withMetrics(progress: Progress, settings: Settings, attempt: num
 export function pointOf(progress: Progress, attempt: number): Report['marks'][number] {
   const value = progress.values[0] ?? undefined;
   return { attempt, iteration: progress.iteration, ...(value !== undefined && { value }) };
+}
+
+/** Whether the scheduler must see the current iteration. */
+export function needsMark(progress: Progress, points: DecisionPoints | undefined): boolean {
+  // A finished trial's mark could reach the engine before its outcome, and others at the barrier would depend on that race.
+  return isDecisionPoint(points, progress.iteration) && !(progress.finish && points?.barrier);
 }
 
 /** Records that the current iteration is a decision point. Such a record is called a mark. */

@@ -4,9 +4,9 @@ import { createInterface } from 'node:readline';
 import * as z from 'zod';
 import { RESCUE_FILE } from '../protocol/host.ts';
 import { attemptDir, RESCUE_FOLDER, RESULTS_FILE } from '../protocol/layout.ts';
-import { type Assignment, isDecisionPoint, type Settings } from '../protocol/orders.ts';
+import type { Assignment, Settings } from '../protocol/orders.ts';
 import { flatten } from './flatten.ts';
-import { type Progress, type Result, withMark } from './progress.ts';
+import { needsMark, type Progress, type Result, withMark } from './progress.ts';
 import { afterResult, divergedValue } from './stop-rules.ts';
 import { isFolder, openPlainFile, parseJson, readRecord } from './volume.ts';
 
@@ -62,7 +62,7 @@ export async function readRescue(
     if (line.iteration >= marker.iteration) break;
     if (line.iteration !== progress.iteration + 1) continue;
     progress = afterResult(progress, settings, attempt, { ...line, metrics: flatten(line.metrics) });
-    if (isDecisionPoint(assignment.pace, progress.iteration)) progress = withMark(progress, attempt, assignment.pace);
+    if (needsMark(progress, assignment.pace)) progress = withMark(progress, attempt, assignment.pace);
   }
   if (!last || progress.iteration !== marker.iteration - 1) return undefined;
   const result = { metrics: flatten(last.metrics), seconds: last.seconds, done: last.done };

@@ -1,6 +1,6 @@
 import { checkpointDir } from '../protocol/layout.ts';
 import type { Report, Schedule } from '../protocol/notices.ts';
-import { type Assignment, isDecisionPoint, type Settings } from '../protocol/orders.ts';
+import type { Assignment, Settings } from '../protocol/orders.ts';
 import {
   earlierAttempts,
   findOwnCheckpoint,
@@ -12,7 +12,7 @@ import { type FinalReport, readFinalReport } from './final-report.ts';
 import type { CheckpointToLoad, Loaded } from './host-lease.ts';
 import { inspect } from './manifest.ts';
 import type { Notifier } from './notifier.ts';
-import { type Immutable, newProgress, type Progress, pointOf, withMark } from './progress.ts';
+import { type Immutable, needsMark, newProgress, type Progress, pointOf, withMark } from './progress.ts';
 import { type Rescue, readRescue } from './rescue.ts';
 import { isFolder } from './volume.ts';
 
@@ -58,8 +58,7 @@ function fromOwnCheckpoint(settings: Settings, assignment: Assignment, own: OwnC
   const { attempt, dir, manifest } = own;
   const { canSave, canExport, ...saved } = manifest.progress;
   // A mark is recorded after its checkpoint, so the manifest does not have it.
-  const atDecisionPoint = isDecisionPoint(assignment.pace, saved.iteration);
-  const progress = atDecisionPoint ? withMark(saved, attempt, assignment.pace) : saved;
+  const progress = needsMark(saved, assignment.pace) ? withMark(saved, attempt, assignment.pace) : saved;
   const checkpoints = [pointOf(progress, attempt)];
   // The engine may not know about the peak's checkpoint, and would then prune it.
   const { peak } = progress;

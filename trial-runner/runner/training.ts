@@ -11,7 +11,7 @@ import { flatten, type Metrics } from './flatten.ts';
 import { configOf, type HostLease, type Loaded, startRequest } from './host-lease.ts';
 import { MetricSources } from './metric-sources.ts';
 import { OutcomeError, outcomeOf } from './outcomes.ts';
-import { type Progress, type Result, summarise, withMark, withMetrics } from './progress.ts';
+import { needsMark, type Progress, type Result, summarise, withMark, withMetrics } from './progress.ts';
 import { ResultChecker } from './result-checker.ts';
 import { checkpointToLoad, type ResumePoint, usableRescue } from './resume-point.ts';
 import { stepsAhead } from './steps-ahead.ts';
@@ -208,9 +208,7 @@ export class Training {
   /** Returns whether the current iteration is a decision point that the scheduler must see. */
   #markDecisionPoint(attempt: number): boolean {
     const points = this.#attempt.assignment.pace;
-    if (!isDecisionPoint(points, this.iteration)) return false;
-    // The mark could reach the engine before the outcome, and decisions about other trials would depend on that race.
-    if (this.#progress.finish && points?.barrier) return false;
+    if (!needsMark(this.#progress, points)) return false;
     this.#progress = withMark(this.#progress, attempt, points);
     this.#decision.onDecisionPoint(this.iteration);
     return true;

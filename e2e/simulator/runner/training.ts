@@ -1,6 +1,6 @@
 import { type Outcome, REPORT_BOUNDS } from '../../../trial-runner/protocol/notices.ts';
 import { type Assignment, isDecisionPoint, type Settings } from '../../../trial-runner/protocol/orders.ts';
-import { pointOf, withMark } from '../../../trial-runner/runner/progress.ts';
+import { needsMark, pointOf, withMark } from '../../../trial-runner/runner/progress.ts';
 import { stepsAhead } from '../../../trial-runner/runner/steps-ahead.ts';
 import { afterResult } from '../../../trial-runner/runner/stop-rules.ts';
 import { checkLoad } from '../invariants/book-keeping.ts';
@@ -171,7 +171,7 @@ export class Training {
   #mark(): boolean {
     const { progress } = this.#state;
     const { pace, attempt } = this.#slot.assignment;
-    if (!isDecisionPoint(pace, progress.iteration) || (progress.finish && pace?.barrier)) return false;
+    if (!needsMark(progress, pace)) return false;
     this.#state.progress = withMark(progress, attempt, pace);
     this.#asked = progress.iteration;
     return true;

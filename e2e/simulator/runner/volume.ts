@@ -1,12 +1,7 @@
 import { checkpointDir } from '../../../trial-runner/protocol/layout.ts';
 import type { Report } from '../../../trial-runner/protocol/notices.ts';
-import {
-  type Assignment,
-  isDecisionPoint,
-  type Retention,
-  type Settings,
-} from '../../../trial-runner/protocol/orders.ts';
-import { newProgress, type Progress, pointOf, withMark } from '../../../trial-runner/runner/progress.ts';
+import type { Assignment, Retention, Settings } from '../../../trial-runner/protocol/orders.ts';
+import { needsMark, newProgress, type Progress, pointOf, withMark } from '../../../trial-runner/runner/progress.ts';
 import { checkPrune, checkResumePoint } from '../invariants/book-keeping.ts';
 import { type Checkpoint, ROOT, type World } from '../world.ts';
 
@@ -80,7 +75,7 @@ export function findResumePoint(world: World, settings: Settings, assignment: As
   }
   let { progress } = own;
   // A mark follows its checkpoint, so the checkpoint lacks it.
-  if (isDecisionPoint(pace, progress.iteration)) progress = withMark(progress, own.attempt, pace);
+  if (needsMark(progress, pace)) progress = withMark(progress, own.attempt, pace);
   const checkpoints = [pointOf(progress, own.attempt)];
   const { peak } = progress;
   const peakIsEarlier = peak && settings.checkpoints.atPeak && peak.iteration < progress.iteration;
