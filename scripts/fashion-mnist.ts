@@ -61,7 +61,7 @@ async function verify(folder: string): Promise<void> {
   }
 }
 
-export async function fromDebian(scratch: string): Promise<string> {
+async function fromDebian(scratch: string): Promise<string> {
   const download = ['download', 'dataset-fashion-mnist'];
   await run(['apt-get', ...download], { cwd: scratch }).catch(async () => {
     // The system's package lists are absent or old, and only root may renew them. These ones are private.

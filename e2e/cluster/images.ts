@@ -24,7 +24,7 @@ const RECIPES = {
 const LOADED = join(STATE, 'images');
 
 /** Builds an image, loads it into the node unless it is there, and returns its name. The tag follows the content. */
-export async function buildImage(cluster: Cluster, recipe: Recipe): Promise<string> {
+async function buildImage(cluster: Cluster, recipe: Recipe): Promise<string> {
   const { builder } = cluster.backend;
   const scratch = await mkdtemp(join(STATE, 'image-'));
   try {

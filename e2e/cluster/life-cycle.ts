@@ -17,7 +17,7 @@ export const GPUS = 4;
 export class NoCluster extends Error {}
 
 /** The first backend that can run here, or the one that TUNELET_CLUSTER names. */
-export async function pickBackend(): Promise<Backend> {
+async function pickBackend(): Promise<Backend> {
   const wanted = process.env.TUNELET_CLUSTER;
   if (wanted && !Object.hasOwn(BACKENDS, wanted)) throw new Error(`TUNELET_CLUSTER is "${wanted}": use kind or native`);
   const problems = [];

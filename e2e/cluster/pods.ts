@@ -11,7 +11,7 @@ export interface TemplateOptions {
   pod?: { containers?: object[]; [field: string]: unknown };
 }
 
-export const RESTRICTED_CONTAINER = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
+const RESTRICTED_CONTAINER = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
 
 /** A pod template that Pod Security `restricted` admits. */
 export function restrictedTemplate({ image, gpus, container, pod }: TemplateOptions): { spec: object } {

@@ -32,8 +32,14 @@ test('an engine that keeps throwing stalls only its own experiment, until it sto
     return commands;
   });
   onTestFinished(() => faulty.mockRestore());
-  const begun = { format: 1, phase: 'Running', conditions: [], created: 0, search: { algorithm: 'random', seed: 13 } };
-  const { written, experiments } = await controlling({ broken: begun, healthy: undefined });
+  const started = {
+    format: 1,
+    phase: 'Running',
+    conditions: [],
+    created: 0,
+    search: { algorithm: 'random', seed: 13 },
+  };
+  const { written, experiments } = await controlling({ broken: started, healthy: undefined });
   await eventually(() => expect(written).toContainEqual(['broken', 'OperatorError']));
   expect(experiments.broken.status.message).toContain('planted');
   await eventually(() => expect(experiments.healthy.status.phase).toBe('Suspended'));
@@ -42,7 +48,7 @@ test('an engine that keeps throwing stalls only its own experiment, until it sto
 });
 
 test("a later release's status is left as it is", async () => {
-  const { written, events, controller } = await controlling({ future: { format: 99 } });
+  const { written, events, controller } = await controlling({ future: { format: 99, phase: 'Succeeded', created: 1 } });
   await eventually(() => expect(events.record.mock.calls.map(([, , { reason }]) => reason)).toEqual(['NewerFormat']));
   expect([written, controller.load.drivers]).toEqual([[], 0]);
 });

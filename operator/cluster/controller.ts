@@ -11,7 +11,7 @@ import { blockedStatus } from './driver/blocked-status.ts';
 import { ExperimentDriver } from './driver/driver.ts';
 import { StatusStore } from './driver/status-store.ts';
 import { deleteLeftoverPods, updateFinishedStatus } from './finished/reconcile.ts';
-import { type FinishedExperiment, hasRun, isFinished } from './finished/state.ts';
+import { type FinishedExperiment, hasRun, isFinished, specHashOf } from './finished/state.ts';
 import { isTransient, messageOf } from './kube/api-error.ts';
 import { pathOf } from './kube/paths.ts';
 import type { Pod } from './kube/pod.ts';
@@ -34,6 +34,8 @@ interface Entry {
   work?: ExperimentDriver | Purge;
   /** Why its driver keeps failing. */
   repeatedError?: Cause;
+  /** The spec that was found invalid. An edit of only the TTL does not check it again, which might start it. */
+  invalid?: { specHash: string; cause: Cause };
 }
 
 /** Gives each Experiment what it needs now: a driver, a purge, or clean-up after it has finished. */
@@ -123,6 +125,10 @@ export class Controller {
       experiment = await setFinalizer(api, experiment.metadata, true);
     }
     if (experiment && isFinished(experiment)) return this.#reconcileFinished(entry, experiment);
+    if (experiment && entry.invalid && entry.invalid.specHash === specHashOf(experiment)) {
+      return this.#refuse(entry, experiment, entry.invalid.cause);
+    }
+    entry.invalid = undefined;
     if (experiment && entry.repeatedError) {
       await this.#block(entry, experiment, entry.repeatedError);
       experiment = await api.find<Experiment>(pathOf('experiments', namespace, name));
@@ -151,9 +157,14 @@ export class Controller {
     }
     if (!blocked) return;
     this.#stopWork(entry);
-    const stored = await this.#block(entry, experiment, blocked);
-    if (blocked.reason === 'InvalidSpec') await this.#applyTtl(entry, stored);
-    else this.#queue.addAfter(key, BLOCKED_RECHECK_MS);
+    if (blocked.reason === 'InvalidSpec') return this.#refuse(entry, experiment, blocked);
+    await this.#block(entry, experiment, blocked);
+    this.#queue.addAfter(key, BLOCKED_RECHECK_MS);
+  }
+
+  async #refuse(entry: Entry, experiment: Experiment, cause: Cause): Promise<void> {
+    entry.invalid = { specHash: specHashOf(experiment), cause };
+    await this.#applyTtl(entry, await this.#block(entry, experiment, cause));
   }
 
   async #block({ owner }: Entry, experiment: Experiment, cause: Cause): Promise<Experiment> {

@@ -6,7 +6,7 @@ import { KUBECONFIG, STATE } from '../backend.ts';
 
 // These addresses exist only inside the cluster's network namespace.
 export const NODE_IP = '10.244.0.1';
-export const POD_RANGE = '10.244.0.0/24';
+const POD_RANGE = '10.244.0.0/24';
 export const SERVICE_RANGE = '10.96.0.0/24';
 export const API_PORT = 6443;
 const API_SERVICE_IP = '10.96.0.1';

@@ -7,7 +7,7 @@ import type { KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/paths.ts';
 import { keyOf } from '../ownership.ts';
 
-export const FINALIZER = `${GROUP}/delete-storage`;
+const FINALIZER = `${GROUP}/delete-storage`;
 
 export function hasFinalizer(metadata: Metadata): boolean {
   return metadata.finalizers?.includes(FINALIZER) ?? false;

@@ -36,5 +36,5 @@ function failedAt(experiment: Experiment): string | undefined {
   const { metadata, status } = experiment;
   if (status?.phase !== 'Failed') return undefined;
   if (status.observedGeneration !== metadata.generation && !onlyTtlChanged(experiment, status)) return undefined;
-  return status.completionTime ?? status.conditions.find(({ type }) => type === 'Failed')?.lastTransitionTime;
+  return status.completionTime ?? status.conditions?.find(({ type }) => type === 'Failed')?.lastTransitionTime;
 }

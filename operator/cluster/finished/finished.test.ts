@@ -178,6 +178,20 @@ describe('ttlSecondsAfterFinished', () => {
     await eventually(() => expect(server.state.experiment).toBeUndefined());
   });
 
+  test('alone does not start an experiment whose template the API server has come to accept', async () => {
+    const server = await serverWith({ spec });
+    server.before = ({ query }) => query.dryRun && [422, { message: 'no' }];
+    const leader = await newLeader(server);
+    const { status } = server.state.experiment;
+    expect(status).toMatchObject({ phase: 'Failed', reason: 'InvalidSpec' });
+    server.before = undefined;
+    server.edit({ ttlSecondsAfterFinished: HOUR }, leader);
+    await observed(server, 2);
+    expectSameResult(server, status);
+    server.edit({ suspend: true }, leader);
+    await eventually(() => expect(server.state.experiment.status.phase).toBe('Suspended'));
+  });
+
   test('starts again when an invalid spec is replaced by another invalid one', async () => {
     const server = await serverWith({ spec: { ...spec, budget: { trials: -1 }, ttlSecondsAfterFinished: 2 * HOUR } });
     const leader = await newLeader(server);

@@ -17,7 +17,7 @@ export async function updateFinishedStatus(
   const status: ExperimentStatus = {
     ...experiment.status,
     observedGeneration,
-    conditions: experiment.status.conditions.map((condition) => ({ ...condition, observedGeneration })),
+    conditions: (experiment.status.conditions ?? []).map((condition) => ({ ...condition, observedGeneration })),
     specHash: specHashOf(experiment),
     summary: experiment.status.summary ?? (await readSummary(context, experiment)),
   };

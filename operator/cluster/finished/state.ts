@@ -22,7 +22,7 @@ export function isFinished(experiment: Experiment): experiment is FinishedExperi
   if (!hasRun(status) || !isFinalPhase(status)) return false;
   if (status.observedGeneration === metadata.generation) return true;
   // An invalid edit has replaced the reason and the conditions. Only an engine can restore them.
-  if (status.conditions.some((condition) => condition.type === 'Stalled' && condition.status === 'True')) return false;
+  if (status.conditions?.some((condition) => condition.type === 'Stalled' && condition.status === 'True')) return false;
   return onlyTtlChanged(experiment, status);
 }
 
