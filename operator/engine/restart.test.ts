@@ -1,0 +1,89 @@
+import { expect, test } from 'vitest';
+import { seeded, shuffled } from '../search/random-source.ts';
+import { leaderOver, trialOf } from './fixtures/stored.ts';
+
+// What a new leader makes of stored Trials.
+
+const at = (second) => new Date(1000 * second).toISOString();
+const failed = (number, reason = 'TrainableError') =>
+  trialOf(number, { phase: 'Failed', reason, failures: 3, completionTime: at(number + 1) });
+const succeeded = (number, more) =>
+  trialOf(number, {
+    phase: 'Succeeded',
+    reason: 'IterationsReached',
+    value: number,
+    completionTime: at(number + 1),
+    ...more,
+  });
+const many = (count, make) => Array.from({ length: count }, (_, number) => make(number));
+
+test.each([
+  ['five failures after the last success', 'SFFFFF', 'TooManyFailures'],
+  ['a success between the failures', 'FFFSFFF', undefined],
+  ['a divergence, which does not count', 'FFFFD', undefined],
+])('consecutive failures are counted by time, in whichever order the Trials are loaded: %s', (_, history, reason) => {
+  const makers = { S: succeeded, F: failed, D: (number) => failed(number, 'Diverged') };
+  const trials = [...history].map((letter, number) => makers[letter](number));
+  for (let seed = 0; seed < 10; seed++) {
+    expect(leaderOver({ budget: { trials: 20 } }, shuffled(trials, seeded(seed))).status.reason).toBe(reason);
+  }
+});
+
+test('a raised budget resumes thousands of packed trials in batches, and they keep all their fields', () => {
+  const more = (number) => ({
+    metrics: { loss: number / 3 },
+    curve: [[1, number]],
+    checkpoints: [{ attempt: 0, iteration: 1 }],
+  });
+  const trials = many(3000, (number) => succeeded(number, more(number)));
+  const leader = leaderOver({ budget: { trials: 3000, iterations: 1 } }, trials);
+  expect([leader.status.phase, leader.status.best.trial, leader.trials.size]).toEqual(['Succeeded', 'e-2999', 0]);
+
+  leader.tell({
+    type: 'specChanged',
+    spec: { ...leader.spec, budget: { ...leader.spec.budget, iterations: 2 } },
+    generation: 2,
+  });
+  leader.tell();
+  expect(leader.status.trials).toMatchObject({ pending: 1, paused: 2999, succeeded: 0 });
+  expect(leader.trials.get(7).status).toMatchObject({ reason: 'BudgetRaised', value: 7, ...more(7) });
+  expect(leader.largestBatch).toBeLessThan(300);
+});
+
+test('deleting the best of many trials makes the next one the best', () => {
+  const leader = leaderOver(
+    { budget: { trials: 1000 } },
+    many(1000, (number) => succeeded(number, { value: -number })),
+  );
+  leader.tell({ type: 'trialDeleted', trial: 0 });
+  expect(leader.status).toMatchObject({ best: { trial: 'e-1', value: -1 }, trials: { succeeded: 999, stopped: 1 } });
+});
+
+test('an edit of only the time to live leaves a failed experiment as it is, and any other edit resumes it', () => {
+  const leader = leaderOver(
+    { budget: { trials: 20 } },
+    many(5, (number) => failed(number)),
+  );
+  const { completionTime } = leader.status;
+  leader.tell({ type: 'specChanged', spec: { ...leader.spec, ttlSecondsAfterFinished: 9 }, generation: 2 });
+  expect(leader.status).toMatchObject({ phase: 'Failed', observedGeneration: 2, completionTime });
+  leader.tell({ type: 'specChanged', spec: { ...leader.spec, template: { spec: {} } }, generation: 3 });
+  expect(leader.status).toMatchObject({ phase: 'Pending', failuresForgiven: 5 });
+});
+
+test('retryFailed gives failed trials a new attempt and their retries, and one with no objective starts from 0', () => {
+  const trials = [failed(0), failed(1, 'ObjectiveMissing'), succeeded(2)];
+  const options = { status: { phase: 'Failed' }, generation: 2, retryFailed: true };
+  const leader = leaderOver({ budget: { trials: 3, maxFailedTrials: 0 } }, trials, options);
+  const written = [...leader.trials.values()].map(({ spec, status }) => [
+    spec.attempt,
+    status.phase,
+    status.iteration,
+    status.failures,
+  ]);
+  expect(written).toEqual([
+    [1, 'Pending', 1, undefined],
+    [1, 'Pending', 0, undefined],
+  ]);
+  expect(leader.status.reason).toBeUndefined();
+});
