@@ -125,14 +125,14 @@ spec:
                     - rule: "(has(self.node) ? 1 : 0) + (has(self.python) ? 1 : 0) + (has(self.command) ? 1 : 0) == 1"
                       message: needs exactly one of node, python, command
                 code:
-                  description: Source files to lay out in each pod, so that an edit needs no new image. `tunelet submit --code` sets it.
+                  description: Source files to unpack in each pod, so that an edit needs no new image. `tunelet submit --code` sets it.
                   type: object
                   properties:
                     configMap:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                      description: The ConfigMap that holds the snapshot.
+                      description: The ConfigMap that contains the snapshot.
                   required:
                     - configMap
                 objectives:
@@ -162,7 +162,7 @@ spec:
                           - last
                           - best
                       goal:
-                        description: The experiment ends when the first objective reaches this.
+                        description: The experiment finishes when the first objective reaches this.
                         type: number
                     required:
                       - metric
@@ -335,7 +335,7 @@ spec:
                   properties:
                     algorithm:
                       default: auto
-                      description: "`auto` picks one to suit the space and the budget, and keeps its pick in the status."
+                      description: "`auto` picks one to suit the space and the budget, and the status shows which."
                       type: string
                       enum:
                         - auto
@@ -346,7 +346,7 @@ spec:
                         - gp
                         - cmaes
                     seed:
-                      description: Makes the search repeatable. One that is left out is drawn and kept.
+                      description: Makes the search repeatable. If it is unset, a random one is picked and stored in the status.
                       type: integer
                       minimum: 0
                     initial:
@@ -531,7 +531,7 @@ spec:
                     - rule: "(has(self.pbt) ? 1 : 0) + (has(self.pb2) ? 1 : 0) + (has(self.replay) ? 1 : 0) + (has(self.asha) ? 1 : 0) + (has(self.hyperband) ? 1 : 0) + (has(self.median) ? 1 : 0) == 1"
                       message: needs exactly one of pbt, pb2, replay, asha, hyperband, median
                 budget:
-                  description: How much to run. Raising it makes an ended experiment go on.
+                  description: How much to run. Raising it resumes a finished experiment.
                   default: {}
                   type: object
                   properties:
@@ -573,7 +573,7 @@ spec:
                       maximum: 100000
                 stop:
                   default: []
-                  description: A trial succeeds when any of these rules holds, or when its result has a truthy `done`.
+                  description: A trial succeeds when it meets any of these rules, or when its result has a truthy `done`.
                   maxItems: 32
                   type: array
                   items:
@@ -585,13 +585,13 @@ spec:
                         maxLength: 256
                         description: The name of any metric.
                       atLeast:
-                        description: Holds when the metric is this or more.
+                        description: Met when the metric is this or more.
                         type: number
                       atMost:
-                        description: Holds when the metric is this or less.
+                        description: Met when the metric is this or less.
                         type: number
                       plateau:
-                        description: Holds when the metric has stopped changing.
+                        description: Met when the metric has stopped changing.
                         type: object
                         properties:
                           window:
@@ -617,7 +617,7 @@ spec:
                   type: object
                   properties:
                     every:
-                      description: Save after each this many iterations.
+                      description: Save at each multiple of this many iterations.
                       type: integer
                       minimum: 1
                       maximum: 1000000000
@@ -695,7 +695,7 @@ spec:
                         minLength: 1
                         maxLength: 4096
                     file:
-                      description: "For a command: a file to read as it grows. It may hold placeholders; a relative path starts at the log folder."
+                      description: "For a command: a file to read as it grows. It may contain placeholders; a relative path starts at the log folder."
                       type: string
                       minLength: 1
                       maxLength: 4096
@@ -727,17 +727,17 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 256
-                            description: The name of the metric that holds the answer.
+                            description: The name of the metric that gets the result.
                           query:
                             type: string
                             minLength: 1
                             maxLength: 4096
-                            description: PromQL. It may hold `{{trial.name}}`, `{{trial.seconds}}`, `{{pod.name}}`, `{{experiment.name}}` and `{{experiment.namespace}}`.
+                            description: PromQL. It may contain `{{trial.name}}`, `{{trial.seconds}}`, `{{pod.name}}`, `{{experiment.name}}` and `{{experiment.namespace}}`.
                         required:
                           - name
                           - query
                 workers:
-                  description: How trials are laid on pods. A change applies to pods made afterwards.
+                  description: How trials are placed on pods. A change applies to pods that are created afterwards.
                   default: {}
                   type: object
                   properties:
@@ -850,7 +850,7 @@ spec:
                   message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .metrics
             status:
-              description: How far it has come.
+              description: Its progress and its results.
               type: object
               properties:
                 format:

@@ -51,7 +51,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: One set of parameters and its results. The operator makes it; deleting it stops the trial.
+          description: One set of parameters and its results. The operator creates it, and deleting it stops the trial.
           required:
             - spec
           properties:
@@ -128,7 +128,7 @@ spec:
                 - rule: self.experiment == oldSelf.experiment && self.number == oldSelf.number
                   message: experiment and number cannot change
             status:
-              description: What it has achieved.
+              description: Its progress and its results.
               type: object
               properties:
                 phase:
@@ -140,19 +140,19 @@ spec:
                     - Succeeded
                     - Stopped
                     - Failed
-                  description: Where the trial stands.
+                  description: The phase of the trial.
                 reason:
                   description: Why it is in that phase.
                   type: string
                 message:
-                  description: The reason in words, with the traceback of a crash.
+                  description: "The details: the traceback of a crash, or the rank and the cut-off of a stopped trial."
                   type: string
                 attempt:
                   type: integer
                   description: The attempt that this status describes.
                 iteration:
                   type: integer
-                  description: The number of iterations behind the model, a donor's included.
+                  description: How many iterations the model has been trained for, including a donor's.
                 value:
                   description: The first objective. Absent unless it is finite.
                   type: number
@@ -269,5 +269,5 @@ spec:
                   description: When it first started.
                   type: string
                 completionTime:
-                  description: When it ended.
+                  description: When it finished.
                   type: string

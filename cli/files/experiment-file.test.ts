@@ -86,7 +86,7 @@ describe('invalid files', () => {
       'line 8: a key cannot be a map or a list; put a value that',
     ],
     ['an infinity', withConfigValue('.inf'), 'line 8: JSON cannot represent .inf'],
-    ['an alias bomb', aliasBomb, 'passes the limit of 3 MiB'],
+    ['an alias bomb', aliasBomb, 'exceeds the limit of 3 MiB'],
     ['deep nesting', withConfigValue('['.repeat(200) + ']'.repeat(200)), 'nested deeper than the limit'],
     ['a huge file', '#'.repeat(4 * 1024 * 1024), 'limit of 3 MiB for a file'],
     ['UTF-16 without a byte-order mark', utf16(clean).subarray(2), 'save it as UTF-8'],

@@ -1,6 +1,6 @@
 import { MAX_MESSAGE_LENGTH } from '../../reasons/table.ts';
 
-/** Past one of these, the answer is a refusal that names the limit. */
+/** Input that exceeds one of these is refused, with an error that names the limit. */
 export const LIMITS = {
   trials: 100_000,
   parameters: 256,

@@ -31,7 +31,7 @@ const objective = z.strictObject({
   metric: metric.describe('The name of a metric that the trainable reports. Nested names are joined with `/`.'),
   mode: z.enum(['min', 'max']).describe('Whether lower or higher is better.'),
   scope: z.enum(['last', 'best']).default('last').describe('Whether a trial scores its last value or its best.'),
-  goal: z.number().optional().describe('The experiment ends when the first objective reaches this.'),
+  goal: z.number().optional().describe('The experiment finishes when the first objective reaches this.'),
 });
 export type Objective = z.output<typeof objective>;
 
@@ -39,8 +39,12 @@ const search = z.strictObject({
   algorithm: z
     .enum(['auto', ...ALGORITHMS])
     .default('auto')
-    .describe('`auto` picks one to suit the space and the budget, and keeps its pick in the status.'),
-  seed: z.int().min(0).optional().describe('Makes the search repeatable. One that is left out is drawn and kept.'),
+    .describe('`auto` picks one to suit the space and the budget, and the status shows which.'),
+  seed: z
+    .int()
+    .min(0)
+    .optional()
+    .describe('Makes the search repeatable. If it is unset, a random one is picked and stored in the status.'),
   initial: z
     .array(parameterValues)
     .max(1024)
@@ -82,13 +86,13 @@ const plateau = z.strictObject({
 
 const stopRule = z.strictObject({
   metric: metric.describe('The name of any metric.'),
-  atLeast: z.number().optional().describe('Holds when the metric is this or more.'),
-  atMost: z.number().optional().describe('Holds when the metric is this or less.'),
-  plateau: plateau.optional().describe('Holds when the metric has stopped changing.'),
+  atLeast: z.number().optional().describe('Met when the metric is this or more.'),
+  atMost: z.number().optional().describe('Met when the metric is this or less.'),
+  plateau: plateau.optional().describe('Met when the metric has stopped changing.'),
 });
 
 const checkpoints = z.strictObject({
-  every: iterations.optional().describe('Save after each this many iterations.'),
+  every: iterations.optional().describe('Save at each multiple of this many iterations.'),
   period: duration.default('10m').describe('Save when this much time has passed since the last checkpoint.'),
   keep: z.int().min(0).max(32).default(2).describe('The latest checkpoints to keep for each trial; 0 keeps all.'),
   keepBest: z.boolean().default(true).describe("Also keep each trial's best checkpoint."),
@@ -116,9 +120,9 @@ const scrape = z.strictObject({
 });
 
 const query = z.strictObject({
-  name: metric.describe('The name of the metric that holds the answer.'),
+  name: metric.describe('The name of the metric that gets the result.'),
   query: text.describe(
-    'PromQL. It may hold `{{trial.name}}`, `{{trial.seconds}}`, `{{pod.name}}`, `{{experiment.name}}` and `{{experiment.namespace}}`.',
+    'PromQL. It may contain `{{trial.name}}`, `{{trial.seconds}}`, `{{pod.name}}`, `{{experiment.name}}` and `{{experiment.namespace}}`.',
   ),
 });
 
@@ -131,7 +135,7 @@ const metrics = z.strictObject({
   file: text
     .optional()
     .describe(
-      'For a command: a file to read as it grows. It may hold placeholders; a relative path starts at the log folder.',
+      'For a command: a file to read as it grows. It may contain placeholders; a relative path starts at the log folder.',
     ),
   scrape: scrape.optional().describe("The trainable's own Prometheus endpoint."),
   prometheus: z.array(query).max(16).optional().describe('Queries to the Prometheus that the administrator has set.'),
@@ -173,10 +177,10 @@ export const specSchema = z.strictObject({
     "What a trial runs. Relative paths start at the file's folder locally, and in a pod at `code` or else the working directory.",
   ),
   code: z
-    .strictObject({ configMap: objectName(253).describe('The ConfigMap that holds the snapshot.') })
+    .strictObject({ configMap: objectName(253).describe('The ConfigMap that contains the snapshot.') })
     .optional()
     .describe(
-      'Source files to lay out in each pod, so that an edit needs no new image. `tunelet submit --code` sets it.',
+      'Source files to unpack in each pod, so that an edit needs no new image. `tunelet submit --code` sets it.',
     ),
   objectives: z
     .array(objective)
@@ -194,12 +198,12 @@ export const specSchema = z.strictObject({
   scheduler: schedulerSchema
     .optional()
     .describe('Stops, pauses or replaces trials by their results. Without one, each trial runs to its end.'),
-  budget: budget.prefault({}).describe('How much to run. Raising it makes an ended experiment go on.'),
+  budget: budget.prefault({}).describe('How much to run. Raising it resumes a finished experiment.'),
   stop: z
     .array(stopRule)
     .max(32)
     .default([])
-    .describe('A trial succeeds when any of these rules holds, or when its result has a truthy `done`.'),
+    .describe('A trial succeeds when it meets any of these rules, or when its result has a truthy `done`.'),
   checkpoints: checkpoints
     .prefault({})
     .describe('When to save, and what to keep. A scheduler or a disruption also takes one when it needs it.'),
@@ -213,7 +217,9 @@ export const specSchema = z.strictObject({
     .optional()
     .describe('Runs once before any trial, and fills a folder that all trials read.'),
   metrics: metrics.optional().describe('Further sources of metrics.'),
-  workers: workers.prefault({}).describe('How trials are laid on pods. A change applies to pods made afterwards.'),
+  workers: workers
+    .prefault({})
+    .describe('How trials are placed on pods. A change applies to pods that are created afterwards.'),
   template: template
     .optional()
     .describe('The pod template, required on a cluster. A local run takes only its literal `env` and its GPU count.'),

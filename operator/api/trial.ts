@@ -44,11 +44,14 @@ export const TRIAL_PHASES = ['Pending', 'Running', 'Paused', 'Succeeded', 'Stopp
 export type TrialPhase = (typeof TRIAL_PHASES)[number];
 
 export const trialStatusSchema = z.object({
-  phase: z.enum(TRIAL_PHASES).describe('Where the trial stands.'),
+  phase: z.enum(TRIAL_PHASES).describe('The phase of the trial.'),
   reason: z.string().optional().describe('Why it is in that phase.'),
-  message: z.string().optional().describe('The reason in words, with the traceback of a crash.'),
+  message: z
+    .string()
+    .optional()
+    .describe('The details: the traceback of a crash, or the rank and the cut-off of a stopped trial.'),
   attempt: z.int().describe('The attempt that this status describes.'),
-  iteration: z.int().describe("The number of iterations behind the model, a donor's included."),
+  iteration: z.int().describe("How many iterations the model has been trained for, including a donor's."),
   value: z.number().optional().describe('The first objective. Absent unless it is finite.'),
   values: z.array(z.number()).optional().describe('With several objectives: all of them, when all are finite.'),
   metrics: z.record(z.string(), z.number()).optional().describe('The latest finite value of each metric.'),
@@ -75,7 +78,7 @@ export const trialStatusSchema = z.object({
   worker: z.string().optional().describe('The pod that runs, or last ran, the trial.'),
   imageID: z.string().optional().describe('The image that it ran.'),
   startTime: z.string().optional().describe('When it first started.'),
-  completionTime: z.string().optional().describe('When it ended.'),
+  completionTime: z.string().optional().describe('When it finished.'),
 });
 export type TrialStatus = z.output<typeof trialStatusSchema>;
 
@@ -95,7 +98,7 @@ export function isDiverged(status: TrialStatus): boolean {
   return status.reason === 'Diverged';
 }
 
-/** Whether a mark or a checkpoint was made with the trial's current parameters. */
+/** Whether a mark or a checkpoint is from the trial's current parameters. */
 export function isSinceExploit(spec: Pick<TrialSpec, 'restore'>, made: { attempt: number }): boolean {
   return made.attempt >= (spec.restore?.sinceAttempt ?? 0);
 }

@@ -25,16 +25,16 @@ export class YamlError extends Error {
 export interface YamlReading {
   /** Gives a scalar its type. Every scalar arrives as text. */
   scalar(node: Scalar.Parsed, line: number, role: 'key' | 'value'): Json;
-  /** Hears of a key that a map sets twice. The later one wins. */
+  /** Called for a key that a map sets twice. The later one wins. */
   repeated(key: string, line: number, by: 'key' | 'merge'): void;
-  /** The most that one document may expand to, counted in values and characters, and in words for the refusal. */
+  /** The most that one document may expand to, counted in values and characters, and as text for the error. */
   limit: { size: number; words: string; depth: number };
 }
 
 /**
- * Reads each document of a YAML text, with merge keys applied; an alias shares its anchor's value.
- * The library's own conversion counts
- * aliases, not what they expand to, and takes quadratic time on many keys or aliases; this one stops at the limit.
+ * Reads each document of a YAML text, with merge keys applied; an alias shares its anchor's value. The library's own
+ * conversion counts aliases, not what they expand to, and takes quadratic time on many keys or aliases. This one stops
+ * at the limit.
  */
 export function readYamlDocuments(text: string, reading: YamlReading): Json[] {
   const lineCounter = new LineCounter();
@@ -138,7 +138,7 @@ class Expansion {
     this.#size += size;
     if (depth > limit.depth) throw tooDeep(line, this.#reading);
     if (this.#size > limit.size) {
-      throw new YamlError(line, `with its aliases expanded, the document passes the limit of ${limit.words}`);
+      throw new YamlError(line, `with its aliases expanded, the document exceeds the limit of ${limit.words}`);
     }
   }
 }

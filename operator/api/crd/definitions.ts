@@ -42,7 +42,7 @@ export function experimentKind(): Kind {
     shortName: 'exp',
     description: 'A hyperparameter search: what to train, over which space, and within which budget.',
     spec: { description: 'What to run.', ...withSpecRules(structural(specSchema)) },
-    status: { description: 'How far it has come.', ...structural(experimentStatusSchema) },
+    status: { description: 'Its progress and its results.', ...structural(experimentStatusSchema) },
     columns: [
       PHASE,
       { name: 'Best', type: 'number', jsonPath: '.status.best.value' },
@@ -73,9 +73,9 @@ export function trialKind(): Kind {
   return {
     kind: 'Trial',
     shortName: 'tri',
-    description: 'One set of parameters and its results. The operator makes it; deleting it stops the trial.',
+    description: 'One set of parameters and its results. The operator creates it, and deleting it stops the trial.',
     spec: { description: 'What the trial runs now.', ...spec },
-    status: { description: 'What it has achieved.', ...structural(trialStatusSchema) },
+    status: { description: 'Its progress and its results.', ...structural(trialStatusSchema) },
     columns: [
       PHASE,
       { name: 'Iteration', type: 'integer', jsonPath: '.status.iteration' },
@@ -91,7 +91,7 @@ export function trialKind(): Kind {
 export function customResourceDefinition({ kind, shortName, description, spec, status, columns }: Kind): object {
   const singular = kind.toLowerCase();
   const plural = `${singular}s`;
-  // The operator alone writes a status, and one that is refused would lose results.
+  // Only the operator writes a status, and a refused write would lose results.
   const lenientStatus = structuredClone(status);
   for (const [, node] of schemaNodes(lenientStatus, '')) delete node.required;
   const openAPIV3Schema = {

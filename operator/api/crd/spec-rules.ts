@@ -38,7 +38,7 @@ const RANGE: CelRule[] = [
   },
 ];
 
-// A rule on a field does not run when the field is added or removed, so these stand on the spec.
+// A rule on a field does not run when the field is added or removed, so these rules are on the spec.
 const IMMUTABILITY: CelRule[] = IMMUTABLE_FIELDS.map((field) => ({
   rule: `has(self.${field}) == has(oldSelf.${field}) && (!has(self.${field}) || self.${field} == oldSelf.${field})`,
   message: IMMUTABLE,
@@ -84,7 +84,7 @@ export function withSpecRules(spec: SchemaNode): SchemaNode {
   for (const [path, rules] of Object.entries(RULES)) addRules(nodeAt(spec, path), rules);
   for (const [path, members] of Object.entries(EXACTLY_ONE)) {
     const node = nodeAt(spec, path);
-    // CEL words the refusal better, but cannot see a field that holds any JSON.
+    // CEL gives a clearer error, but cannot see a field that holds any JSON.
     if (members.includes('choice')) node.oneOf = oneOfRequired(members);
     else {
       const rule = `${members.map((member) => `(has(self.${member}) ? 1 : 0)`).join(' + ')} == 1`;

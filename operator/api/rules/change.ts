@@ -15,7 +15,7 @@ export const POPULATION_SHRINKS = 'a population cannot shrink';
 
 const fingerprint = (value: unknown): string => valueKey(JSON.parse(JSON.stringify([value])) as Json);
 
-/** What is wrong with replacing one valid spec by another. The CRD holds the same rules. */
+/** What is wrong with replacing one valid spec by another. The CRD has the same rules. */
 export function validateChange(before: Spec, after: Spec): string[] {
   const changed = IMMUTABLE_FIELDS.filter((field) => fingerprint(before[field]) !== fingerprint(after[field]));
   const errors = changed.map((field) => `spec.${field}: ${IMMUTABLE}`);
@@ -25,7 +25,7 @@ export function validateChange(before: Spec, after: Spec): string[] {
   return errors;
 }
 
-/** The same for two specs if one may replace the other, the size of a population aside. */
+/** Equal for two specs whose immutable fields are equal. */
 export function immutableFingerprint(spec: Spec): string {
   return fingerprint(IMMUTABLE_FIELDS.map((field) => spec[field]));
 }

@@ -34,7 +34,7 @@ function readConfigText(text: string | undefined, findings: Findings): unknown {
       limit: { size: LIMITS.specBytes, words: `${LIMITS.specBytes / 1024} KiB`, depth: LIMITS.nesting },
     });
     if (documents.length === 1 && isMap(documents[0])) return documents[0];
-    findings.refuse('configText', 'must be one YAML document that holds a map');
+    findings.refuse('configText', 'must be one YAML document that contains a map');
   } catch (error) {
     if (!(error instanceof YamlError)) throw error;
     findings.refuse('configText', error.message);
@@ -42,7 +42,7 @@ function readConfigText(text: string | undefined, findings: Findings): unknown {
   return undefined;
 }
 
-/** No name may take for a map what the config, or another name, has as a list. */
+/** A parameter's name must not treat as a map what the config, or another name, has as a list. */
 function checkLists(parameters: Parameter[], fixedAt: (name: string) => unknown, findings: Findings): void {
   const steps = parameters.flatMap(({ name }, index) => {
     const parts = name.split('/');
@@ -60,6 +60,9 @@ function checkLists(parameters: Parameter[], fixedAt: (name: string) => unknown,
   );
   for (const { index, parent, part, isIndex } of steps) {
     if (isIndex || !lists.has(parent)) continue;
-    findings.refuse(`parameters[${index}].name`, `${show(parent)} is a list, and ${show(part)} is no position in it`);
+    findings.refuse(
+      `parameters[${index}].name`,
+      `${show(parent)} is a list, and ${show(part)} is not a position in it`,
+    );
   }
 }

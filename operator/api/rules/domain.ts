@@ -1,8 +1,8 @@
 import type { Json, Parameter } from '../parameter.ts';
 import { show } from './findings.ts';
 
-/** Absorbs the rounding of decimal steps, in units of one step. */
-const SLACK = 1e-9;
+/** Allows for the rounding of decimal steps, in units of one step. */
+const TOLERANCE = 1e-9;
 
 /** A text that is the same for equal values, whatever the order of their keys. */
 export function valueKey(value: Json): string {
@@ -14,7 +14,7 @@ export function valueKey(value: Json): string {
 
 const keySets = new WeakMap<Json[], Set<string>>();
 
-/** Kept for each list, since many conditions and initial points may ask about the same long one. */
+/** Cached for each list, since many conditions and initial points may ask about the same long one. */
 export function keysOf(values: Json[]): Set<string> {
   const keys = keySets.get(values) ?? new Set(values.map(valueKey));
   keySets.set(values, keys);
@@ -29,7 +29,7 @@ export function valueCount({ float, int, choice, derived }: Parameter): number {
   if (!range) return Infinity;
   if (range.min === range.max) return 1;
   const step = range.step ?? (int ? 1 : undefined);
-  return step === undefined ? Infinity : Math.floor((range.max - range.min) / step + SLACK) + 1;
+  return step === undefined ? Infinity : Math.floor((range.max - range.min) / step + TOLERANCE) + 1;
 }
 
 export function isNumeric({ choice }: Parameter): boolean {
@@ -53,11 +53,11 @@ export function whyNotIn(parameter: Parameter, value: Json): string | undefined 
   if (range.step === undefined) return undefined;
   const steps = (value - range.min) / range.step;
   const rounding = (4 * Number.EPSILON * Math.max(Math.abs(value), Math.abs(range.min))) / range.step;
-  if (Math.abs(steps - Math.round(steps)) <= SLACK + rounding) return undefined;
+  if (Math.abs(steps - Math.round(steps)) <= TOLERANCE + rounding) return undefined;
   return `${value} is not on the steps of ${show(name)}, which count from ${range.min} by ${range.step}`;
 }
 
-/** The number of configurations in a sound space; Infinity when a parameter is continuous. */
+/** The number of configurations in a valid space; Infinity when a parameter is continuous. */
 export function spaceSize(parameters: Parameter[]): number {
   const children = Map.groupBy(parameters, (parameter) => parameter.when?.parameter ?? parameter.derived?.from);
   const product = (factors: number[]): number => factors.reduce((all, factor) => all * factor, 1);

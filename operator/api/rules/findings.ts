@@ -12,7 +12,7 @@ export class Findings {
   readonly errors: string[] = [];
   readonly warnings: Cause[] = [];
 
-  /** No further error would be shown, so a rule whose messages are costly to word may stop. */
+  /** No further error would be shown, so a rule whose messages are costly to build may stop. */
   get isFull(): boolean {
     return this.errors.length > MAX_ERRORS;
   }

@@ -3,7 +3,7 @@ import { show } from './findings.ts';
 
 const fold = (name: string): string => name.slice(0, 128).toLowerCase().replace(/[_-]/g, '');
 
-/** The known name that `name` is most likely a slip for, if any is close. */
+/** The known name that `name` is most likely a typo of, if any is close. */
 export function nearest(name: string, known: readonly string[]): string | undefined {
   const typed = fold(name);
   let best: string | undefined;

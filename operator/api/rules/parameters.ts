@@ -32,11 +32,11 @@ function checkName(name: string, names: string[], field: string, findings: Findi
   const parts = name.split('/');
   if (parts.includes('')) findings.refuse(field, `${show(name)} has an empty part; a / nests one name in another`);
   if (parts.includes('__proto__')) findings.refuse(field, '__proto__ is not allowed in a name');
-  if (/\p{Cc}/u.test(name)) findings.refuse(field, `${show(name)} holds a control character`);
+  if (/\p{Cc}/u.test(name)) findings.refuse(field, `${show(name)} contains a control character`);
   if (parts.length > LIMITS.nesting) findings.refuse(field, `nests deeper than the limit of ${LIMITS.nesting} levels`);
   const outer = names.find((other) => name.startsWith(`${other}/`));
   if (outer !== undefined) {
-    findings.refuse(field, `${show(name)} lies inside the parameter ${show(outer)}, so both would set one value`);
+    findings.refuse(field, `${show(name)} is inside the parameter ${show(outer)}, so both would set one value`);
   }
 }
 

@@ -20,9 +20,9 @@ export function checkPlaceholders(spec: Spec, isFixed: (name: string) => boolean
   }
 
   const names = parameters.map(({ name }) => name);
-  const holders = new Set(names.flatMap((name) => [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index))));
+  const parents = new Set(names.flatMap((name) => [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index))));
   const inConfig = (name: string): boolean =>
-    isFixed(name) || holders.has(name) || names.some((other) => name[other.length] === '/' && name.startsWith(other));
+    isFixed(name) || parents.has(name) || names.some((other) => name[other.length] === '/' && name.startsWith(other));
   const inTrial = [...names, ...IN_COMMANDS];
   for (const [index, argument] of (trainable.command ?? []).entries()) {
     check(argument, `trainable.command[${index}]`, inTrial, inConfig);

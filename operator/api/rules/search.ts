@@ -9,10 +9,10 @@ export const checkSearch: Rule = ({ search, parameters, objectives }, findings) 
   if (search.algorithm === 'grid') {
     parameters.forEach((parameter, index) => {
       if (valueCount(parameter) < Infinity) return;
-      const cure = parameter.float ? 'give it a step' : 'use a choice, an int, or a float with a step';
+      const solution = parameter.float ? 'give it a step' : 'use a choice, an int, or a float with a step';
       findings.refuse(
         `parameters[${index}]`,
-        `${show(parameter.name)} is continuous, but the search is a grid; ${cure}`,
+        `${show(parameter.name)} is continuous, but the search is a grid; ${solution}`,
       );
     });
   }

@@ -12,11 +12,11 @@ const TYPE_WORDS: Record<string, string> = {
   boolean: 'true or false',
 };
 
-/** Parses by the schema, and words what it refuses. */
+/** Parses by the schema, and explains each error. */
 export function parseShape(input: unknown): { spec: Spec } | { errors: string[] } {
   const parsed = specSchema.safeParse(input, { reportInput: true });
   if (parsed.success) return { spec: parsed.data };
-  // An unknown field comes first, since it is often a required one misspelt.
+  // An unknown field comes first, since it is often a misspelt required one.
   const unknown = parsed.error.issues.flatMap((issue) =>
     issue.code === 'unrecognized_keys' ? issue.keys.map((key) => unknownField(['spec', ...issue.path], key)) : [],
   );

@@ -2,28 +2,28 @@ import { schedulerKind, traitsOf } from '../scheduler.ts';
 import type { Spec } from '../spec.ts';
 import type { Rule } from './findings.ts';
 
-const climbs = (path: string): boolean => path.split(/[\\/]/).includes('..');
+const hasParentPart = (path: string): boolean => path.split(/[\\/]/).includes('..');
 
 export const checkStorage: Rule = (spec, findings, place) => {
   const { storage, checkpoints } = spec;
   const subPath = storage?.subPath ?? '';
   if (subPath.startsWith('/')) findings.refuse('storage.subPath', 'must be relative to the root of the volume');
-  if (climbs(subPath)) findings.refuse('storage.subPath', 'must not contain ".."');
-  if (climbs(checkpoints.from ?? '')) {
+  if (hasParentPart(subPath)) findings.refuse('storage.subPath', 'must not contain ".."');
+  if (hasParentPart(checkpoints.from ?? '')) {
     findings.refuse('checkpoints.from', 'must not contain ".."; give the path as a status shows it');
   } else if (checkpoints.from?.startsWith('/') === false) {
     findings.refuse('checkpoints.from', 'must be absolute; give the path as a status shows it');
   }
 
   if (place === 'local' || storage) return;
-  const user = userOfStorage(spec);
+  const user = fieldThatNeedsStorage(spec);
   if (user) findings.refuse('storage', `is required on a cluster, since ${user} needs a volume that outlives pods`);
   else if (spec.suspend) {
     findings.warn('NoStorage', 'suspend', 'without storage no checkpoint is kept, so running trials start again');
   }
 };
 
-function userOfStorage({ scheduler, prepare, checkpoints }: Spec): string | undefined {
+function fieldThatNeedsStorage({ scheduler, prepare, checkpoints }: Spec): string | undefined {
   if (traitsOf(scheduler).needsCheckpoints) return `scheduler.${schedulerKind(scheduler)}`;
   if (prepare) return 'prepare';
   if (checkpoints.from !== undefined) return 'checkpoints.from';

@@ -26,5 +26,5 @@ function checkArguments(list: string[] | undefined, field: string, findings: Fin
     findings.warn('UnsplitCommand', `${field}[0]`, 'is taken as the name of one program; make each argument an item');
   }
   const index = list?.findIndex((argument) => argument.includes('\0')) ?? -1;
-  if (index >= 0) findings.refuse(`${field}[${index}]`, 'an argument cannot hold a NUL character');
+  if (index >= 0) findings.refuse(`${field}[${index}]`, 'an argument cannot contain a NUL character');
 }
