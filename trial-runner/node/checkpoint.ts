@@ -6,7 +6,9 @@ import { DefaultDeserializer, serialize } from 'node:v8';
 /** In V8's serialization format, which keeps typed arrays, maps, bigints and NaN, and which later Nodes read. */
 const VALUE_FILE = 'saved-value.v8';
 
-/** Node's default deserializer gives views into the file's buffer, which breaks code that passes on an array's `buffer`. */
+/**
+ * Node's default deserializer gives views into the file's buffer, which breaks code that passes on an array's `buffer`.
+ */
 class CopyingDeserializer extends DefaultDeserializer {
   _readHostObject(): unknown {
     const inherited = DefaultDeserializer.prototype as unknown as { _readHostObject(): ArrayBufferView };

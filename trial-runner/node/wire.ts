@@ -1,7 +1,8 @@
 import { inspect } from 'node:util';
 import type * as protocol from '../protocol/host.ts';
 
-// Importing the protocol's values would bundle zod into a host that starts once a trial. The compiler checks the copies.
+// Importing the protocol's values would bundle zod into a host that starts once a trial. The compiler checks the
+// copies.
 export const HOST_ENV: typeof protocol.HOST_ENV = { socket: 'TUNELET_SOCKET', id: 'TUNELET_HOST_ID' };
 export const PROTOCOL_VERSION: typeof protocol.HOST_PROTOCOL_VERSION = 1;
 export const RESCUE_FILE: typeof protocol.RESCUE_FILE = '.tunelet-rescue.json';

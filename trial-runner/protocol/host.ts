@@ -26,7 +26,10 @@ export interface TrialContext {
 
 export interface Start {
   type: 'start';
-  /** JSON text in Python's dialect: a float is written `1.0`, and `NaN`, `Infinity` and `-Infinity` may appear without quotes. */
+  /**
+   * JSON text in Python's dialect: a float is written `1.0`, and `NaN`, `Infinity` and `-Infinity` may appear without
+   * quotes.
+   */
   config: string;
   /** Under `AfterLoad`: set up with this config, load, then reset to `config`. */
   donorConfig?: string;
@@ -43,8 +46,8 @@ export interface Start {
  * - `start` gets `ok`. A second `start` reuses the process: a function is called again, and a class gets `resetConfig`
  *   and answers `declined` (then cleans up and exits) unless that returns true.
  * - `step` gets `result`, or `finished` when a function has returned nothing more. A class whose steps are shorter than
- *   a round trip may take up to `ahead` further steps without a request, announcing each with `more`, but none after a result
- *   that is done, wants a save or contains a non-finite number. The next `step` then only collects that result.
+ *   a round trip may take up to `ahead` further steps without a request, announcing each with `more`, but none after a
+ *   result that is done, wants a save or contains a non-finite number. The next `step` then only collects that result.
  * - `save` gets `saved`. The folder exists. The host makes what it wrote readable and deletable by any user.
  * - `export` gets `ok`. The folder exists.
  * - `end` gets `ok`. The trial is over: a function is unwound from its report, and output is flushed.

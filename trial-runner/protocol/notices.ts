@@ -57,7 +57,9 @@ export const reportSchema = z.object({
   peak: z.object({ attempt: counter, iteration: counter, value: z.number() }).optional(),
   /** Iteration and first objective, thinned evenly, always with the latest. */
   curve: z.array(z.tuple([counter, z.number()])).max(REPORT_BOUNDS.curve),
-  /** The latest decision points that the trial has reached, each with `values[0]` there. The last iteration may be one. */
+  /**
+   * The latest decision points that the trial has reached, each with `values[0]` there. The last iteration may be one.
+   */
   marks: z.array(point).max(REPORT_BOUNDS.marks),
   /** Oldest first, each with `values[0]`: the peak's, the one that it resumed from, and the latest that it saved. */
   checkpoints: z.array(point).max(REPORT_BOUNDS.checkpoints),
@@ -83,7 +85,9 @@ export const noticeSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('hello'), reports: z.array(reportSchema).max(1024), draining: z.boolean() }),
   /** Sent at once at a decision point, a checkpoint and the end, and otherwise a few times a second at most. */
   z.object({ type: z.literal('report'), report: reportSchema }),
-  /** The worker is shutting down, and takes no more work. Sent before the reports of the attempts that this disrupts. */
+  /**
+   * The worker is shutting down, and takes no more work. Sent before the reports of the attempts that this disrupts.
+   */
   z.object({ type: z.literal('draining') }),
   z.object({ type: z.literal('warning'), trial: counter.optional(), reason, message }),
   /** `error` is absent on success. */

@@ -66,7 +66,9 @@ const decisionPoints = z.object({
   at: z.array(z.int()).optional(),
   every: z.int().optional(),
   from: z.int().optional(),
-  /** Commit a checkpoint before reporting the decision point. A trainable that saves nothing ends as `CannotCheckpoint`. */
+  /**
+   * Commit a checkpoint before reporting the decision point. A trainable that saves nothing ends as `CannotCheckpoint`.
+   */
   checkpoint: z.boolean(),
   /** Wait for the decision however long it takes. Otherwise wait briefly, and only while the operator is connected. */
   barrier: z.boolean(),

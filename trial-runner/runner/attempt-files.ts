@@ -19,7 +19,9 @@ function isoNow(): string {
   return stamp.text;
 }
 
-/** The files that one attempt writes. Each is opened once and written in order, so the volume need not support append. */
+/**
+ * The files that one attempt writes. Each is opened once and written in order, so the volume need not support append.
+ */
 export class AttemptFiles {
   readonly output: OutputLog;
   readonly #dir: string;
@@ -30,7 +32,9 @@ export class AttemptFiles {
   #linesWritten = 0;
   #linesSynced = 0;
 
-  /** Creates the attempt's folder. Returns undefined if it exists, because then another runner has started the attempt. */
+  /**
+   * Creates the attempt's folder. Returns undefined if it exists, because then another runner has started the attempt.
+   */
   static claim(root: string, trial: number, attempt: number, volume: VolumeKind): AttemptFiles | undefined {
     makeFolders(logDir(root, trial));
     try {

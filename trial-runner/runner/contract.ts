@@ -15,7 +15,10 @@ export interface Exit {
 
 export interface SpawnRequest {
   argv: string[];
-  /** Added to the environment of the trainable's container, or of this machine. `defaults` never replace a variable that is set there. */
+  /**
+   * Added to the environment of the trainable's container, or of this machine. `defaults` never replace a variable that
+   * is set there.
+   */
   env: Record<string, string>;
   defaults?: Record<string, string>;
   onOutput(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
@@ -56,7 +59,9 @@ export interface RunnerOptions {
   memoryLimit?: string;
   prometheusUrl?: string;
   podName?: string;
-  /** Resolves when `spawn` can start programs. The wait for it, such as for an image, is not counted as a trial's time. */
+  /**
+   * Resolves when `spawn` can start programs. The wait for it, such as for an image, is not counted as a trial's time.
+   */
   started?: Promise<void>;
   /** Checkpoints are read only from under this folder, and through no symbolic link. */
   volume?: string;

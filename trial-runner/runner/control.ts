@@ -85,7 +85,10 @@ export class Control {
     for (const cause of this.#timers.keys()) if (cause !== 'drain') this.#killAfter(cause, SAVE_GRACE_SECONDS);
   }
 
-  /** Later halts no longer change the outcome. The host has its own grace period to clean up, which only a drain shortens. */
+  /**
+   * Later halts no longer change the outcome. The host has its own grace period to clean up, which only a drain
+   * shortens.
+   */
   lockOutcome(): void {
     this.#locked = true;
     for (const [cause, timer] of this.#timers) if (cause !== 'drain') clearTimeout(timer);

@@ -1,6 +1,9 @@
 import { OutcomeError, outcomeOf } from './outcomes.ts';
 
-/** A result whose nested names are joined with `/`. A non-finite number stays `{"$float": ...}`, as the results file has it. */
+/**
+ * A result whose nested names are joined with `/`. A non-finite number stays `{"$float": ...}`, as the results file has
+ * it.
+ */
 export type Metrics = Record<string, unknown>;
 
 const MAX_DEPTH = 32;

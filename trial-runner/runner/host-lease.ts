@@ -47,7 +47,10 @@ export function startRequest(
   };
 }
 
-/** One trial's use of one host, from taking it out of the pool to returning it. Its calls throw an OutcomeError when the host fails. */
+/**
+ * One trial's use of one host, from taking it out of the pool to returning it. Its calls throw an OutcomeError when the
+ * host fails.
+ */
 export class HostLease {
   readonly silence = new SilenceTimer();
   readonly #pool: HostPool;

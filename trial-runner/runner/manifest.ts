@@ -34,7 +34,9 @@ function listFiles(dir: string, prefix = ''): Manifest['files'] {
   });
 }
 
-/** Writes the manifest, which completes the checkpoint. A kill in the middle leaves broken JSON, which counts as damage. */
+/**
+ * Writes the manifest, which completes the checkpoint. A kill in the middle leaves broken JSON, which counts as damage.
+ */
 export function commit(dir: string, contents: Immutable<Omit<Manifest, 'format' | 'time' | 'files'>>): void {
   const manifest: Immutable<Manifest> = {
     format: STORAGE_FORMAT,

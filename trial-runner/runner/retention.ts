@@ -32,7 +32,9 @@ export async function prune(root: string, { trial, upTo, keep }: Retention, inUs
   }
 }
 
-/** In a pod, a trainable could replace the experiment's folder with a link. In a local run, a link is the user's choice. */
+/**
+ * In a pod, a trainable could replace the experiment's folder with a link. In a local run, a link is the user's choice.
+ */
 export function requireOwnFolder(root: string, volume: string | undefined): void {
   if (!isAbsolute(root) || normalize(root) !== root || root.endsWith('/') || root === volume) {
     throw new Error(`${root} is not an experiment's folder`);

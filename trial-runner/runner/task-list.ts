@@ -7,7 +7,9 @@ import { runTask } from './tasks.ts';
 
 const MAX_ANSWERS = 64;
 
-/** Runs tasks alongside the attempts, without using a slot. It keeps the latest answers, in case an order is repeated. */
+/**
+ * Runs tasks alongside the attempts, without using a slot. It keeps the latest answers, in case an order is repeated.
+ */
 export class TaskList {
   readonly #runner: RunnerContext;
   readonly #abort = new AbortController();

@@ -6,7 +6,9 @@ const MAX_PARAMETERS = 64;
 const MAX_VALUE_CHARACTERS = 128;
 const TRIAL_LABELS = ['namespace', 'experiment', 'trial'];
 
-/** The Prometheus metrics of the running trials. They are rebuilt for each scrape, so a trial that has ended disappears. */
+/**
+ * The Prometheus metrics of the running trials. They are rebuilt for each scrape, so a trial that has ended disappears.
+ */
 export async function exposition(running: ReturnType<Runner['running']>, worker = ''): Promise<[string, string]> {
   const registry = new Registry();
   const options = (name: string, help: string, labels: string[]) => ({

@@ -6,8 +6,8 @@ import { RecordBuffer } from './records.ts';
 const FLUSH_BYTES = 64 * 1024;
 
 /**
- * Writes a TensorBoard event file of its own into `dir`. The file is created at the first flush and never reopened, since
- * object-store mounts cannot append. Events wait in memory until `flush`, `close`, or 64 KiB.
+ * Writes a TensorBoard event file of its own into `dir`. The file is created at the first flush and never reopened,
+ * since object-store mounts cannot append. Events wait in memory until `flush`, `close`, or 64 KiB.
  */
 export class EventWriter {
   readonly #dir: string;

@@ -13,7 +13,10 @@ import { optimizers } from './parts/update-rules.ts';
 import { randomStream, withRandom } from './seeding.ts';
 import { assignValues, readWeights, unfillable, variablesOf } from './weights.ts';
 
-/** The base class of a trainer, which builds the parts that its config names. A `build` method looks a name up, unless it is overridden. */
+/**
+ * The base class of a trainer, which builds the parts that its config names. A `build` method looks a name up, unless
+ * it is overridden.
+ */
 export abstract class Assembly<Extra> extends Hooks {
   config!: TrainerConfig & Extra;
   context!: Context;
@@ -53,7 +56,10 @@ export abstract class Assembly<Extra> extends Hooks {
     return withRamp(schedules.build(schedule), rampEpochs);
   }
 
-  /** It does not use the trial's seed: a random split must be the same for all trials, or a donor's data leaks into validation. */
+  /**
+   * It does not use the trial's seed: a random split must be the same for all trials, or a donor's data leaks into
+   * validation.
+   */
   protected assembleData(): Promise<void> {
     return withRandom(randomStream('dataset'), async () => {
       await this.beforeDataset();

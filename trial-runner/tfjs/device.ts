@@ -15,7 +15,9 @@ const NATIVE_PACKAGES = ['@tensorflow/tfjs-node-gpu', '@tensorflow/tfjs-node'];
 const PLAIN: Device = { kind: 'js', description: 'No GPU: training in plain JavaScript, which is very slow.' };
 const load = createRequire(import.meta.url);
 
-/** Makes the best backend for `choice` the current one. Native TensorFlow cannot change its device after it has loaded. */
+/**
+ * Makes the best backend for `choice` the current one. Native TensorFlow cannot change its device after it has loaded.
+ */
 export async function selectDevice(choice: DeviceChoice): Promise<Device> {
   if (choice === 'js') return usePlainJavaScript();
   const problem = loadNative(choice);

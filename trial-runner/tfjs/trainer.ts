@@ -86,7 +86,9 @@ export class Trainer<Extra = unknown> extends Assembly<Extra> implements Trainab
     this.#restore(await readCheckpoint(dir), dir);
   }
 
-  /** The same trial keeps its weights, and another starts from scratch. The data set is kept unless `dataset` changes. */
+  /**
+   * The same trial keeps its weights, and another starts from scratch. The data set is kept unless `dataset` changes.
+   */
   async resetConfig(given: Tree): Promise<boolean> {
     const [old, config] = [this.config, await this.#resolve(given)];
     if (config.device !== old.device) return false;

@@ -11,9 +11,14 @@ import type { Child, Host, HostAnswer, Spawner, SpawnRequest } from '../contract
 import { LineReader } from './lines.ts';
 import { Output } from './output.ts';
 
-/** A host applies the limit to the result itself, and gives a better message. This leaves room for the rest of its reply. */
+/**
+ * A host applies the limit to the result itself, and gives a better message. This leaves room for the rest of its
+ * reply.
+ */
 const MAX_REPLY_BYTES = MAX_RESULT_BYTES + 64 * 1024;
-/** A host's last reply may arrive after its exit. A leftover child may keep the socket open, so the wait has a limit. */
+/**
+ * A host's last reply may arrive after its exit. A leftover child may keep the socket open, so the wait has a limit.
+ */
 const SOCKET_DRAIN_MS = 1000;
 
 const announcesMore = (answer: HostAnswer): boolean => answer.type === 'result' && answer.more === true;

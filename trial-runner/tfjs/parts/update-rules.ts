@@ -7,8 +7,8 @@ import { Registry } from './registry.ts';
 // update rules are written here, separate from their state. The tests compare them with `tf.train`'s results.
 
 /**
- * Gives what is subtracted from a weight, before the learning rate is applied. `slot(name)` is a variable of the weight's shape that
- * starts at zero and is kept in checkpoints. `updates` counts from 1.
+ * Gives what is subtracted from a weight, before the learning rate is applied. `slot(name)` is a variable of the
+ * weight's shape that starts at zero and is kept in checkpoints. `updates` counts from 1.
  */
 export type UpdateRule = (gradient: tf.Tensor, slot: (name: string) => tf.Variable, updates: number) => tf.Tensor;
 

@@ -36,7 +36,8 @@ export class CommandHost implements Host {
     } catch (error) {
       this.kill();
       const { message, code } = error as NodeJS.ErrnoException;
-      // An error with an errno comes from the machine, and a retry may help. Any other comes from the spec or the output.
+      // An error with an errno comes from the machine, and a retry may help. Any other comes from the spec or the
+      // output.
       return { type: 'failed', stage: code ? 'call' : request.type === 'start' ? 'load' : 'result', message, code };
     }
   }
