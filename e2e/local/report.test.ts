@@ -72,6 +72,22 @@ test("users' text stays text, and two objectives show their front", async () => 
   expect(await page.locator('#pareto [aria-label="dot"]').last().locator('circle').count()).toBeOneOf([2, 4]);
 });
 
+test('the table says why a trial was stopped', async () => {
+  const { dir, trials } = await runLocal({
+    files: { 'train.mjs': 'export default class { setup({ x }) { this.x = x; } step() { return { loss: this.x }; } }' },
+    spec: {
+      trainable: { node: 'train.mjs' },
+      objectives: [{ metric: 'loss', mode: 'min' }],
+      parameters: [{ name: 'x', choice: [1, 2] }],
+      scheduler: { asha: {} },
+      budget: { iterations: 4 },
+    },
+  });
+  const { page } = await openReport(dir);
+  expect(trials[1].status).toMatchObject({ reason: 'Outperformed', message: expect.stringContaining('2 of 2') });
+  expect(await page.locator('#trials td:last-child').allTextContents()).toEqual(['', trials[1].status.message]);
+});
+
 test('a run with no result still opens, and says why', async () => {
   const spec = { trainable: { node: 'absent.mjs' }, objectives: [{ metric: 'loss', mode: 'min' }] };
   const { page, panels } = await openReport((await runLocal({ spec })).dir);

@@ -8,7 +8,7 @@ import { changesOnlyTtl } from '../api/rules/change.ts';
 import { traitsOf } from '../api/scheduler.ts';
 import type { Spec } from '../api/spec.ts';
 import { validateChange } from '../api/validate.ts';
-import { EXPERIMENT_FILE, JOURNAL_FILE, type Run, type RunFolder, readRun } from './folder.ts';
+import { EXPERIMENT_FILE, JOURNAL_FILE, type Run, readRun } from './folder.ts';
 import { RunRefused } from './run-refused.ts';
 
 /** The folder in which the run's trainable was last started, for `tunelet resume`. */
@@ -73,17 +73,6 @@ function resumed(dir: string, stored: Experiment, { metadata: { name }, spec }: 
     // The time since the last write was not spent running.
     status: status && { ...status, elapsedAt: undefined },
   };
-}
-
-/** Whoever runs a failed experiment again has usually fixed its code. */
-export function retryFailedTrials(folder: RunFolder): void {
-  for (const { spec, status } of [...folder.trials().filter((trial) => trial.status?.phase === 'Failed')]) {
-    if (!status) continue;
-    // Training that never gave a value has to be done again.
-    const kept =
-      status.reason === 'ObjectiveMissing' ? { phase: status.phase, attempt: status.attempt, iteration: 0 } : status;
-    folder.saveTrial({ ...spec, attempt: spec.attempt + 1 }, { ...kept, failures: undefined });
-  }
 }
 
 /** The experiments to warm-start from or to replay. Each is the folder of that name beside this run's. */

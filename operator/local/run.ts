@@ -2,8 +2,7 @@ import { randomInt } from 'node:crypto';
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Cause } from '../../reasons/table.ts';
-import { because, type Reason } from '../../reasons/table.ts';
+import { because, type Cause, type Reason } from '../../reasons/table.ts';
 import { makeFolders } from '../../trial-runner/runner/volume.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { parallelOf, reuseOf, type Spec } from '../api/spec.ts';
@@ -11,7 +10,7 @@ import { type Listener, LocalDriver } from './driver.ts';
 import { RunFolder, type RunView, readExperiment } from './folder.ts';
 import { GpuPool, visibleGpus } from './gpus.ts';
 import { lockFolder } from './lock.ts';
-import { experimentToRun, readEarlierRuns, retryFailedTrials } from './open-run.ts';
+import { experimentToRun, readEarlierRuns } from './open-run.ts';
 import { RunRefused } from './run-refused.ts';
 import { localTemplate } from './template.ts';
 import type { WorkerOptions } from './workers.ts';
@@ -82,13 +81,14 @@ async function runIn(
   const sources = readEarlierRuns(dir, experiment.spec);
   const { spec, workers } = fitToMachine(experiment.spec, options);
   folder.startWriting(experiment);
-  if (experiment.status?.phase === 'Failed') retryFailedTrials(folder);
   const snapshot = {
     experiment: { ...experiment, spec },
     root: dir,
     durable: true,
     progressMs: PROGRESS_MS,
     freshSeed: randomInt(2 ** 31),
+    // Whoever runs a failed experiment again has usually fixed its code.
+    retryFailed: experiment.status?.phase === 'Failed',
     sources,
   };
   const driver = new LocalDriver(snapshot, folder, { ...workers, scratch }, options);
