@@ -10,6 +10,8 @@ function isRepeatable({ experiment, history, trials }: World): boolean {
   const { search, reason } = experiment.status ?? {};
   if (budget.duration || budget.trialDuration || objectives[0]?.goal !== undefined) return false;
   if (!search || learns(search.algorithm) || reason === 'TooManyFailures') return false;
+  // A restart can lose the mark of a replaced member, which PB2's model would have been fitted to.
+  if (history.explored && history.operatorRestarted) return false;
   const crashed = [...trials.values()].some(
     ({ status }) => (status?.failures ?? 0) > budget.retries || status?.reason === 'ReplayFailed',
   );

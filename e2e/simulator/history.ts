@@ -32,6 +32,8 @@ export class History {
   readonly decisions = new Map<string, Decision>();
   /** When each mark was first stored, by `trial/iteration`. */
   readonly marksStoredAt = new Map<string, number>();
+  /** When the engine first gave each trial a final phase. A raised budget may resume it afterwards. */
+  readonly finishedAt = new Map<number, number>();
   /** Those of every attempt that started. */
   readonly decisionPoints: { trial: number; points: DecisionPoints | undefined }[] = [];
   /** The trials that a user has deleted. One may exist again, if the count of created trials was not yet stored. */
@@ -49,6 +51,9 @@ export class History {
   /** One more than the highest number of any Trial so far. */
   created = 0;
   searchFailed = false;
+  /** The search was asked for the parameters of an exploit. */
+  explored = false;
+  operatorRestarted = false;
   /** The spec from which the first stored status was worked out. */
   firstSpec?: Spec;
 

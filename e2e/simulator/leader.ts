@@ -85,6 +85,7 @@ export class Leader {
   die(): void {
     trace('the leader dies');
     this.alive = false;
+    this.#world.history.operatorRestarted = true;
     for (const pod of this.#kubelet.pods.values()) {
       pod.deleting = pod.terminating;
       pod.connect(undefined);
@@ -190,6 +191,7 @@ export class Leader {
     const values = this.#search.answer(request);
     const fails = world.random.uniform() < world.searchErrorRate;
     world.history.searchFailed ||= fails;
+    world.history.explored ||= request.kind === 'explore';
     const answer = fails ? { error: 'The search ran out of time.' } : { values };
     this.#later(world.timing('search'), () => this.#handle({ type: 'suggested', id, ...answer }));
   }

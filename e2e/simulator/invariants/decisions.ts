@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { schedulerKind, traitsOf } from '../../../operator/api/scheduler.ts';
 import type { Spec } from '../../../operator/api/spec.ts';
-import type { Trial } from '../../../operator/api/trial.ts';
+import { hasEnded, type Trial } from '../../../operator/api/trial.ts';
 import type { Command, Input } from '../../../operator/engine/contract.ts';
 import { plannedTrials } from '../../../operator/search/index.ts';
 import { REPORT_BOUNDS } from '../../../trial-runner/protocol/notices.ts';
@@ -36,7 +36,10 @@ export class DecisionRecorder {
       if (order.type === 'proceed') this.#add('continue', order.trial, order.iteration);
       if (order.type === 'halt' && order.reason === 'Outperformed') this.#add('stop', order.trial);
     } else if (command.type === 'saveTrial' && command.status) {
-      const { judged, reason } = command.status;
+      const { phase, judged, reason } = command.status;
+      const { history, timeline } = this.#world;
+      if (hasEnded(phase) && !history.finishedAt.has(command.trial))
+        history.finishedAt.set(command.trial, timeline.now);
       if (reason === 'Outperformed') this.#add('stop', command.trial);
       // A trial that diverges passes its open decision point without a decision.
       else if (judged && reason !== 'Diverged') this.#add('continue', command.trial, judged);
@@ -111,7 +114,8 @@ function arrivalsOf(world: World): Map<number, Arrival[]> {
 /**
  * Nobody can say which late messages the engine had received. But it knew every mark that was stored before the trial
  * arrived, and none that did not exist yet. A decision is right if it follows from some set between those two.
- * In a bracket it has to wait, so there it must have known every mark that is ever stored.
+ * In a bracket it has to wait, so there it must have known every mark that is ever stored, except those of
+ * trials that a raised budget added or resumed afterwards.
  */
 function follows(world: World, decision: Decision, rule: Rule, iteration: number, arrivals: Arrival[]): boolean {
   const { history, trials } = world;
@@ -121,11 +125,13 @@ function follows(world: World, decision: Decision, rule: Rule, iteration: number
   const planned = plannedTrials(decision.spec, world.experiment.status?.search?.algorithm ?? 'random') ?? Infinity;
   const continues = decision.kind === 'continue';
   if (continues && rule.promotesAtEnd && decision.created >= planned) return true;
-  const isKnown = ({ trial }: Arrival): boolean => {
+  const isKnown = ({ trial, time }: Arrival): boolean => {
     const storedAt = history.marksStoredAt.get(`${trial}/${iteration}`) ?? Infinity;
     // A curve, unlike a mark, is shorter for a while after a restart.
     if (history.deleted.has(trial) || (by === 'average' && trials.get(trial)?.spec.attempt !== 0)) return false;
-    return bracket ? storedAt < Infinity && trial < planned : storedAt < own.time;
+    if (!bracket) return storedAt < own.time;
+    const resumedLater = time > decision.time && (history.finishedAt.get(trial) ?? Infinity) <= decision.time;
+    return storedAt < Infinity && trial < planned && !resumedLater;
   };
   const others = arrivals.filter(
     (other) =>
