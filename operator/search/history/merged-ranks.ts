@@ -1,4 +1,4 @@
-import { bisect } from '../numerics/select.ts';
+import { bisect, lowerBound } from '../numerics/select.ts';
 import type { SortedArrays } from './sorted-trials.ts';
 
 /** A sorted list in which a trial's loss is its key plus `shift`. */
@@ -42,7 +42,7 @@ function pivotOf({ slices, isTie }: Block, size: number, share: number): number 
 function split({ slices, first, isTie }: Block, pivot: number): Block[] {
   const [below, equal, above]: [Slice[], Slice[], Slice[]] = [[], [], []];
   for (const { list, from, to } of slices) {
-    let start = bisect(from, to, (i) => sortKey(list, i, isTie) >= pivot);
+    let start = isTie ? lowerBound(list.trials, pivot, from, to) : lowerBound(list.keys, pivot, from, to, list.shift);
     if (start > from) below.push({ list, from, to: start });
     // Rounding can give different keys the same loss. Only the entries of one key are in order of number.
     while (start < to && sortKey(list, start, isTie) === pivot) {
@@ -64,13 +64,12 @@ function split({ slices, first, isTie }: Block, pivot: number): Block[] {
 /** The trials at the rising `ranks` of all the lists together, by loss and then by number. It does not merge them. */
 export function trialsAtRanks(lists: ShiftedList[], ranks: number[]): number[] {
   const found = ranks.map(() => 0);
-  const indexFrom = (rank: number): number => bisect(0, ranks.length, (i) => (ranks[i] as number) >= rank);
   const all = lists.map((list) => ({ list, from: 0, to: list.trials.length }));
   const blocks: Block[] = [{ slices: all, first: 0, isTie: false }];
   for (let block = blocks.pop(); block; block = blocks.pop()) {
     const { slices, first, isTie } = block;
     const size = sizeOf(slices);
-    const [start, end] = [indexFrom(first), indexFrom(first + size)];
+    const [start, end] = [lowerBound(ranks, first), lowerBound(ranks, first + size)];
     if (start === end) continue;
     if (slices.length === 1 && (isTie || size === 1)) {
       const { list, from } = slices[0] as Slice;

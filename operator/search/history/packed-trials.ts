@@ -132,17 +132,4 @@ export class PackedTrials {
     }
     return Object.fromEntries(entries);
   }
-
-  /** The trial must have this rung. It allocates nothing, since a rung's median asks this of many trials. */
-  valueAtRung(trial: number, iteration: number): number {
-    const { cells, starts } = this.#pages[Math.floor(trial / PAGE_TRIALS)] as Page;
-    const start = starts[trial % PAGE_TRIALS] as number;
-    const first = start + HEADER + cells.at(start + VALUE_COUNT);
-    const spacing = cells.at(start + RUNG_SPACING);
-    if (spacing) return cells.at(first + Math.round((iteration - cells.at(start + FIRST_RUNG)) / spacing));
-    const count = cells.at(start + RUNG_COUNT);
-    let rung = 0;
-    while (rung < count && cells.at(first + count + rung) !== iteration) rung++;
-    return cells.at(first + rung);
-  }
 }

@@ -39,10 +39,6 @@ export class Projection implements Curves {
     return this.#latestValues[trial] as number;
   }
 
-  valueAt(trial: number, iteration: number): number {
-    return this.#store.valueAtRung(trial, iteration);
-  }
-
   add(trial: number): void {
     const packed = this.#store.get(trial);
     const curve = rungsOf(packed);
@@ -51,14 +47,14 @@ export class Projection implements Curves {
     const group = final === undefined ? rungs.at(-1) : COMPLETE;
     this.#groups[trial] = group;
     this.#latestValues[trial] = final ?? curve.at(-1)?.value ?? Number.NaN;
-    for (const rung of rungs) if (rung !== group) rung.add(trial);
+    for (const [i, { value }] of curve.entries()) if (rungs[i] !== group) rungs[i]?.add(trial, value);
   }
 
   /** Call this while the store still has the trial as it was added. */
   remove(trial: number): void {
-    for (const { iteration } of rungsOf(this.#store.get(trial))) {
+    for (const { iteration, value } of rungsOf(this.#store.get(trial))) {
       const entry = this.#byIteration.get(iteration) as { rung: Rung; trials: number };
-      if (entry.rung !== this.#groups[trial]) entry.rung.remove(trial);
+      if (entry.rung !== this.#groups[trial]) entry.rung.remove(trial, value);
       if (--entry.trials > 0) continue;
       this.#byIteration.delete(iteration);
       this.#rungs = this.#rungs.filter((rung) => rung !== entry.rung);

@@ -12,7 +12,6 @@ export interface Group {
 export interface Curves {
   groupOf(trial: number): Group;
   latestValue(trial: number): number;
-  valueAt(trial: number, iteration: number): number;
 }
 
 interface LaterGroup {
@@ -38,9 +37,11 @@ export class Rung implements Group {
   readonly iteration: number;
   shift = 0;
   readonly #curves: Curves;
+  /** The trials and their values at this rung. The first `#window.size` of them are those inside the window. */
   readonly #trials = new TypedList(Int32Array);
+  readonly #values = new TypedList(Float64Array);
   readonly #groups = new Map<Group, LaterGroup>();
-  #window = { ...UNBOUNDED, trials: new TypedList(Int32Array), below: 0, maxTrials: 64 };
+  #window = { ...UNBOUNDED, size: 0, below: 0, maxSize: 64 };
   /** The lower middle value, with the number of changes below and equal to it. Many ties then cost no time. */
   #middle = { value: Number.NaN, below: 0, equal: 0 };
   #median = 0;
@@ -55,24 +56,30 @@ export class Rung implements Group {
     return this.#trials.length === 0;
   }
 
-  add(trial: number): void {
+  add(trial: number, value: number): void {
     const group = this.#curves.groupOf(trial);
     if (!this.#groups.has(group)) this.#groups.set(group, { trials: 0, shift: group.shift, ...UNBOUNDED });
     this.#trials.push(trial);
-    if (this.#count(trial, 1)) this.#window.trials.push(trial);
+    this.#values.push(value);
+    if (this.#count(trial, value, 1)) this.#swap(this.#trials.length - 1, this.#window.size++);
   }
 
   /** Call this while the curves still have the trial as it was added. */
-  remove(trial: number): void {
-    this.#trials.remove(trial);
-    if (this.#count(trial, -1)) this.#window.trials.remove(trial);
+  remove(trial: number, value: number): void {
+    const [inside, last] = [this.#count(trial, value, -1), this.#trials.length - 1];
+    // Most changes are to recent trials, which are at the end of their part.
+    const index = this.#trials.view().lastIndexOf(trial, inside ? this.#window.size - 1 : last);
+    if (inside) this.#swap(index, --this.#window.size);
+    this.#swap(inside ? this.#window.size : index, last);
+    this.#trials.resize(last);
+    this.#values.resize(last);
     const group = this.#curves.groupOf(trial);
     if (this.#groups.get(group)?.trials === 0) this.#groups.delete(group);
   }
 
   /** The later rungs must be updated first. If no trial went beyond this one, it takes the next rung's shift. */
   update(nextShift: number): void {
-    let [shifted, valid] = [false, this.#window.trials.length <= this.#window.maxTrials];
+    let [shifted, valid] = [false, this.#window.size <= this.#window.maxSize];
     for (const [{ shift }, later] of this.#groups) {
       if (Object.is(shift, later.shift)) continue;
       later.shift = shift;
@@ -90,29 +97,36 @@ export class Rung implements Group {
     return this.#groups.get(this.#curves.groupOf(trial)) as LaterGroup;
   }
 
-  #change(trial: number, shift: number): number {
-    return this.#curves.latestValue(trial) + shift - this.#curves.valueAt(trial, this.iteration);
+  #swap(i: number, j: number): void {
+    this.#trials.swap(i, j);
+    this.#values.swap(i, j);
   }
 
-  #changes(trials: TypedList<Int32Array>): Float64Array {
-    const changes = new Float64Array(trials.length);
-    for (let i = 0; i < changes.length; i++) {
-      changes[i] = this.#change(trials.at(i), this.#curves.groupOf(trials.at(i)).shift);
+  #change(trial: number, value: number, shift: number): number {
+    return this.#curves.latestValue(trial) + shift - value;
+  }
+
+  /** Of the first `count` trials. */
+  #changes(count: number): Float64Array {
+    const [trials, changes] = [this.#trials.view(), this.#values.view(0, count).slice()];
+    for (let i = 0; i < count; i++) {
+      const trial = trials[i] as number;
+      changes[i] = this.#change(trial, changes[i] as number, this.#curves.groupOf(trial).shift);
     }
     return changes;
   }
 
   /** Rounding never reverses an order, so it is enough to test the two extreme shifts. */
-  #sideOfWindow(trial: number): 'below' | 'inside' | 'above' {
+  #sideOfWindow(trial: number, value: number): 'below' | 'inside' | 'above' {
     const { low, high } = this.#later(trial);
-    if (this.#change(trial, high) < this.#window.low) return 'below';
-    return this.#change(trial, low) > this.#window.high ? 'above' : 'inside';
+    if (this.#change(trial, value, high) < this.#window.low) return 'below';
+    return this.#change(trial, value, low) > this.#window.high ? 'above' : 'inside';
   }
 
   /** Counts a trial in or out. True if it lies inside the window. */
-  #count(trial: number, step: 1 | -1): boolean {
+  #count(trial: number, value: number, step: 1 | -1): boolean {
     const later = this.#later(trial);
-    const [change, side] = [this.#change(trial, later.shift), this.#sideOfWindow(trial)];
+    const [change, side] = [this.#change(trial, value, later.shift), this.#sideOfWindow(trial, value)];
     later.trials += step;
     if (change < this.#middle.value) this.#middle.below += step;
     if (change === this.#middle.value) this.#middle.equal += step;
@@ -131,10 +145,10 @@ export class Rung implements Group {
 
   /** False if the median has left the window. */
   #selectInWindow(): boolean {
-    const { low, high, below, trials } = this.#window;
+    const { low, high, below, size } = this.#window;
     const [lower, upper] = quantileRanks(this.#trials.length, 0.5).map((rank) => rank - below) as [number, number];
-    if (lower < 0 || upper >= trials.length) return false;
-    const changes = partialSort(this.#changes(trials), [lower, upper]);
+    if (lower < 0 || upper >= size) return false;
+    const changes = partialSort(this.#changes(size), [lower, upper]);
     if (!((changes[lower] as number) >= low && (changes[upper] as number) <= high)) return false;
     this.#setMedian(changes, below);
     return true;
@@ -157,7 +171,7 @@ export class Rung implements Group {
     const count = this.#trials.length;
     const [lower, upper] = quantileRanks(count, 0.5);
     const reach = 8 + Math.ceil(Math.sqrt(count) / 3);
-    const changes = partialSort(this.#changes(this.#trials), [lower - reach, lower, upper, upper + reach]);
+    const changes = partialSort(this.#changes(count), [lower - reach, lower, upper, upper + reach]);
     this.#setMedian(changes, 0);
 
     const [low, high] = [changes[lower - reach] ?? UNBOUNDED.low, changes[upper + reach] ?? UNBOUNDED.high];
@@ -165,12 +179,12 @@ export class Rung implements Group {
       const margin = group instanceof Rung ? (high - low) / 2 : 0;
       [later.low, later.high] = [group.shift - margin, group.shift + margin];
     }
-    this.#window = { low, high, trials: new TypedList(Int32Array), below: 0, maxTrials: 0 };
-    for (const trial of this.#trials.view()) {
-      const side = this.#sideOfWindow(trial);
+    this.#window = { low, high, size: 0, below: 0, maxSize: 0 };
+    for (let i = 0; i < count; i++) {
+      const side = this.#sideOfWindow(this.#trials.at(i), this.#values.at(i));
       if (side === 'below') this.#window.below++;
-      if (side === 'inside') this.#window.trials.push(trial);
+      if (side === 'inside') this.#swap(i, this.#window.size++);
     }
-    this.#window.maxTrials = 2 * this.#window.trials.length + 16;
+    this.#window.maxSize = 2 * this.#window.size + 16;
   }
 }

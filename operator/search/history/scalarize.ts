@@ -1,4 +1,4 @@
-import { bisect, partialSort, quantileRanks } from '../numerics/select.ts';
+import { lowerBound, partialSort, quantileRanks } from '../numerics/select.ts';
 import { quantile } from '../numerics/statistics.ts';
 import { paretoFront } from '../pareto.ts';
 import type { Random } from '../random-source.ts';
@@ -49,25 +49,26 @@ function dominates(columns: Columns, a: number, b: number): boolean {
 /** The trials at the rising `ranks`, by loss and then by number. */
 function trialsAtRanks(trials: Int32Array, losses: Float64Array, ranks: number[]): number[] {
   const sorted = partialSort(valuesAt(losses, trials), ranks);
-  // For each wanted loss, the rank of the first trial that has it, and all the trials that have it.
-  const ties = new Map<number, { first: number; trials: number[] }>();
-  for (const rank of ranks) ties.set(sorted[rank] as number, { first: 0, trials: [] });
-  const wanted = [...ties.keys()];
-  const lower = new Int32Array(wanted.length + 1);
+  const wanted = Float64Array.from(new Set(ranks.map((rank) => sorted[rank] as number)));
+  // For each wanted loss, the trials that have it, and how many others lie between it and the one before.
+  const ties = Array.from(wanted, () => ({ trials: [] as number[], lower: 0, firstRank: 0 }));
+  const highest = wanted.at(-1) ?? Number.NEGATIVE_INFINITY;
   for (let i = 0; i < trials.length; i++) {
     const loss = losses[trials[i] as number] as number;
-    const above = bisect(0, wanted.length, (j) => (wanted[j] as number) > loss);
-    lower[above] = (lower[above] as number) + 1;
-    if (above > 0 && wanted[above - 1] === loss) ties.get(loss)?.trials.push(trials[i] as number);
+    if (loss > highest) continue;
+    const next = lowerBound(wanted, loss);
+    const tie = ties[next] as (typeof ties)[number];
+    if (wanted[next] === loss) tie.trials.push(trials[i] as number);
+    else tie.lower++;
   }
-  let first = 0;
-  for (const [i, tie] of [...ties.values()].entries()) {
-    first += lower[i] as number;
-    tie.first = first;
+  let count = 0;
+  for (const tie of ties) {
+    tie.firstRank = count + tie.lower;
+    count = tie.firstRank + tie.trials.length;
   }
   return ranks.map((rank) => {
-    const tie = ties.get(sorted[rank] as number) as { first: number; trials: number[] };
-    return tie.trials[rank - tie.first] as number;
+    const tie = ties[lowerBound(wanted, sorted[rank] as number)] as (typeof ties)[number];
+    return tie.trials[rank - tie.firstRank] as number;
   });
 }
 

@@ -10,6 +10,20 @@ export function bisect(from: number, to: number, test: (index: number) => boolea
   return low;
 }
 
+/** The first index from `from` up to `to` at which a sorted value plus `shift` is at least `target`, or else `to`. */
+export function lowerBound(sorted: ArrayLike<number>, target: number, from = 0, to = sorted.length, shift = 0): number {
+  // This is `bisect` without the call for each step, which takes most of the time in the inner loops that use it.
+  let first = from;
+  for (let count = to - from; count > 0; count >>>= 1) {
+    const middle = first + (count >>> 1);
+    if ((sorted[middle] as number) + shift < target) {
+      first = middle + 1;
+      count--;
+    }
+  }
+  return first;
+}
+
 export function range(from: number, to: number): number[] {
   return Array.from({ length: Math.max(0, to - from) }, (_, i) => from + i);
 }
@@ -37,7 +51,7 @@ function partition(values: Float64Array, from: number, to: number): number {
 /** Quickselect: reorders `values` so that each of the rising `ranks` holds the value that a full sort would put there. */
 export function partialSort(values: Float64Array, ranks: number[]): Float64Array {
   const sortPart = (from: number, to: number, depthLeft: number): void => {
-    if ((ranks[bisect(0, ranks.length, (i) => (ranks[i] as number) >= from)] ?? to) >= to) return;
+    if ((ranks[lowerBound(ranks, from)] ?? to) >= to) return;
     if (to - from <= SHORT || depthLeft === 0) {
       values.subarray(from, to).sort();
       return;

@@ -1,16 +1,7 @@
+import { bisect } from './select.ts';
+
 /** A block is split when it grows past this, so an insertion moves at most this many items. */
 const BLOCK_SIZE = 1024;
-
-/** The first index below `length` for which `isBefore` is false, or `length`. */
-function bisect(length: number, isBefore: (index: number) => boolean): number {
-  let [low, high] = [0, length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (isBefore(middle)) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
 
 /** Items in order, with access by rank. Items that compare as equal are interchangeable. */
 export class SortedList<T> {
@@ -72,8 +63,8 @@ export class SortedList<T> {
   /** The block and the index of the first item that is not before this one. */
   #locate(item: T): [block: number, index: number] {
     const blocks = this.#blocks;
-    const b = bisect(blocks.length - 1, (at) => this.#compare((blocks[at] as T[]).at(-1) as T, item) < 0);
+    const b = bisect(0, blocks.length - 1, (at) => this.#compare((blocks[at] as T[]).at(-1) as T, item) >= 0);
     const block = blocks[b] ?? [];
-    return [b, bisect(block.length, (at) => this.#compare(block[at] as T, item) < 0)];
+    return [b, bisect(0, block.length, (at) => this.#compare(block[at] as T, item) >= 0)];
   }
 }

@@ -47,9 +47,9 @@ export class TypedList<Items extends Float64Array | Int32Array> {
     this.#items.set(items, from);
   }
 
-  /** Removes an item that is in the list. The search starts at the end, so it is fast for a recent item. */
-  remove(item: number): void {
-    const index = this.#items.lastIndexOf(item, this.#length - 1);
-    this.splice(index, index + 1);
+  swap(i: number, j: number): void {
+    const item = this.at(i);
+    this.#items[i] = this.at(j);
+    this.#items[j] = item;
   }
 }

@@ -2,7 +2,7 @@ import type { History, HistoryListener } from '../history/history.ts';
 import type { Outcomes } from '../history/outcomes.ts';
 import { top } from '../history/ranking.ts';
 import { Evolution, populationFor } from '../numerics/evolution.ts';
-import { bisect, range } from '../numerics/select.ts';
+import { lowerBound, range } from '../numerics/select.ts';
 import { clamp } from '../numerics/statistics.ts';
 import type { Point, Space } from '../space/space.ts';
 
@@ -73,7 +73,7 @@ export class CmaesReplay implements HistoryListener {
   /** The state after the current run's last full generation. */
   advance(outcomes: Outcomes, prior: Outcomes): CmaesState {
     const firstTrial = this.#history.trials[this.run * this.#runLength] ?? Number.POSITIVE_INFINITY;
-    const before = bisect(0, outcomes.trials.length, (i) => (outcomes.trials[i] as number) >= firstTrial);
+    const before = lowerBound(outcomes.trials, firstTrial);
     const start = before > 0 ? this.#bestOfFirst(outcomes, before, firstTrial) : top(prior.successes(), 1)[0]?.point;
     if (before === 0) this.#earlier = { count: 0, best: -1 };
     const runKey = `${before} ${start?.join()}`;
