@@ -15,7 +15,7 @@ export type PackedTrial = Float64Array;
 
 const [STATE, VALUE_COUNT, RUNG_COUNT, FIRST_RUNG, RUNG_SPACING, PARAMETER_COUNT, HEADER] = [0, 1, 2, 3, 4, 5, 6];
 const STATES = ['running', 'complete', 'stopped', 'failed'] as const;
-const PAGE_TRIALS = 128;
+const PAGE_TRIALS = 1024;
 
 interface Page {
   cells: TypedList<Float64Array>;

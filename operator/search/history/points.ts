@@ -1,9 +1,10 @@
 import type { Values } from '../../api/parameter.ts';
+import { allocate } from '../numerics/typed-list.ts';
 import { valueIn } from '../space/resolve.ts';
 import type { Point, Space } from '../space/space.ts';
 import { Dictionary } from './dictionary.ts';
 
-const PAGE_TRIALS = 128;
+const PAGE_TRIALS = 1024;
 const OUTSIDE = -1;
 
 /** Undefined when a value lies outside the space, or none lies in it. A missing one is taken to be in the middle. */
@@ -33,7 +34,7 @@ export class Points {
   set(trial: number, values: Values): void {
     const point = locate(this.space, values);
     this.#branches[trial] = point ? this.#branchNumbers.add(inactiveAxes(point)) : OUTSIDE;
-    this.#pages[Math.floor(trial / PAGE_TRIALS)] ??= new Float64Array(PAGE_TRIALS * this.space.axes.length);
+    this.#pages[Math.floor(trial / PAGE_TRIALS)] ??= allocate(Float64Array, PAGE_TRIALS * this.space.axes.length);
     if (point) this.get(trial).set(point);
   }
 

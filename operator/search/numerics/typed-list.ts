@@ -1,3 +1,20 @@
+const LARGE_BYTES = 32 * 1024;
+
+interface ArrayType<Items> {
+  BYTES_PER_ELEMENT: number;
+  new (length: number): Items;
+  new (buffer: ArrayBuffer, offset: number, length: number): Items;
+}
+
+/**
+ * A typed array for data that lives long. V8 maps a resizable buffer directly from the system, so a large one goes back
+ * to the system when it is freed. An ordinary buffer comes from malloc, which keeps most of what is freed.
+ */
+export function allocate<Items>(type: ArrayType<Items>, length: number): Items {
+  const bytes = length * type.BYTES_PER_ELEMENT;
+  return bytes < LARGE_BYTES ? new type(length) : new type(new ArrayBuffer(bytes, { maxByteLength: bytes }), 0, length);
+}
+
 /** A typed array that can grow. It takes a fraction of the memory of an array of objects. */
 export class TypedList<Items extends Float64Array | Int32Array> {
   readonly #type: new (
@@ -6,7 +23,7 @@ export class TypedList<Items extends Float64Array | Int32Array> {
   #items: Items;
   #length = 0;
 
-  constructor(type: new (length: number) => Items) {
+  constructor(type: ArrayType<Items>) {
     this.#type = type;
     this.#items = new type(0);
   }
@@ -27,7 +44,7 @@ export class TypedList<Items extends Float64Array | Int32Array> {
   /** Added items have no defined value. */
   resize(length: number): void {
     if (length > this.#items.length) {
-      const items = new this.#type(Math.ceil(1.25 * length) + 4);
+      const items = allocate(this.#type, Math.ceil(1.25 * length) + 4);
       items.set(this.view());
       this.#items = items;
     }
