@@ -46,7 +46,7 @@ test('an initial point that is on the grid is not run again', () => {
   expect(grid(parameters, [{ a: 3 }, { a: 2.5 }, { a: 1 }]).map(({ a }) => a)).toEqual([3, 2.5, 1, 2, 4]);
 });
 
-test('a grid too large to count is still walked', () => {
+test('a grid too large to count still gives its points', () => {
   const parameters = parametersOf(
     ...Array.from({ length: 256 }, (_, i) => ({ name: `p${i}`, int: { min: 0, max: 999 } })),
   );

@@ -36,7 +36,7 @@ describe.each([
     expect(median(late.filter(Number.isFinite))).toBeLessThan(0.1);
   });
 
-  test('finds the good branch and the good name', () => {
+  test('finds the good branch and the good choice', () => {
     const parameters = parametersOf(
       { name: 'kind', choice: ['a', 'b', 'c'] },
       { name: 'rate', float: { min: 1e-6, max: 1, scale: 'log' }, when: { parameter: 'kind', in: ['c'] } },
@@ -70,7 +70,7 @@ describe.each([
     expect(median(next)).toBeLessThan(median(spread(48).map(bowl)) / 3);
   });
 
-  test('seeks the whole front of two objectives', () => {
+  test('explores the whole front of two objectives', () => {
     const { objectives } = specOf({
       objectives: [
         { metric: 'a', mode: 'min' },
@@ -101,7 +101,7 @@ test('gp keeps away from a trial that is running where it would have gone', () =
   expect(Math.hypot(first.x0 - second.x0, first.x1 - second.x1)).toBeGreaterThan(0.05);
 });
 
-test('gp is not blinded by a few enormous losses', () => {
+test('gp is not misled by a few enormous losses', () => {
   const loss = (values) => (values.x0 > 0.7 ? 1e30 : bowl(values));
   expect(lowest({ algorithm: 'gp', parameters: cube(2), trials: 30 }, loss)).toBeLessThan(0.002);
 });

@@ -26,7 +26,7 @@ test('leaves out points that are not finite', () => {
   ).toEqual([1]);
 });
 
-test('thins a long front evenly and keeps its ends', () => {
+test('takes an even subset of a long front, and keeps its ends', () => {
   const line = Array.from({ length: 10_001 }, (_, i) => [i, 1e6 - 100 * i]);
   expect(paretoFront(line, 5)).toEqual([0, 2500, 5000, 7500, 10_000]);
 });

@@ -1,5 +1,5 @@
 /** Whether `a` is at least as low as `b` in every objective. */
-function covers(a: number[], b: number[]): boolean {
+function weaklyDominates(a: number[], b: number[]): boolean {
   return a.every((value, i) => value <= (b[i] as number));
 }
 
@@ -8,8 +8,8 @@ function lexically(a: number[], b: number[]): number {
   return i < 0 ? 0 : (a[i] as number) - (b[i] as number);
 }
 
-/** Keeps the best in each objective, then again and again the point that is farthest from all that are kept. */
-function thinned(front: number[][], limit: number): Set<number> {
+/** Keeps the best in each objective, then repeatedly the point that is farthest from all that are kept. */
+function spreadSubset(front: number[][], limit: number): Set<number> {
   const columns = (front[0] as number[]).map((_, j) => front.map((point) => point[j] as number));
   const lowest = (values: number[]): number => values.reduce((at, v, i) => (v < (values[at] as number) ? i : at), 0);
   const widths = columns.map((column) => column.reduce((a, b) => Math.max(a, b)) - (column[lowest(column)] as number));
@@ -30,7 +30,8 @@ function thinned(front: number[][], limit: number): Set<number> {
 
 /**
  * The indices of the points that no other beats in every objective (all minimised), best first objective first.
- * Of equal points the first stands for all, and a point that is not finite is never on the front.
+ * Of equal points only the first is given, and a point that is not finite is never on the front.
+ * `onDominated` gets each other point, with one that beats or equals it.
  */
 export function paretoFront(
   points: number[][],
@@ -44,14 +45,14 @@ export function paretoFront(
   const front: typeof sorted = [];
   for (const entry of sorted) {
     // In this order only an earlier point can beat a later one, and with two objectives the last one decides.
-    const rivals = entry.point.length <= 2 ? front.slice(-1) : front;
-    const winner = rivals.find((rival) => covers(rival.point, entry.point));
+    const candidates = entry.point.length <= 2 ? front.slice(-1) : front;
+    const winner = candidates.find((candidate) => weaklyDominates(candidate.point, entry.point));
     if (winner) onDominated?.(entry.index, winner.index);
     else front.push(entry);
   }
   const indices = front.map(({ index }) => index);
   if (front.length <= limit) return indices;
-  const kept = thinned(
+  const kept = spreadSubset(
     front.map(({ point }) => point),
     limit,
   );

@@ -34,8 +34,8 @@ const MAX_INTERVALS = 48;
 const MAX_PENDING = 16;
 const EVALUATIONS = 200;
 /**
- * The cost of the squared distance from the donor's values. With so few intervals the upper bound alone is highest in the
- * corners of the space, where a good model is ruined.
+ * The cost of the squared distance from the donor's values. With so few intervals the upper bound alone is highest
+ * in the corners of the space, where the values ruin a good model.
  */
 const DISTANCE_PENALTY = 5;
 
@@ -44,7 +44,7 @@ const SETTINGS = [0.25, 0.7].flatMap((length) =>
   [0.3, 2].flatMap((forgetting) => [0.03, 0.3].map((noise) => ({ length, forgetting, noise }))),
 );
 
-/** Each interval's gain, standardised. A collapse counts as no more than the worst of the usual losses. */
+/** Each interval's gain, standardised. Outliers are clipped, and a diverged member gets the lowest value. */
 function rewardsOf(intervals: Interval[]): number[] {
   const gains = intervals.map(({ before, after }) => after - before);
   const sorted = ascending(gains.filter(Number.isFinite));

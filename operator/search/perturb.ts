@@ -2,14 +2,14 @@ import type { Json, Parameter, Values } from '../api/parameter.ts';
 import { clamp } from './numerics/statistics.ts';
 import { pick, type Random } from './random-source.ts';
 import { type Axis, axisOf, type Levels } from './space/axis.ts';
-import { resolve, tidy, valueIn } from './space/resolve.ts';
+import { dropRoundingError, resolve, valueIn } from './space/resolve.ts';
 
 export interface PerturbRequest {
   parameters: Parameter[];
   /** The donor's. Those that are not in `mutate` are inherited. */
   values: Values;
   mutate: string[];
-  /** The chance that a parameter is drawn afresh instead of being multiplied. */
+  /** The chance that a parameter is sampled again instead of being multiplied. */
   resample: number;
   factors: number[];
   random: Random;
@@ -25,7 +25,7 @@ function neighbour(axis: Axis, value: number, factor: number): Json {
 function multiplied({ float, int, normal }: Parameter, axis: Axis, value: number, factor: number): Json {
   const range = float ?? int;
   const width = range ? range.max - range.min : (normal?.stddev ?? 0);
-  let target = tidy(value === 0 ? (factor - 1) * SHARE_AT_ZERO * width : value * factor);
+  let target = dropRoundingError(value === 0 ? (factor - 1) * SHARE_AT_ZERO * width : value * factor);
   // Rounding would undo a change of less than half a step, and the integer 1 could never grow.
   const step = (range ?? normal)?.step ?? (int ? 1 : undefined);
   if (step !== undefined && Math.abs(target - value) < step) target = value + Math.sign(target - value) * step;
@@ -42,7 +42,7 @@ export function perturb({ parameters, values, mutate, resample, factors, random 
     if (value === undefined || Number.isNaN(axis.positionOf(value)) || random.uniform() < resample) {
       return axis.valueAt(random.uniform());
     }
-    // Names have no order, so only resampling changes them.
+    // Only resampling changes a choice that has no order.
     if (!axis.ordered || typeof value !== 'number') return value;
     const factor = pick(factors, random);
     return parameter.choice ? neighbour(axis, value, factor) : multiplied(parameter, axis, value, factor);

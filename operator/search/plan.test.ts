@@ -10,9 +10,9 @@ const pbt = { pbt: { interval: 1 } };
 test.each([
   ['a finite space with no budget', { parameters: six }, 'grid', 6],
   ['a finite space within the budget', { parameters: six, budget: { trials: 100 } }, 'grid', 6],
-  ['a finite space past the budget', { parameters: six, budget: { trials: 5 } }, 'gp', 5],
+  ['a finite space larger than the budget', { parameters: six, budget: { trials: 5 } }, 'gp', 5],
   ['a finite space with a duration', { parameters: six, budget: { duration: '1h' } }, 'gp', undefined],
-  ['a grid that is asked for and cut short', { parameters: gridded, budget: { trials: 4 } }, 'grid', 4],
+  ['a requested grid with a smaller budget', { parameters: gridded, budget: { trials: 4 } }, 'grid', 4],
   ['a grid with initial points', { parameters: six, search: { initial: [{ a: 2 }, { a: 2 }] } }, 'grid', 7],
   ['one sample crossed with a grid', { parameters: [...cube(1), ...gridded] }, 'gp', 6],
   ['no parameters', {}, 'grid', 1],

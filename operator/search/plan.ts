@@ -5,7 +5,7 @@ import { gridSearchLength } from './grid-search.ts';
 import { crossedGrid, gridSize } from './space/grid.ts';
 import { Space } from './space/space.ts';
 
-/** Past these, the Gaussian process sees too small a share of the trials, or has too many length scales to fit. */
+/** Above these, the Gaussian process sees too small a share of the trials, or has too many length scales to fit. */
 const GP_TRIALS = 1000;
 const GP_PARAMETERS = 64;
 

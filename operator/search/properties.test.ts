@@ -6,7 +6,7 @@ import { learns, suggest } from './index.ts';
 import { seeded } from './random-source.ts';
 
 const SAMPLED = ALGORITHMS.filter((algorithm) => algorithm !== 'grid');
-const AWKWARD = ['a b', `"it's"`, '$(HOME)', '{{x}}', 'two\nlines', '', null, true, [1, 2], { b: 1, a: [null] }];
+const UNUSUAL = ['a b', `"it's"`, '$(HOME)', '{{x}}', 'two\nlines', '', null, true, [1, 2], { b: 1, a: [null] }];
 
 const bounds = fc.tuple(fc.integer({ min: -1000, max: 1000 }), fc.nat(2000));
 const countable = fc.oneof(
@@ -17,7 +17,7 @@ const countable = fc.oneof(
   bounds.map(([min, width]) => ({ float: { min: min / 100, max: (min + width) / 100, step: 0.07 } })),
   fc.constant({ float: { min: 0.001, max: 1, step: 0.05, scale: 'log' } }),
   fc.subarray([64, 16, -1, 0.5], { minLength: 1 }).map((choice) => ({ choice })),
-  fc.subarray(AWKWARD, { minLength: 1 }).map((choice) => ({ choice })),
+  fc.subarray(UNUSUAL, { minLength: 1 }).map((choice) => ({ choice })),
 );
 const continuous = fc.oneof(
   bounds.map(([min, width]) => ({ float: { min, max: min + width } })),
@@ -26,7 +26,7 @@ const continuous = fc.oneof(
   fc.constantFrom(undefined, 0.25).map((step) => ({ normal: { mean: 3, stddev: 2, step } })),
 );
 
-/** Any parameter may hang on the one after it, where that is a choice. */
+/** Any parameter may depend on the one after it, where that is a choice. */
 const spaces = (kinds) =>
   fc.array(fc.tuple(kinds, fc.boolean()), { maxLength: 5 }).map((entries) =>
     parametersOf(
@@ -56,14 +56,14 @@ function expectInside(parameters, values) {
   }
 }
 
-const wild = (values) => [0, 1, -1e308, 1e308, 1e-320, Number.NaN, 0.3][seeded(JSON.stringify(values)).int(7)];
+const extremeLoss = (values) => [0, 1, -1e308, 1e308, 1e-320, Number.NaN, 0.3][seeded(JSON.stringify(values)).int(7)];
 
 describe.each(ALGORITHMS)('%s', (algorithm) => {
   test('stays inside any space, whatever the trials report', async () => {
     const kinds = algorithm === 'grid' ? countable : fc.oneof(countable, continuous);
     await fc.assert(
       fc.property(spaces(kinds), fc.nat(), (parameters, seed) => {
-        const trials = search({ algorithm, parameters, seed, trials: 16, parallel: 2 }, wild);
+        const trials = search({ algorithm, parameters, seed, trials: 16, parallel: 2 }, extremeLoss);
         expect(trials.length).toBeGreaterThan(0);
         for (const values of trials) expectInside(parameters, values);
       }),
@@ -91,7 +91,7 @@ describe.each(ALGORITHMS)('%s', (algorithm) => {
     }
   });
 
-  test('repeats nothing in a lopsided finite space with branches', () => {
+  test('repeats nothing in a finite space with branches of unequal size', () => {
     const parameters = parametersOf(
       { name: 'kind', choice: ['a', 'b'] },
       { name: 'size', int: { min: 1, max: 24, scale: 'log' }, when: { parameter: 'kind', in: ['b'] } },
@@ -102,10 +102,10 @@ describe.each(ALGORITHMS)('%s', (algorithm) => {
     );
   });
 
-  test('hands over awkward choices and names unchanged', () => {
-    const parameters = parametersOf({ name: 'constructor', choice: AWKWARD }, { name: '__proto__', choice: [1] });
-    const trials = search({ algorithm, parameters, trials: AWKWARD.length });
-    expect(trials.map((values) => values.constructor)).toEqual(expect.arrayContaining(AWKWARD));
+  test('passes unusual choices and names on unchanged', () => {
+    const parameters = parametersOf({ name: 'constructor', choice: UNUSUAL }, { name: '__proto__', choice: [1] });
+    const trials = search({ algorithm, parameters, trials: UNUSUAL.length });
+    expect(trials.map((values) => values.constructor)).toEqual(expect.arrayContaining(UNUSUAL));
     expect(Object.keys(trials[0])).toEqual(['constructor', '__proto__']);
   });
 
@@ -131,7 +131,7 @@ describe.each(SAMPLED)('%s, sampling', (algorithm) => {
   test.each([
     ['are equal', () => 0.5],
     ['diverge', () => Number.NaN],
-  ])('goes on to new points when all trials %s', (_, loss) => {
+  ])('continues with new points when all trials %s', (_, loss) => {
     expect(distinct(search({ algorithm, parameters: cube(2), trials: 20 }, loss))).toBe(20);
   });
 

@@ -26,7 +26,7 @@ export class Optuna {
     return JSON.parse(value) as T;
   }
 
-  /** The sampler has its default settings. Only one tuner is live at a time. */
+  /** The sampler has its default settings. Only one tuner can be used at a time. */
   async tuner(sampler: string, parameters: Parameter[], seed: number): Promise<Tuner> {
     await this.call('start', sampler, seed, parameters);
     return { ask: () => this.call<Values>('ask'), tell: (number, value) => this.call('tell', number, value) };

@@ -1,4 +1,4 @@
-"""Real Optuna behind JSON lines on standard input and output, so that both tuners call the very same objective."""
+"""Real Optuna behind JSON lines on standard input and output, so that both tuners call the same objective."""
 
 import json
 import sys

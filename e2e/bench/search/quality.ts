@@ -92,6 +92,10 @@ function report(title: string, results: { problem: Problem; regrets: Runs }[]): 
       ]),
       summary('Geometric mean', compared),
       summary(
+        'Real models alone',
+        compared.filter(({ problem }) => problem.minimum === undefined),
+      ),
+      summary(
         'Held-out problems alone',
         compared.filter(({ problem }) => problem.heldOut),
       ),

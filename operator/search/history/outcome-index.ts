@@ -27,7 +27,7 @@ export class OutcomeIndex {
   /** By trial. */
   readonly #kinds: (Kind | undefined)[] = [];
   readonly #otherLosses: number[][];
-  /** A shift moves all of a group's trials alike, so each group stays sorted. A space with branches lists them twice. */
+  /** A shift keeps the order within a group. A trial is listed under `ALL_BRANCHES`, and under its own branch. */
   readonly #byBranch = new Map<number, Map<Group, SortedTrials>>();
 
   constructor(points: Points, projection: Projection, objectives: Objective[]) {

@@ -8,7 +8,7 @@ export interface SortedArrays {
 
 /**
  * Trial numbers, sorted by a key and then by number. A suggestion reads thousands of ranks and changes only a few, so
- * these are flat arrays, which read faster than a `SortedList`. A change moves at most 1.2 MB, in some microseconds.
+ * these are flat arrays, which read faster than a `SortedList`. A change moves at most 1.2 MB, in tens of microseconds.
  */
 export class SortedTrials {
   readonly #keys = new TypedList(Float64Array);

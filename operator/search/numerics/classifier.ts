@@ -2,7 +2,7 @@ import { logNormalCdf } from './normal.ts';
 import { type Covariance, covarianceMatrix, Posterior } from './posterior.ts';
 
 const SWEEPS = 3;
-const LEAST_PRECISION = 1e-8;
+const MIN_PRECISION = 1e-8;
 
 /** The mean and variance of a normal belief once a probit label has been seen (Rasmussen and Williams, 3.58). */
 function tilted(mean: number, variance: number, label: number): { mean: number; variance: number } {
@@ -38,7 +38,7 @@ export function classifier(
     const cavityPrecision = 1 / variance - (precisions[i] as number);
     const cavityShift = mean / variance - (shifts[i] as number);
     const seen = tilted(cavityShift / cavityPrecision, 1 / cavityPrecision, labels[i] as number);
-    const precision = Math.max(1 / seen.variance - cavityPrecision, LEAST_PRECISION);
+    const precision = Math.max(1 / seen.variance - cavityPrecision, MIN_PRECISION);
     const change = precision - (precisions[i] as number);
     precisions[i] = precision;
     shifts[i] = seen.mean * (precision + cavityPrecision) - cavityShift;

@@ -57,7 +57,7 @@ export class Evolution {
     return this.mean.map((centre, i) => centre + this.#step * dot(this.#factor.subarray(i * n, i * n + i + 1), normal));
   }
 
-  /** A point may come from an older state, so its step is shortened to a likely length (Hansen 2011). NaN does not move. */
+  /** A point may come from an older state, so a step is clipped to a likely length (Hansen 2011). NaN does not move. */
   #stepTo(point: Float64Array): Float64Array {
     const n = this.mean.length;
     const step = point.map((position, i) => (position - (this.mean[i] as number)) / this.#step || 0);

@@ -1,6 +1,6 @@
 import { dot, factorize, inverse, symmetricProduct } from './cholesky.ts';
-import { type Kernel, matern, maternSlope, OFFSET, ripples, singleRoot, squaredGap } from './kernel.ts';
-import { minimize, type Slope } from './minimize.ts';
+import { type Kernel, matern, maternSlope, OFFSET, shortScaleCovariance, singleRoot, squaredGap } from './kernel.ts';
+import { minimize, type ValueAndGradient } from './minimize.ts';
 import type { Warp } from './warp.ts';
 
 export interface Fit {
@@ -9,12 +9,12 @@ export interface Fit {
   logOffset: number;
 }
 
-/** What is fitted: the logs of each dimension's weight, and after them those of these. A smooth fit lacks the last. */
-const [JOINT, SINGLE, NOISE, WARP, RIPPLE] = [0, 1, 2, 3, 4];
-const NOISE_FLOOR = 1e-6;
-const EVALUATIONS = { smooth: 30, rippled: 20 };
-/** By how much ripples have to raise the log posterior. A model that always has them takes noise for a pattern. */
-const RIPPLE_EVIDENCE = 1.5;
+/** The fit finds the log of each dimension's weight, then the logs of these. A smooth fit has no `SHORT_SCALE`. */
+const [JOINT, SINGLE, NOISE, WARP, SHORT_SCALE] = [0, 1, 2, 3, 4];
+const MIN_NOISE = 1e-6;
+const EVALUATIONS = { smooth: 30, rough: 20 };
+/** How much the short-scale term must raise the log posterior. Without this, noise is mistaken for a pattern. */
+const MIN_SHORT_SCALE_GAIN = 1.5;
 
 /** Normal priors. Length scales grow with the root of the dimension, as Hvarfner et al. (2024) advise. */
 function priorsFor(unordered: Uint8Array): { centre: number; spread: number }[] {
@@ -32,30 +32,34 @@ function priorsFor(unordered: Uint8Array): { centre: number; spread: number }[] 
 function fitOf(logs: Float64Array, unordered: Uint8Array): Fit {
   const d = unordered.length;
   const at = (slot: number): number => Math.exp(logs[d + slot] as number);
-  const ripple = logs.length > d + RIPPLE ? at(RIPPLE) : 0;
+  const shortScale = logs.length > d + SHORT_SCALE ? at(SHORT_SCALE) : 0;
   return {
-    kernel: { unordered, weights: logs.slice(0, d).map(Math.exp), joint: at(JOINT), single: at(SINGLE), ripple },
-    noise: at(NOISE) + NOISE_FLOOR,
+    kernel: { unordered, weights: logs.slice(0, d).map(Math.exp), joint: at(JOINT), single: at(SINGLE), shortScale },
+    noise: at(NOISE) + MIN_NOISE,
     logOffset: logs[d + WARP] as number,
   };
 }
 
 /** The negative log marginal likelihood, with its gradient (Rasmussen and Williams 2006, equation 5.9). */
-export function misfit(points: Float64Array[], unordered: Uint8Array, warp: Warp): (logs: Float64Array) => Slope {
+export function negativeLogLikelihood(
+  points: Float64Array[],
+  unordered: Uint8Array,
+  warp: Warp,
+): (logs: Float64Array) => ValueAndGradient {
   const [n, d] = [points.length, unordered.length];
   const pairs = (n * (n + 1)) / 2;
-  const [gaps, fine] = [new Float64Array(pairs * d), new Float64Array(pairs)];
+  const [gaps, shortScales] = [new Float64Array(pairs * d), new Float64Array(pairs)];
   let filled = 0;
   points.forEach((a, i) => {
     for (const b of points.slice(0, i + 1)) {
-      fine[filled / d] = ripples(a, b, unordered);
+      shortScales[filled / d] = shortScaleCovariance(a, b, unordered);
       for (let k = 0; k < d; k++) gaps[filled++] = squaredGap(a[k] as number, b[k] as number, unordered[k] as number);
     }
   });
   const [matrix, scratch] = [new Float64Array(n * n), new Float64Array(n * n)];
   const [distances, joints, roots] = [new Float64Array(pairs), new Float64Array(pairs), new Float64Array(pairs * d)];
 
-  const fill = ({ weights, joint, single, ripple }: Kernel, noise: number): void => {
+  const fill = ({ weights, joint, single, shortScale }: Kernel, noise: number): void => {
     for (let i = 0, pair = 0; i < n; i++) {
       for (let j = 0; j <= i; j++, pair++) {
         let distance = 0;
@@ -69,23 +73,24 @@ export function misfit(points: Float64Array[], unordered: Uint8Array, warp: Warp
         }
         distances[pair] = distance;
         joints[pair] = joint * matern(distance);
-        const shared = OFFSET + (joints[pair] as number) + single * singles + ripple * (fine[pair] as number);
+        const shared =
+          OFFSET + (joints[pair] as number) + single * singles + shortScale * (shortScales[pair] as number);
         matrix[i * n + j] = shared + (i === j ? noise : 0);
       }
     }
   };
 
-  const slopes = (
-    { weights, joint, single, ripple }: Kernel,
+  const gradientOf = (
+    { weights, joint, single, shortScale }: Kernel,
     noise: number,
     inverted: Float64Array,
     alpha: Float64Array,
   ): Float64Array => {
-    const gradient = new Float64Array(d + RIPPLE + 1);
-    let [byJoint, bySingle, byNoise, byRipple] = [0, 0, 0, 0];
+    const gradient = new Float64Array(d + SHORT_SCALE + 1);
+    let [byJoint, bySingle, byNoise, byShortScale] = [0, 0, 0, 0];
     for (let i = 0, pair = 0; i < n; i++) {
       for (let j = 0; j <= i; j++, pair++) {
-        const pull =
+        const pairWeight =
           ((inverted[i * n + j] as number) - (alpha[i] as number) * (alpha[j] as number)) * (i === j ? 0.5 : 1);
         const jointSlope = joint * maternSlope(distances[pair] as number);
         let singles = 0;
@@ -93,17 +98,17 @@ export function misfit(points: Float64Array[], unordered: Uint8Array, warp: Warp
           const root = roots[at] as number;
           singles += root * root;
           gradient[k] =
-            (gradient[k] as number) + pull * (gaps[at] as number) * (jointSlope - single * root * root * root);
+            (gradient[k] as number) + pairWeight * (gaps[at] as number) * (jointSlope - single * root * root * root);
         }
-        byJoint += pull * (joints[pair] as number);
-        bySingle += pull * singles;
-        byRipple += pull * (fine[pair] as number);
-        if (i === j) byNoise += pull;
+        byJoint += pairWeight * (joints[pair] as number);
+        bySingle += pairWeight * singles;
+        byShortScale += pairWeight * (shortScales[pair] as number);
+        if (i === j) byNoise += pairWeight;
       }
     }
     for (let k = 0; k < d; k++) gradient[k] = (gradient[k] as number) * (weights[k] as number);
-    gradient.set([byJoint, bySingle * single, byNoise * (noise - NOISE_FLOOR)], d);
-    gradient[d + RIPPLE] = byRipple * ripple;
+    gradient.set([byJoint, bySingle * single, byNoise * (noise - MIN_NOISE)], d);
+    gradient[d + SHORT_SCALE] = byShortScale * shortScale;
     return gradient;
   };
 
@@ -114,7 +119,7 @@ export function misfit(points: Float64Array[], unordered: Uint8Array, warp: Warp
     const { targets, logSlope } = warp(logOffset);
     const inverted = inverse(matrix, n, scratch);
     const alpha = symmetricProduct(inverted, targets);
-    const gradient = slopes(kernel, noise, inverted, alpha).subarray(0, logs.length);
+    const gradient = gradientOf(kernel, noise, inverted, alpha).subarray(0, logs.length);
     const nudged = warp(logOffset + 1e-5);
     gradient[d + WARP] = (dot(alpha, nudged.targets) - dot(alpha, targets) - nudged.logSlope + logSlope) / 1e-5;
     let value = 0.5 * dot(alpha, targets) - logSlope;
@@ -124,10 +129,15 @@ export function misfit(points: Float64Array[], unordered: Uint8Array, warp: Warp
 }
 
 /** The most probable kernel, noise and warp for the values at these points. */
-export function fitKernel(points: Float64Array[], unordered: Uint8Array, warp: Warp, { mayRipple = false } = {}): Fit {
+export function fitKernel(
+  points: Float64Array[],
+  unordered: Uint8Array,
+  warp: Warp,
+  { tryShortScale = false } = {},
+): Fit {
   const priors = priorsFor(unordered);
-  const likelihood = misfit(points, unordered, warp);
-  const objective = (logs: Float64Array): Slope => {
+  const likelihood = negativeLogLikelihood(points, unordered, warp);
+  const objective = (logs: Float64Array): ValueAndGradient => {
     let { value, gradient } = likelihood(logs);
     priors.slice(0, logs.length).forEach(({ centre, spread }, i) => {
       const z = ((logs[i] as number) - centre) / spread;
@@ -138,7 +148,7 @@ export function fitKernel(points: Float64Array[], unordered: Uint8Array, warp: W
   };
   const centres = new Float64Array(priors.map(({ centre }) => centre));
   const smooth = minimize(objective, centres.slice(0, -1), EVALUATIONS.smooth);
-  if (!mayRipple) return fitOf(smooth, unordered);
-  const rippled = minimize(objective, centres, EVALUATIONS.rippled);
-  return fitOf(objective(rippled).value < objective(smooth).value - RIPPLE_EVIDENCE ? rippled : smooth, unordered);
+  if (!tryShortScale) return fitOf(smooth, unordered);
+  const rough = minimize(objective, centres, EVALUATIONS.rough);
+  return fitOf(objective(rough).value < objective(smooth).value - MIN_SHORT_SCALE_GAIN ? rough : smooth, unordered);
 }

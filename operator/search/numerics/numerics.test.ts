@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { seeded } from '../random-source.ts';
 import { classifier } from './classifier.ts';
 import { covariance } from './kernel.ts';
-import { fitKernel, misfit } from './kernel-fit.ts';
+import { fitKernel, negativeLogLikelihood } from './kernel-fit.ts';
 import { minimize } from './minimize.ts';
 import { logExpectedImprovement } from './normal.ts';
 import { Posterior } from './posterior.ts';
@@ -18,7 +18,7 @@ test("the plain Sobol sequence is SciPy's", () => {
   expect(at(1000)).toEqual([225, 99, 531, 921, 743, 149]);
 });
 
-test('scrambled, 64 points fill 64 strata in every dimension, and an 8 by 8 board in the first two', () => {
+test('scrambled, 64 points fill 64 strata in every dimension, and an 8 by 8 grid in the first two', () => {
   const points = sobol(64, 70);
   const cells = (cellOf) => new Set(points.map(cellOf)).size;
   for (let j = 0; j < 70; j++) expect(cells((point) => Math.floor(64 * point[j]))).toBe(64);
@@ -39,13 +39,13 @@ test.each([2, 0, -0.99, -1.01, -6, -40])('log expected improvement at z = %d equ
 });
 
 test.each([0, 0.1])(
-  "the likelihood's gradient matches its differences, and its value matches the posterior, with ripple %d",
-  (ripple) => {
+  "the likelihood's gradient matches its differences, and its value the posterior's, with short scale %d",
+  (shortScale) => {
     const points = sobol(15, 3).map(([a, b, c]) => Float64Array.of(a, b, Math.round(c)));
     const warp = logWarp(points.map(([a, b, c]) => Math.exp(3 * a * b) + c));
     const unordered = Uint8Array.of(0, 0, 1);
-    const likelihood = misfit(points, unordered, warp);
-    const logs = Float64Array.of(0.5, 1, -1, -0.3, -1.2, -3, 0.2, ...(ripple ? [Math.log(ripple)] : []));
+    const likelihood = negativeLogLikelihood(points, unordered, warp);
+    const logs = Float64Array.of(0.5, 1, -1, -0.3, -1.2, -3, 0.2, ...(shortScale ? [Math.log(shortScale)] : []));
     const { value, gradient } = likelihood(logs);
     logs.forEach((log, i) => {
       expect(gradient[i]).toBeCloseTo((likelihood(logs.with(i, log + 1e-6)).value - value) / 1e-6, 3);
@@ -55,7 +55,7 @@ test.each([0, 0.1])(
       weights: logs.slice(0, 3).map(Math.exp),
       joint: Math.exp(-0.3),
       single: Math.exp(-1.2),
-      ripple,
+      shortScale,
     };
     const { targets, logSlope } = warp(0.2);
     const measurements = points.map((x, i) => ({ x, y: targets[i], noise: Math.exp(-3) + 1e-6 }));
@@ -72,12 +72,12 @@ test('a dimension that does not matter gets a long length scale', () => {
   expect(weights[0] / weights[1]).toBeGreaterThan(50);
 });
 
-test('noise is not taken for ripples', () => {
+test('noise is not mistaken for a short-scale pattern', () => {
   const rippleOf = (seed) => {
     const random = seeded(seed);
     const points = Array.from({ length: 60 }, () => Float64Array.from({ length: 3 }, random.uniform));
     const losses = points.map(([a, b, c]) => (a - 0.3) ** 2 + b * b + c + 0.1 * random.normal());
-    return fitKernel(points, new Uint8Array(3), logWarp(losses), { mayRipple: true }).kernel.ripple;
+    return fitKernel(points, new Uint8Array(3), logWarp(losses), { tryShortScale: true }).kernel.shortScale;
   };
   expect([...Array(20).keys()].filter(rippleOf)).toEqual([]);
 });
@@ -90,7 +90,7 @@ test('one measurement gives the textbook posterior', () => {
   });
 });
 
-test('the classifier puts the border between the labels', () => {
+test('the classifier puts the boundary between the labels', () => {
   const points = sobol(16, 1);
   const logChance = classifier(
     ([a], [b]) => 100 * Math.exp(-2 * (a - b) ** 2),

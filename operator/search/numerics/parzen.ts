@@ -4,7 +4,7 @@ import { clamp } from './statistics.ts';
 export interface Dimension {
   /** The number of values of an unordered dimension, and 0 for an ordered one. */
   categories: number;
-  /** For an ordered dimension a standard deviation. For an unordered one, the chance of a fresh draw. */
+  /** For an ordered dimension a standard deviation. For an unordered one, the probability of a uniform draw. */
   bandwidth: number;
 }
 

@@ -48,7 +48,7 @@ function partition(values: Float64Array, from: number, to: number): number {
   }
 }
 
-/** Quickselect: reorders `values` so that each of the rising `ranks` holds the value that a full sort would put there. */
+/** Quickselect: reorders `values` so that each of the rising `ranks` holds what a full sort would put there. */
 export function partialSort(values: Float64Array, ranks: number[]): Float64Array {
   const sortPart = (from: number, to: number, depthLeft: number): void => {
     if ((ranks[lowerBound(ranks, from)] ?? to) >= to) return;

@@ -62,7 +62,7 @@ export function sobolWord(index: number, dimension: number): number {
   return directions.reduce((word, direction, bit) => ((index >>> bit) & 1 ? word ^ direction : word), 0) >>> 0;
 }
 
-/** Owen's scrambling: each bit is flipped by a hash of the bits above it, which keeps the strata whole. */
+/** Owen's scrambling: each bit is flipped by a hash of the bits above it, which keeps the points stratified. */
 function scramble(word: number, key: number): number {
   let flips = 0;
   for (let bit = 0; bit < BITS; bit++) {

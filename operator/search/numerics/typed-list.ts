@@ -17,9 +17,7 @@ export function allocate<Items>(type: ArrayType<Items>, length: number): Items {
 
 /** A typed array that can grow. It takes a fraction of the memory of an array of objects. */
 export class TypedList<Items extends Float64Array | Int32Array> {
-  readonly #type: new (
-    length: number,
-  ) => Items;
+  readonly #type: ArrayType<Items>;
   #items: Items;
   #length = 0;
 

@@ -1,7 +1,7 @@
 import { ascending, deviation, quantile, standardized } from './statistics.ts';
 
 /** Past this many typical gaps only the order of magnitude counts: a loss of 1e30 says little more than one of 1e3. */
-const FENCE = 30;
+const OUTLIER_GAP = 30;
 
 export interface Warped {
   targets: Float64Array;
@@ -9,7 +9,7 @@ export interface Warped {
   logSlope: number;
 }
 
-/** Values from their logarithm's offset. A large offset leaves their shape as it is. */
+/** The warped values, for the log of an offset. A large offset keeps their shape. */
 export type Warp = (logOffset: number) => Warped;
 
 /**
@@ -23,7 +23,7 @@ export function logWarp(values: number[]): Warp {
   const unit = gapTo(quantile(sorted, 0.6)) || gapTo(sorted.find((value) => value > lowest) ?? lowest) || 1;
   const gaps = values.map((value) => {
     const gap = Math.min(gapTo(value) / unit, Number.MAX_VALUE);
-    return gap > FENCE ? FENCE * (1 + Math.log1p(Math.log(gap / FENCE))) : gap;
+    return gap > OUTLIER_GAP ? OUTLIER_GAP * (1 + Math.log1p(Math.log(gap / OUTLIER_GAP))) : gap;
   });
   return (logOffset) => {
     const offset = Math.exp(logOffset);

@@ -56,7 +56,7 @@ function expectedImprovement(
 ): Score {
   const fitted = subsample(rankingOf(measured), MAX_FITTED);
   const { kernel, noise, logOffset } = fitKernel(inputs(fitted), unordered, logWarp(losses(fitted)), {
-    mayRipple: true,
+    tryShortScale: true,
   });
   const { targets } = logWarp(losses(measured))(logOffset);
   const kernelCovariance: Covariance = (a, b) => covariance(kernel, a, b);
@@ -75,7 +75,7 @@ function expectedImprovement(
   };
 }
 
-/** Failures get a model of their own. As very bad losses they would spoil the fit near a cliff, where the best often is. */
+/** Failures get their own model. As very bad losses they would spoil the fit near a cliff, where the best often is. */
 function successModel(rows: Row[], unordered: Uint8Array): Score {
   const failed = rows.filter((row) => !succeeded(row));
   // The latest failures lie nearest to where the search is now.

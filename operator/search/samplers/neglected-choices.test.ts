@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { cube, ended, parametersOf, requestOf } from '../fixtures/searches.ts';
 import { suggest } from '../index.ts';
 
-test('gp gives a name that was unlucky early one more trial, beside the best', () => {
+test('gp gives a choice that was unlucky early one more trial, with the other values of the best', () => {
   const parameters = [...cube(1), ...parametersOf({ name: 'kind', choice: ['lucky', 'unlucky'] })];
   const history = [
     ended({ x0: 0.99, kind: 'unlucky' }, 50),

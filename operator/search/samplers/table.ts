@@ -6,7 +6,7 @@ import type { Sampler } from './sampler.ts';
 import { sampleSobol } from './sobol.ts';
 import { sampleTpe } from './tpe.ts';
 
-/** Every algorithm but `grid`, which counts instead of sampling. */
+/** Every algorithm but `grid`, which lists its points and does not sample. */
 export const SAMPLERS: Record<Exclude<Algorithm, 'grid'>, { sample: Sampler; learns: boolean }> = {
   random: { sample: sampleRandom, learns: false },
   sobol: { sample: sampleSobol, learns: false },

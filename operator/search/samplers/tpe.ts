@@ -11,12 +11,12 @@ const MAX_GOOD = 25;
 const MAX_BAD = 500;
 const GOOD_SHARE = 0.15;
 const DRAWS = 32;
-/** The share of trials that search one random branch alone. Otherwise the first branch to do well takes them all. */
+/** The share of trials that search one random branch alone. Otherwise the first good branch would get them all. */
 const ONE_BRANCH_SHARE = 0.3;
 /** The bad trials' kernels are this much narrower, so that they mark single spots and do not blur the good region. */
 const BAD_BANDWIDTH = 0.6;
 
-/** Each axis gets a bandwidth from how far the good trials lie apart on it, with a minimum that falls as trials are added. */
+/** An axis's bandwidth is the spread of the good trials on it, with a minimum that falls as trials are added. */
 function dimensionsOf(space: Space, good: Outcome[], count: number): Dimension[] {
   return space.axes.map(({ ordered, levels }, i) => {
     if (!ordered) return { categories: levels?.count ?? 1, bandwidth: clamp(2 / (good.length + 2), 0.1, 0.9) };

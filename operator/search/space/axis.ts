@@ -3,8 +3,8 @@ import { normalCdf, normalQuantile } from '../numerics/normal.ts';
 import { clamp } from '../numerics/statistics.ts';
 
 /**
- * One parameter's values, laid out from 0 to 1 so that a uniform position is a fair draw.
- * Algorithms see only positions: scales, steps and lists end here.
+ * One parameter's values, mapped to positions from 0 to 1, so that a uniform position is a draw from its distribution.
+ * Algorithms see only positions, and know nothing of scales, steps and lists.
  */
 export interface Axis {
   /** Whether nearby positions hold similar values. False for a choice that is not all numbers. */
@@ -120,21 +120,21 @@ function normalAxis({ mean, stddev, step }: NonNullable<Parameter['normal']>): A
 function choiceAxis(choices: Json[]): Axis {
   const listed = [...new Map(choices.map((choice) => [keyOf(choice), choice])).values()];
   const ordered = listed.every((choice) => typeof choice === 'number');
-  const laidOut = ordered ? listed.toSorted((a, b) => a - b) : listed;
+  const inAxisOrder = ordered ? listed.toSorted((a, b) => a - b) : listed;
   const finder = (values: Json[]): ((value: Json) => number | undefined) => {
     const indexes = new Map(values.map((value, index) => [keyOf(value), index]));
-    // A long history asks this for every trial, and most values need no key made.
+    // A long history asks this for every trial, and most values can be found without building a key.
     const direct = new Map(values.map((value, index) => [value, index]));
     return (value) => direct.get(value) ?? indexes.get(keyOf(value));
   };
-  const [findListed, findLaidOut] = [finder(listed), finder(laidOut)];
+  const [findListed, findInAxisOrder] = [finder(listed), finder(inAxisOrder)];
   const count = listed.length;
   const cell = (position: number): number => clamp(Math.floor(position * count), 0, count - 1);
   return {
     ordered,
     levels: { count, at: (index) => listed[index] as Json, indexOf: (value) => findListed(value) ?? -1 },
-    valueAt: (position) => laidOut[cell(position)] as Json,
-    positionOf: (value) => ((findLaidOut(value) ?? Number.NaN) + 0.5) / count,
+    valueAt: (position) => inAxisOrder[cell(position)] as Json,
+    positionOf: (value) => ((findInAxisOrder(value) ?? Number.NaN) + 0.5) / count,
     snap: (position) => (cell(position) + 0.5) / count,
   };
 }

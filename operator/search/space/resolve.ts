@@ -22,7 +22,7 @@ export function resolve(parameters: Parameter[], choose: (parameter: Parameter) 
     }
     if (!derived) return choose(parameter);
     const source = lookUp(derived.from);
-    return typeof source === 'number' ? tidy(source * derived.multiply) : undefined;
+    return typeof source === 'number' ? dropRoundingError(source * derived.multiply) : undefined;
   };
   const lookUp = (name: string): Json | undefined => {
     const parameter = byName.get(name);
@@ -38,7 +38,7 @@ export function resolve(parameters: Parameter[], choose: (parameter: Parameter) 
   );
 }
 
-/** Drops the rounding error of a product: 0.1 times 3 is 0.3. */
-export function tidy(product: number): number {
+/** So that 0.1 times 3 is 0.3. */
+export function dropRoundingError(product: number): number {
   return (Number.isInteger(product) ? product : Number(product.toPrecision(15))) || 0;
 }

@@ -6,10 +6,10 @@ import { resolve, valueIn } from './resolve.ts';
 /** A position on each of a space's axes. Once snapped, it holds NaN for an inactive parameter. */
 export type Point = Float64Array;
 
-interface Gate {
+interface Condition {
   child: number;
   parent: number;
-  open: Set<number>;
+  activeAt: Set<number>;
 }
 
 /** The parameters as a unit cube. `fixed` holds the values that are already decided for the next trial. */
@@ -22,8 +22,8 @@ export class Space {
   /** Whether some parameter is conditional. */
   readonly hasBranches: boolean;
   readonly #fixed: Values;
-  readonly #pins: Point;
-  readonly #gates: Gate[] = [];
+  readonly #fixedPositions: Point;
+  readonly #conditions: Condition[] = [];
 
   constructor(parameters: Parameter[], fixed: Values = {}) {
     this.parameters = parameters;
@@ -35,19 +35,25 @@ export class Space {
       this.axes.push(axis);
       this.names.push(parameter.name);
     }
-    this.#pins = this.encode(fixed);
-    this.free = this.axes.flatMap((axis, i) => (axis.levels?.count !== 1 && Number.isNaN(this.#pins[i]) ? [i] : []));
-    for (const parameter of parameters) this.#addGate(parameter);
+    this.#fixedPositions = this.encode(fixed);
+    this.free = this.axes.flatMap((axis, i) =>
+      axis.levels?.count !== 1 && Number.isNaN(this.#fixedPositions[i]) ? [i] : [],
+    );
+    for (const parameter of parameters) this.#addCondition(parameter);
   }
 
-  /** A parent's gate goes before its child's, so that one pass closes a whole branch. */
-  #addGate({ name, when }: Parameter): void {
+  /** A parent's condition goes before its child's, so that one pass turns a whole branch off. */
+  #addCondition({ name, when }: Parameter): void {
     const child = this.names.indexOf(name);
     const parent = when ? this.names.indexOf(when.parameter) : -1;
-    if (!when || child < 0 || parent < 0 || this.#gates.some((gate) => gate.child === child)) return;
-    this.#addGate(this.parameters.find((other) => other.name === when.parameter) as Parameter);
+    if (!when || child < 0 || parent < 0 || this.#conditions.some((condition) => condition.child === child)) return;
+    this.#addCondition(this.parameters.find((other) => other.name === when.parameter) as Parameter);
     const positions = when.in.map((value) => (this.axes[parent] as Axis).positionOf(value));
-    this.#gates.push({ child, parent, open: new Set(positions.filter((position) => !Number.isNaN(position))) });
+    this.#conditions.push({
+      child,
+      parent,
+      activeAt: new Set(positions.filter((position) => !Number.isNaN(position))),
+    });
   }
 
   /** NaN for a value that is absent or lies outside this space. */
@@ -70,15 +76,15 @@ export class Space {
     });
   }
 
-  /** Where a trial made from `point` would really lie. The same as `encode(decode(point))`, but cheap. */
+  /** Where a trial created from `point` would really lie. The same as `encode(decode(point))`, but cheap. */
   snap(point: Point): Point {
-    const snapped = this.#pins.slice();
+    const snapped = this.#fixedPositions.slice();
     for (let i = 0; i < snapped.length; i++) {
       const position = point[i] as number;
       if (Number.isNaN(snapped[i])) snapped[i] = (this.axes[i] as Axis).snap(Number.isNaN(position) ? 0.5 : position);
     }
-    for (const { child, parent, open } of this.#gates) {
-      if (!open.has(snapped[parent] as number)) snapped[child] = Number.NaN;
+    for (const { child, parent, activeAt } of this.#conditions) {
+      if (!activeAt.has(snapped[parent] as number)) snapped[child] = Number.NaN;
     }
     return snapped;
   }

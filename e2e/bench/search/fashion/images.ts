@@ -9,12 +9,12 @@ const SIZES = { training: 16_000, validation: 1000, test: 5000 };
 export type Images = Record<keyof typeof SIZES, Example[]>;
 
 /** 28 by 28 bytes an image, and a byte a label. */
-export interface Source {
+export interface RawImages {
   images: Uint8Array;
   labels: Uint8Array;
 }
 
-function records({ images, labels }: Source, count: number): Uint8Array {
+function records({ images, labels }: RawImages, count: number): Uint8Array {
   return new Uint8Array(count * RECORD).map((_, at) => {
     const [image, pixel] = [Math.floor(at / RECORD), at % RECORD];
     if (pixel === PIXELS) return labels[image] as number;
@@ -24,7 +24,7 @@ function records({ images, labels }: Source, count: number): Uint8Array {
 }
 
 /** Writes the subset once, so that no trial has to unpack the whole data set. */
-export function writeImages(file: string, train: Source, test: Source): void {
+export function writeImages(file: string, train: RawImages, test: RawImages): void {
   writeFileSync(file, Buffer.concat([records(train, SIZES.training + SIZES.validation), records(test, SIZES.test)]));
 }
 

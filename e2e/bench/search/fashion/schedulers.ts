@@ -11,7 +11,7 @@ import { setUpFashionMnist } from '../../../../scripts/fashion-mnist.ts';
 import { ROOT } from '../../../../scripts/paths.ts';
 import { float } from '../problems/problem.ts';
 import { printTable } from '../table.ts';
-import { type Source, writeImages } from './images.ts';
+import { type RawImages, writeImages } from './images.ts';
 import type { JournalLine } from './trainable.ts';
 
 const ITERATIONS = 32;
@@ -28,7 +28,7 @@ const PARAMETERS = [
   { name: 'batch', choice: [10, 25, 50, 100] },
 ];
 
-function source(folder: string, prefix: string): Source {
+function readRawImages(folder: string, prefix: string): RawImages {
   const read = (name: string, header: number): Uint8Array =>
     gunzipSync(readFileSync(join(folder, `${prefix}-${name}-ubyte.gz`))).subarray(header);
   return { images: read('images-idx3', 16), labels: read('labels-idx1', 8) };
@@ -88,7 +88,7 @@ export async function benchSchedulers(seeds: number): Promise<void> {
   const folder = await setUpFashionMnist();
   const home = mkdtempSync(join(tmpdir(), 'tunelet-bench-'));
   try {
-    writeImages(join(home, 'images'), source(folder, 'train'), source(folder, 't10k'));
+    writeImages(join(home, 'images'), readRawImages(folder, 'train'), readRawImages(folder, 't10k'));
     const rows: number[][] = [];
     for (let seed = 0; seed < seeds; seed++) {
       rows.push(await measure(home, seed));

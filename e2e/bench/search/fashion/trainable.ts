@@ -1,15 +1,15 @@
 import { appendFileSync } from 'node:fs';
 import { seeded } from '../../../../operator/search/random-source.ts';
 import type { Context, Trainable } from '../../../../trial-runner/node/trainable.ts';
-import { Network, type Training } from '../models/network.ts';
+import { Network, type TrainingSettings } from '../models/network.ts';
 import { type Images, PIXELS, readImages } from './images.ts';
 
 const UNITS = 24;
 const IMAGES_PER_ITERATION = 500;
 
-interface Config extends Training {
+interface Config extends TrainingSettings {
   images: string;
-  /** Takes a line for each `step` call of every trial, which gives their order and their exact number. */
+  /** This file gets a line for each `step` call of every trial, which gives their order and their exact number. */
   journal: string;
   iterations: number;
 }

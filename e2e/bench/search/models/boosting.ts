@@ -42,7 +42,7 @@ function bestCut(rows: Row[], features: number[], { leaf, penalty }: Boosting): 
   return cut;
 }
 
-/** Grows a tree on `fitted`, and takes its predictions off the residuals of `all`. */
+/** Grows a tree on `fitted`, and subtracts its predictions from the residuals of `all`. */
 function grow(fitted: Row[], all: Row[], features: number[], depth: number, settings: Boosting): void {
   const cut = depth > 0 ? bestCut(fitted, features, settings) : undefined;
   if (!cut) {

@@ -16,7 +16,7 @@ export interface Split {
   validation: Example[];
 }
 
-/** Standardises each feature, and deals the rows out in a fixed random order. */
+/** Standardises each feature, and splits the rows in a fixed random order. */
 export function split({ features, targets }: Table, training: number, validation: number): Split {
   const columns = (features[0] as number[]).map((_, j) => standardized(features.map((row) => row[j] as number)));
   const examples = targets.map((y, i) => ({ x: Float64Array.from(columns, (column) => column[i] as number), y }));

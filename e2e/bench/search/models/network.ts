@@ -3,7 +3,7 @@ import type { Example } from './dataset.ts';
 
 const CLASSES = 10;
 
-export interface Training {
+export interface TrainingSettings {
   rate: number;
   momentum: number;
   decay: number;
@@ -11,7 +11,7 @@ export interface Training {
   batch: number;
 }
 
-/** A classifier with one ReLU layer, trained by SGD. Plain loops: it is too small to repay starting TensorFlow. */
+/** A classifier with one ReLU layer, trained by SGD. Plain loops: it is too small to be worth starting TensorFlow. */
 export class Network {
   /** A row for each hidden unit: its input weights, its bias, then its output weights. */
   readonly weights: Float64Array;
@@ -71,7 +71,7 @@ export class Network {
     }
   }
 
-  train(examples: Example[], { rate, momentum, decay, dropout, batch }: Training, random: Random): void {
+  train(examples: Example[], { rate, momentum, decay, dropout, batch }: TrainingSettings, random: Random): void {
     const [weights, velocity, gradient] = [this.weights, this.velocity, this.#gradient];
     const scale = 1 / (1 - dropout);
     const keep = (): number => (random.uniform() < dropout ? 0 : scale);

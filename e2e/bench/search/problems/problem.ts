@@ -5,13 +5,13 @@ export interface Problem {
   parameters: Parameter[];
   /** To minimise. NaN when the trial diverges. */
   loss(values: Values): number;
-  /** Unknown for a real model: the lowest value that any search found stands in for it. */
+  /** Unknown for a real model: the lowest value that any search found is used instead. */
   minimum?: number;
-  /** A smaller regret counts as this one, so that needless digits win nothing. */
+  /** A smaller regret counts as this one, so that precision that nobody needs does not count. */
   floor: number;
   /** The standard deviation of the noise that the tuners see. */
   noise?: number;
-  /** First run after the last change to the algorithms. One that has led to a change loses this mark. */
+  /** First run after the last change to the algorithms. Remove this once the problem has led to a change. */
   heldOut?: boolean;
 }
 

@@ -2,7 +2,7 @@ import { seeded } from '../../../../operator/search/random-source.ts';
 import { type Boosting, boosting } from '../models/boosting.ts';
 import { type Example, type Split, split, type Table } from '../models/dataset.ts';
 import { type KernelRidge, kernelRidge } from '../models/kernel-ridge.ts';
-import { Network, type Training } from '../models/network.ts';
+import { Network, type TrainingSettings } from '../models/network.ts';
 import { float, int, type Problem, when } from './problem.ts';
 
 function networkProblem(name: string, { training, validation }: Split, floor: number): Problem {
@@ -18,7 +18,7 @@ function networkProblem(name: string, { training, validation }: Split, floor: nu
       { name: 'batch', choice: [8, 16, 32, 64] },
     ],
     loss(values) {
-      const settings = values as unknown as Training & { units: number; initialScale: number };
+      const settings = values as unknown as TrainingSettings & { units: number; initialScale: number };
       const random = seeded('network');
       const network = new Network((training[0] as Example).x.length, settings.units, settings.initialScale, random);
       for (let epoch = 0; epoch < 3; epoch++) network.train(training, settings, random);

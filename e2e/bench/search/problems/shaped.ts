@@ -1,6 +1,6 @@
 import { float, int, numbers, type Problem, sum, when } from './problem.ts';
 
-// Formulas with the shapes that tuning meets: mixed kinds, branches, and a best rate just short of divergence.
+// Formulas with the shapes that are common in tuning: mixed kinds, branches, and a best rate just below divergence.
 
 function byName(table: Record<string, number>, key: unknown): number {
   return table[String(key)] as number;
