@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { pino } from 'pino';
 import { readConfig } from './config.ts';
@@ -11,6 +12,9 @@ import { Metrics } from './monitoring/metrics.ts';
 import { serve } from './monitoring/server.ts';
 
 const PORT = 8080;
+
+// By default V8 lets the heap grow to as much as four times what is in use before it collects.
+setFlagsFromString('--heap-growing-percent=30');
 
 const log = pino({
   base: undefined,

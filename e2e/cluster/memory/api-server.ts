@@ -41,7 +41,11 @@ export async function serveExperiments(running: Experiment, source: Experiment, 
 
   const server = createServer(async (request, response) => {
     const url = new URL(request.url ?? '', 'http://server');
-    if (url.searchParams.has('watch')) return response.flushHeaders();
+    if (url.searchParams.has('watch')) {
+      // The operator reopens a watch that stays silent.
+      const timer = setInterval(() => response.write('\n'), 30_000);
+      return response.on('close', () => clearInterval(timer)).flushHeaders();
+    }
     const body = await answer(request, url);
     response.writeHead(body ? 200 : 404).end(JSON.stringify(body ?? {}));
   });

@@ -50,7 +50,7 @@ async function measure({ trials, warmStart, algorithm, operator }: Options): Pro
   const KUBECONFIG = join(folder, 'kubeconfig');
   await writeFile(KUBECONFIG, kubeconfigFor((server.address() as AddressInfo).port));
   const settings = { TUNELET_NAMESPACE: 'system', TUNELET_POD_NAME: 'bench', TUNELET_SIDECAR_IMAGE: 'sidecar' };
-  const env = { ...settings, KUBECONFIG, TUNELET_LOG_LEVEL: 'warn', NODE_OPTIONS: process.env.NODE_OPTIONS };
+  const env = { ...settings, KUBECONFIG, TUNELET_LOG_LEVEL: 'warn' };
   const child = spawn(process.execPath, [operator], { env, stdio: 'inherit' });
   const exited = once(child, 'exit').then(([code, signal]) =>
     done.reject(new Error(`The operator exited: ${code ?? signal}`)),

@@ -1,5 +1,6 @@
 import { because, type Cause } from '../../../reasons/table.ts';
 import type { Experiment } from '../../api/experiment.ts';
+import { traitsOf } from '../../api/scheduler.ts';
 import { type Spec, specSchema } from '../../api/spec.ts';
 import type { Trial } from '../../api/trial.ts';
 import type { Snapshot } from '../../engine/contract.ts';
@@ -17,7 +18,7 @@ export interface SourceExperiments {
 
 /** The experiments that this one learns from or replays, with only what the engine reads of their trials. */
 export async function readSources({ api, owner }: RequestContext, spec: Spec): Promise<SourceExperiments> {
-  const replay = spec.scheduler?.replay;
+  const replay = traitsOf(spec.scheduler).replays;
   const found: SourceExperiments = { sources: [] };
   for (const name of new Set([...(spec.search.warmStart ?? []), ...(replay ? [replay.experiment] : [])])) {
     const required = name === replay?.experiment;

@@ -1,6 +1,6 @@
 import type { Experiment, ExperimentStatus, Summary } from '../../api/experiment.ts';
 import { trialName } from '../../api/names.ts';
-import { countedValue, signOf } from '../../api/objective.ts';
+import { countedValue, scoredParameters, signOf } from '../../api/objective.ts';
 import type { Objective, Spec } from '../../api/spec.ts';
 import type { Trial, TrialSpec, TrialStatus } from '../../api/trial.ts';
 import { gpusOf, templateOf } from '../pods/template.ts';
@@ -63,11 +63,6 @@ export class Scoreboard {
       else this.#leaderboard.remove(number);
     }
   }
-}
-
-/** After an exploit, a trial's peak belongs to its earlier parameters. */
-function scoredParameters({ spec, status }: Pick<Trial, 'spec' | 'status'>): TrialSpec['parameters'] {
-  return status?.peak?.parameters ?? spec.parameters;
 }
 
 /** Returns how much the entry grew. */
