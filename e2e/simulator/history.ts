@@ -19,8 +19,6 @@ export interface Decision {
   iteration: number;
   /** When it was first seen, which may be after it was made. */
   time: number;
-  /** The spec that the engine knew then. */
-  spec: Spec;
   /** The number of Trials that had been created by then. */
   created: number;
 }
@@ -28,7 +26,7 @@ export interface Decision {
 /** What really happened in a run. The invariants compare the engine's work with this. */
 export class History {
   readonly results: Result[] = [];
-  /** By trial, kind and iteration. */
+  /** Each only as it was first seen. */
   readonly decisions = new Map<string, Decision>();
   /** When each mark was first stored, by `trial/iteration`. */
   readonly marksStoredAt = new Map<string, number>();
@@ -56,10 +54,4 @@ export class History {
   operatorRestarted = false;
   /** The spec from which the first stored status was worked out. */
   firstSpec?: Spec;
-
-  addDecision(decision: Decision): void {
-    const { trial, kind, iteration } = decision;
-    const key = kind === 'stop' ? `${trial}/stop` : `${trial}/${iteration}`;
-    if (!this.decisions.has(key)) this.decisions.set(key, decision);
-  }
 }

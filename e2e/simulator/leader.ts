@@ -6,9 +6,10 @@ import { Engine } from '../../operator/engine/engine.ts';
 import { Search } from '../../operator/search/search.ts';
 import type { Order } from '../../trial-runner/protocol/orders.ts';
 import { checkTask, checkWrite } from './invariants/book-keeping.ts';
-import { checkExploit, DecisionRecorder } from './invariants/decisions.ts';
+import { checkExploit } from './invariants/decisions.ts';
 import { SearchHistoryCheck } from './invariants/search-history.ts';
 import type { Kubelet } from './kubelet.ts';
+import { recordCommand, recordWrite } from './recording.ts';
 import { GRACE_MS } from './runner/halts.ts';
 import { Pod } from './runner/pod.ts';
 import { hasError, invariant, ROOT, type World } from './world.ts';
@@ -32,7 +33,6 @@ export class Leader {
   readonly #engine: Engine;
   readonly #search = new Search();
   readonly #searchHistory = new SearchHistoryCheck();
-  readonly #decisions: DecisionRecorder;
   readonly #streams = new Map<string, Stream>();
   /** Pod creations in flight, which a deletion has to wait for. */
   readonly #creating = new Set<string>();
@@ -43,7 +43,6 @@ export class Leader {
   constructor(world: World, kubelet: Kubelet, sources: Snapshot['sources']) {
     this.#world = world;
     this.#kubelet = kubelet;
-    this.#decisions = new DecisionRecorder(world);
     const workers = [...kubelet.pods.values()].map(({ name, plan, state }) => ({
       name,
       plan,
@@ -102,7 +101,6 @@ export class Leader {
 
   #handle(input: Input): void {
     if (trace.enabled) trace('%d in  %j', this.#world.timeline.now % 1e7, input);
-    this.#decisions.onInput(input);
     this.#engine.handle(input, this.#world.timeline.now);
     this.#decide();
   }
@@ -163,7 +161,7 @@ export class Leader {
       checkWrite(this.#world, before, after);
       checkExploit(this.#world, before, after);
       trials.set(trial, after);
-      this.#decisions.onStored(after);
+      recordWrite(this.#world, after);
       this.#known.add(trial);
     };
     const saved = (): void => this.#handle({ type: 'trialSaved', trial });
@@ -176,7 +174,7 @@ export class Leader {
 
   #saveStatus({ status }: Extract<Command, { type: 'saveStatus' }>): void {
     const world = this.#world;
-    const { spec } = this.#decisions;
+    const { spec } = world.experiment;
     const store = (): void => {
       world.history.firstSpec ??= spec;
       world.experiment = { ...world.experiment, status };
@@ -199,7 +197,7 @@ export class Leader {
   #execute(command: Command): void {
     const world = this.#world;
     if (trace.enabled) trace('%d out %j', world.timeline.now % 1e7, command);
-    this.#decisions.onCommand(command);
+    recordCommand(world, command);
     switch (command.type) {
       case 'saveTrial':
         this.#saveTrial(command);

@@ -1,8 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { schedulerKind, traitsOf } from '../../../operator/api/scheduler.ts';
-import type { Spec } from '../../../operator/api/spec.ts';
-import { hasEnded, type Trial } from '../../../operator/api/trial.ts';
-import type { Command, Input } from '../../../operator/engine/contract.ts';
+import type { Trial } from '../../../operator/api/trial.ts';
 import { plannedTrials } from '../../../operator/search/index.ts';
 import { REPORT_BOUNDS } from '../../../trial-runner/protocol/notices.ts';
 import { isDecisionPoint } from '../../../trial-runner/protocol/orders.ts';
@@ -10,64 +8,6 @@ import type { Decision, Result } from '../history.ts';
 import { invariant, type World } from '../world.ts';
 import { directionOf } from './results.ts';
 import { type Entrant, type Rule, ruleOf } from './rules.ts';
-
-/** Reads one engine's decisions from its commands. */
-export class DecisionRecorder {
-  /** The latest that this engine was given. */
-  spec: Spec;
-  readonly #world: World;
-  #generation: number;
-
-  constructor(world: World) {
-    this.#world = world;
-    this.spec = world.experiment.spec;
-    this.#generation = world.experiment.metadata.generation ?? 1;
-  }
-
-  onInput(input: Input): void {
-    if (input.type !== 'specChanged' || input.generation <= this.#generation) return;
-    this.spec = input.spec;
-    this.#generation = input.generation;
-  }
-
-  onCommand(command: Command): void {
-    if (command.type === 'send') {
-      const { order } = command;
-      if (order.type === 'proceed') this.#add('continue', order.trial, order.iteration);
-      if (order.type === 'halt' && order.reason === 'Outperformed') this.#add('stop', order.trial);
-    } else if (command.type === 'saveTrial' && command.status) {
-      const { phase, judged, reason } = command.status;
-      const { history, timeline } = this.#world;
-      if (hasEnded(phase) && !history.finishedAt.has(command.trial))
-        history.finishedAt.set(command.trial, timeline.now);
-      if (reason === 'Outperformed') this.#add('stop', command.trial);
-      // A trial that diverges passes its open decision point without a decision.
-      else if (judged && reason !== 'Diverged') this.#add('continue', command.trial, judged);
-    }
-  }
-
-  onStored({ spec, status }: Trial): void {
-    const { history, timeline } = this.#world;
-    history.created = Math.max(history.created, spec.number + 1);
-    for (const { iteration } of status?.marks ?? []) {
-      const key = `${spec.number}/${iteration}`;
-      if (!history.marksStoredAt.has(key)) history.marksStoredAt.set(key, timeline.now);
-    }
-  }
-
-  #add(kind: Decision['kind'], trial: number, iteration?: number): void {
-    const { history, timeline, trials } = this.#world;
-    const passed = iteration ?? trials.get(trial)?.status?.judged ?? 0;
-    history.addDecision({
-      kind,
-      trial,
-      iteration: passed,
-      time: timeline.now,
-      spec: this.spec,
-      created: history.created,
-    });
-  }
-}
 
 /** At a barrier, a donor has scored at least as well as the member that it replaces. */
 export function checkExploit(world: World, before: Trial | undefined, { spec }: Trial): void {
@@ -122,16 +62,18 @@ function follows(world: World, decision: Decision, rule: Rule, iteration: number
   const own = arrivals.find(({ trial }) => trial === decision.trial);
   if (!own || own.time > decision.time) return false;
   const { bracket, by } = rule;
-  const planned = plannedTrials(decision.spec, world.experiment.status?.search?.algorithm ?? 'random') ?? Infinity;
+  const planned =
+    plannedTrials(history.firstSpec ?? world.experiment.spec, world.experiment.status?.search?.algorithm ?? 'random') ??
+    Infinity;
   const continues = decision.kind === 'continue';
   if (continues && rule.promotesAtEnd && decision.created >= planned) return true;
-  const isKnown = ({ trial, time }: Arrival): boolean => {
+  const isKnown = ({ trial }: Arrival): boolean => {
     const storedAt = history.marksStoredAt.get(`${trial}/${iteration}`) ?? Infinity;
     // A curve, unlike a mark, is shorter for a while after a restart.
     if (history.deleted.has(trial) || (by === 'average' && trials.get(trial)?.spec.attempt !== 0)) return false;
-    if (!bracket) return storedAt < own.time;
-    const resumedLater = time > decision.time && (history.finishedAt.get(trial) ?? Infinity) <= decision.time;
-    return storedAt < Infinity && trial < planned && !resumedLater;
+    if (!bracket || trial >= planned) return storedAt < own.time;
+    const resumedLater = storedAt > decision.time && (history.finishedAt.get(trial) ?? Infinity) <= decision.time;
+    return storedAt < Infinity && !resumedLater;
   };
   const others = arrivals.filter(
     (other) =>
