@@ -7,15 +7,13 @@ import { PLANS } from './plans.ts';
 import { ATTEMPT_STAGES } from './timing.ts';
 
 // In a process of its own, where the engine runs several times faster than behind the test runner's module loader.
-test.each(Object.keys(PLANS))(
-  '%s keeps every invariant through 2,000 fault schedules',
-  { timeout: 900_000 },
-  async (name) => {
-    const args = [join(import.meta.dirname, 'main.ts'), '--scheduler', name, '--count', '2000'];
-    const { stdout } = await promisify(execFile)(process.execPath, args).catch((error) => error);
-    expect(stdout).toBe(`${name}: 2000 fault schedules, 0 violated an invariant\n`);
-  },
-);
+// All schedulers share that process, so its code is compiled only once.
+test('every scheduler keeps every invariant through 2,000 fault schedules', { timeout: 1_800_000 }, async () => {
+  const args = [join(import.meta.dirname, 'main.ts'), '--count', '2000'];
+  const { stdout } = await promisify(execFile)(process.execPath, args).catch((error) => error);
+  const lines = Object.keys(PLANS).map((name) => `${name}: 2000 fault schedules, 0 violated an invariant\n`);
+  expect(stdout).toBe(lines.join(''));
+});
 
 test('every kind of interruption lands inside every stage', () => {
   const expected = ['drain in task', 'kill in task'];
