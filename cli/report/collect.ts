@@ -1,4 +1,4 @@
-import { countedValue, signOf } from '../../operator/api/objective.ts';
+import { countedValue, scoredParameters, signOf } from '../../operator/api/objective.ts';
 import { schedulerKind } from '../../operator/api/scheduler.ts';
 import type { Trial } from '../../operator/api/trial.ts';
 import type { Run } from '../../operator/local/folder.ts';
@@ -23,7 +23,7 @@ function trialOf(trial: Trial, withCurve: boolean): ReportTrial {
     value: countedValue(status),
     values: status?.values,
     seconds: status?.seconds,
-    parameters: status?.peak?.parameters ?? spec.parameters,
+    parameters: scoredParameters(trial),
     curve: withCurve ? status?.curve : undefined,
     exploits: status?.exploits?.map(({ iteration, donor, donorIteration }) => ({ iteration, donor, donorIteration })),
   };

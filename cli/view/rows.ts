@@ -1,3 +1,4 @@
+import { scoredParameters } from '../../operator/api/objective.ts';
 import type { Trial } from '../../operator/api/trial.ts';
 import type { Step } from '../readers/attempts.ts';
 
@@ -19,7 +20,7 @@ export function trialRow({ metadata, spec, status }: Trial): Row {
     exploits: status?.exploitCount,
     checkpoint: status?.checkpoint,
     message: status?.message,
-    parameters: status?.peak?.parameters ?? spec.parameters,
+    parameters: scoredParameters({ spec, status }),
     metrics: status?.metrics ?? {},
   };
 }

@@ -45,10 +45,12 @@ ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia
 COPY --from=cuda-library /opt/tensorflow /opt/tensorflow
 COPY package.json /app/node_modules/tunelet/
 COPY dist/tfjs.js /app/node_modules/tunelet/dist/
+COPY dist/sbom/tunelet-tfjs.cdx.json /app/sbom.cdx.json
 COPY examples/fashion-mnist/*.ts ./
 
 FROM runtime AS cpu
 COPY --from=build /opt/tensorflow/lib /opt/tensorflow/lib
 COPY package.json /app/node_modules/tunelet/
 COPY dist/tfjs.js /app/node_modules/tunelet/dist/
+COPY dist/sbom/tunelet-tfjs.cdx.json /app/sbom.cdx.json
 COPY examples/fashion-mnist/*.ts ./

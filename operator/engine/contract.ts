@@ -13,7 +13,7 @@ import type { SearchRequest } from '../search/contract.ts';
 // `decide(now)` returns. It calls `decide` after each batch of inputs, and at `wakeAt`. Times are epoch milliseconds.
 
 /** `trials` and `task` workers run the user's image. A `helper` has only the sidecar and the volume. */
-export type Role = 'trials' | 'task' | 'helper';
+type Role = 'trials' | 'task' | 'helper';
 
 /** What a driver keeps with each worker, in its pod's annotation, and gives back to a later engine. */
 export interface WorkerPlan {

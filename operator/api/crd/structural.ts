@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { type SchemaNode, schemaNodes, toSchemaNode } from '../json-schema.ts';
 
-export const OPAQUE = 'x-kubernetes-preserve-unknown-fields';
+const OPAQUE = 'x-kubernetes-preserve-unknown-fields';
 
 /** A zod schema in the subset of OpenAPI that Kubernetes calls structural. */
 export function structural(schema: z.ZodType): SchemaNode {

@@ -4,7 +4,7 @@ import { show } from './findings.ts';
 const fold = (name: string): string => name.slice(0, 128).toLowerCase().replace(/[_-]/g, '');
 
 /** The known name that `name` is most likely a typo of, if any is close. */
-export function nearest(name: string, known: readonly string[]): string | undefined {
+function nearest(name: string, known: readonly string[]): string | undefined {
   const typed = fold(name);
   let best: string | undefined;
   let least = Math.max(2, Math.floor(typed.length / 3)) + 1;
