@@ -23,7 +23,7 @@ async function packed(only) {
   return { bytes: await bytes, receipt };
 }
 
-/** Each try of an exec whose transport has a fault. With a receipt it waits before it exits, as `pack` does, unless it is `lost`. */
+/** Each try of an exec whose transport may fail. Like `pack`, one with a receipt waits to exit, unless it is `lost`. */
 function execs(...tries) {
   return async ({ stdin, stdout, stderr, onStatus }) => {
     const { bytes, receipt, lost, silent } = tries.length > 1 ? tries.shift() : tries[0];
