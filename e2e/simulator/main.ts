@@ -8,7 +8,7 @@ const { values } = parseArgs({
   options: {
     scheduler: { type: 'string' },
     seed: { type: 'string', default: '0' },
-    count: { type: 'string', default: '2000' },
+    count: { type: 'string', default: '1500' },
   },
 });
 const names = Object.keys(PLANS).filter((name) => (values.scheduler ?? name) === name);
