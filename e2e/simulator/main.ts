@@ -8,7 +8,7 @@ const { values } = parseArgs({
   options: {
     scheduler: { type: 'string' },
     seed: { type: 'string', default: '0' },
-    count: { type: 'string', default: '1500' },
+    count: { type: 'string', default: '2000' },
   },
 });
 const names = Object.keys(PLANS).filter((name) => (values.scheduler ?? name) === name);

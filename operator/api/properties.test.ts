@@ -29,7 +29,7 @@ it('accepts a valid spec, and again with its defaults, as the same spec', async 
   );
 });
 
-it('answers any value in any field with a verdict, and starts each error with a path', async () => {
+it('accepts or refuses any value in any field, and starts each error with a path', async () => {
   const field = fc.constantFrom(...Object.keys(specSchema.shape));
   const inField = fc.tuple(field, fc.anything({ maxDepth: 3 })).map(([name, value]) => ({ ...base, [name]: value }));
   const inPod = fc.dictionary(
@@ -56,12 +56,12 @@ it('answers any value in any field with a verdict, and starts each error with a 
 });
 
 it('lets through only specs that the search, the runner and the editor schema can take', async () => {
-  const verdicts = { accepted: 0, refused: 0 };
+  const counts = { accepted: 0, refused: 0 };
   await holds(
     editedSpecs,
     (input) => {
       const { ok, spec } = validateSpec(input, 'local');
-      verdicts[ok ? 'accepted' : 'refused'] += 1;
+      counts[ok ? 'accepted' : 'refused'] += 1;
       if (!ok) return;
       expect(fitsEditor(fileOf(input))).toBe(true);
       const { parameters, objectives, search } = spec;
@@ -80,7 +80,7 @@ it('lets through only specs that the search, the runner and the editor schema ca
     },
     1000,
   );
-  expect(Math.min(verdicts.accepted, verdicts.refused)).toBeGreaterThan(100);
+  expect(Math.min(counts.accepted, counts.refused)).toBeGreaterThan(100);
 });
 
 it('counts a space as the search enumerates it', async () => {

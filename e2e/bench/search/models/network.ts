@@ -61,13 +61,14 @@ export class Network {
     for (let unit = 0, row = 0; unit < this.#hidden.length; unit++, row += this.#row) {
       const active = this.#hidden[unit] as number;
       if (active === 0) continue;
-      let blame = 0;
+      let hiddenError = 0;
       for (let c = 0, at = row + inputs + 1; c < CLASSES; c++, at++) {
-        blame += (error[c] as number) * (weights[at] as number) * scale;
+        hiddenError += (error[c] as number) * (weights[at] as number) * scale;
         gradient[at] = (gradient[at] as number) + (error[c] as number) * active;
       }
-      for (let i = 0; i < inputs; i++) gradient[row + i] = (gradient[row + i] as number) + blame * (x[i] as number);
-      gradient[row + inputs] = (gradient[row + inputs] as number) + blame;
+      for (let i = 0; i < inputs; i++)
+        gradient[row + i] = (gradient[row + i] as number) + hiddenError * (x[i] as number);
+      gradient[row + inputs] = (gradient[row + inputs] as number) + hiddenError;
     }
   }
 
