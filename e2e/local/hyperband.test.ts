@@ -1,7 +1,7 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { startLocal, temporaryFolder, tunelet } from './harness.ts';
+import { runLocal, startLocal, temporaryFolder, tunelet } from './harness.ts';
 
 // The worst trial cannot finish a save until the test creates the file RELEASE.
 const trainable = `
@@ -51,4 +51,25 @@ test('a rung waits for a trial that has reported its result but is still saving,
   expect(message).toMatch(/\b3 of 4\b/);
   expect(stderr).toContain(message);
   expect((await tunelet(['results', dir])).stdout).toContain(message);
+});
+
+test('raising the iterations of a run whose status has no initialIterations keeps its brackets', async () => {
+  const launch = (iterations) => ({
+    files: { 'train.mjs': trainable },
+    spec: {
+      trainable: { node: 'train.mjs' },
+      objectives: [{ metric: 'score', mode: 'max' }],
+      parameters: [{ name: 'quality', choice: [9, 8, 7, 6, 5, 4, 3, 2] }],
+      search: { algorithm: 'random', initial: [9, 8, 7, 6, 5, 4, 3, 2].map((quality) => ({ quality })) },
+      scheduler: { hyperband: { reductionFactor: 2 } },
+      budget: { trials: 8, parallel: 2, iterations },
+      workers: { reuse: 'Pod' },
+    },
+  });
+  const iterationsOf = ({ trials }) => trials.map(({ status }) => status.iteration);
+  const first = await runLocal(launch(4));
+  expect(iterationsOf(first)).toEqual([4, 2, 1, 1, 4, 2, 2, 4]);
+  const file = join(first.dir, 'experiment.json');
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/"initialIterations": 4,/, ''));
+  expect(iterationsOf(await runLocal({ ...launch(16), home: first.home }))).toEqual([16, 2, 1, 1, 16, 2, 2, 16]);
 });

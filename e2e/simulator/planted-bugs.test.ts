@@ -38,7 +38,7 @@ const BUGS = [
   },
   {
     bug: "hyperband's brackets follow the budget that a new leader finds",
-    file: 'operator/engine/config.ts',
+    file: 'operator/api/experiment.ts',
     from: 'status?.initialIterations ?? ',
     to: '',
     plan: 'hyperband',

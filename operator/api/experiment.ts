@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Metadata } from './metadata.ts';
 import { parameterValues } from './parameter.ts';
+import { traitsOf } from './scheduler.ts';
 import { ALGORITHMS, type Spec } from './spec.ts';
 
 const condition = z.object({
@@ -101,4 +102,9 @@ export interface Experiment {
   metadata: Metadata;
   spec: Spec;
   status?: ExperimentStatus;
+}
+
+/** A status that lacks it gets it from the spec, so this has to be stored before an edit of the budget is applied. */
+export function initialIterationsOf({ spec, status }: Pick<Experiment, 'spec' | 'status'>): number | undefined {
+  return status?.initialIterations ?? (traitsOf(spec.scheduler).needsIterations ? spec.budget.iterations : undefined);
 }

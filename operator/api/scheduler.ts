@@ -77,6 +77,8 @@ export interface SchedulerTraits {
   queueOrder: 'oldest' | 'fewestIterations';
   /** The earliest iteration at which it acts, and the field that sets it, if one alone does. */
   firstDecision?: { iteration: number; field?: string };
+  /** The least `budget.iterations` with which it acts at all, when one more than that iteration is not enough. */
+  leastIterations?: number;
   /** The parameters that an exploit changes, when they are not the default. */
   mutate?: string[];
   /** It runs one trial on the schedule that this experiment found, in place of a search. */
@@ -92,14 +94,14 @@ const NO_SCHEDULER: SchedulerTraits = {
   queueOrder: 'oldest',
 };
 
-function populationTraits(options: z.output<z.ZodObject<typeof population>>): Partial<SchedulerTraits> {
+function populationTraits(options: { interval: number; burnIn?: number; mutate?: string[] }): Partial<SchedulerTraits> {
   return {
     ranksTrials: true,
     population: true,
     needsCheckpoints: true,
     defaultParallel: 'all',
     queueOrder: 'fewestIterations',
-    firstDecision: { iteration: Math.max(options.interval, options.burnIn) },
+    firstDecision: { iteration: Math.max(options.interval, options.burnIn ?? 0) },
     mutate: options.mutate,
   };
 }
@@ -152,7 +154,12 @@ const DECLARATIONS = {
     'Brackets of synchronous successive halving. It needs `budget.iterations`.',
     hyperband,
     {},
-    (options) => ({ ...earlyStoppingTraits(options), needsIterations: true, needsCheckpoints: true }),
+    (options) => ({
+      ...earlyStoppingTraits(options),
+      needsIterations: true,
+      needsCheckpoints: true,
+      leastIterations: options.minIterations * options.reductionFactor,
+    }),
   ),
   median: declare('Stops a trial that is worse than the median of the others.', median, {}, earlyStoppingTraits),
 };

@@ -72,6 +72,7 @@ describe('validateSpec', () => {
     ['InitialCutShort', 'runs 1 of the 2', { search: { initial: [{}, {}] }, budget: { trials: 1 } }],
     ['SchedulerIdle', 'first exploit', { scheduler: { pbt: { interval: 9 } } }],
     ['SchedulerIdle', 'no trial is stopped', { scheduler: { asha: { minIterations: 9 } } }],
+    ['SchedulerIdle', 'at least 12', { scheduler: { hyperband: { minIterations: 4 } } }],
     ['IdleSlots', 'budget.parallel (1)', { workers: { trialsPerPod: 2 } }],
     [
       'RepeatedChoice',

@@ -1,4 +1,5 @@
 import type { Settings } from '../../trial-runner/protocol/orders.ts';
+import { initialIterationsOf } from '../api/experiment.ts';
 import { LIMITS } from '../api/limits.ts';
 import { shortHash } from '../api/names.ts';
 import { type SchedulerTraits, traitsOf } from '../api/scheduler.ts';
@@ -13,7 +14,7 @@ export interface Generation {
   readonly spec: Spec;
   readonly settings: Settings;
   /** A hash of `template` and `workers`. A worker with another one gets no new work. */
-  readonly revision: string;
+  readonly templateHash: string;
   /** How many trials the budget allows. */
   readonly planned: number;
   readonly parallel: number;
@@ -57,7 +58,7 @@ export class Config {
     this.search = status?.search ?? { algorithm: pickAlgorithm(spec), seed: spec.search.seed ?? freshSeed };
     this.traits = traitsOf(spec.scheduler);
     this.replayed = replayedOf(this.traits, sources);
-    if (this.traits.needsIterations) this.initialIterations = status?.initialIterations ?? spec.budget.iterations;
+    this.initialIterations = initialIterationsOf(experiment);
     this.#current = this.#derive(spec, metadata.generation ?? 1);
   }
 
@@ -86,7 +87,7 @@ export class Config {
       generation,
       spec,
       settings: runnerSettings(spec, { experiment: this.identity, root: this.root, durable: this.durable }),
-      revision: shortHash(JSON.stringify([spec.template, spec.workers]), 10),
+      templateHash: shortHash(JSON.stringify([spec.template, spec.workers]), 10),
       planned: this.traits.replays ? 1 : (plannedTrials(spec, this.search.algorithm) ?? LIMITS.trials),
       parallel: parallelOf(spec),
     };

@@ -47,9 +47,9 @@ export class Engine {
     const { config, trials, writes, pool, lifeCycle, failures, pruning, status } = this.#parts;
     // From here on, each change of a trial is written.
     trials.addIndex(writes);
-    writes.countCreated();
+    writes.advanceCreated();
     for (const number of this.#halfStored.splice(0)) trials.update(number, withSpecAttempt);
-    if (this.#retryFailed) for (const number of failures.trials) trials.update(number, retried);
+    if (this.#retryFailed) for (const number of failures.numbers) trials.update(number, retried);
     pool.adopt(workers, now);
     if (lifeCycle.stage.name === 'finished') pruning.assumePruned();
     if (status.stored && status.stored.observedGeneration !== config.current.generation) this.#resumeAfterEdit();
@@ -89,7 +89,7 @@ export class Engine {
 
   decide(now: number): Command[] {
     const { trials, writes, lifeCycle, status, outbox } = this.#parts;
-    writes.countCreated();
+    writes.advanceCreated();
     // A later step can give an earlier one more to do, as when a released worker makes room for a trial.
     const progress = (): string => `${trials.revision} ${outbox.size} ${lifeCycle.stage.name}`;
     for (let before = ''; before !== progress(); ) {
@@ -110,13 +110,13 @@ export class Engine {
 
     // 1. Restart the trials whose workers are gone, and see whether the experiment is over.
     if (informed && lifeCycle.stage.name !== 'finished') this.#restartLostAttempts(now);
-    const result = informed && lifeCycle.stage.name === 'active' && reasonToFinish(parts, now);
-    if (result) lifeCycle.startFinishing(result);
+    const finalState = informed && lifeCycle.stage.name === 'active' && reasonToFinish(parts, now);
+    if (finalState) lifeCycle.startFinishing(finalState);
     if (informed && lifeCycle.stage.name === 'active') this.#resumeTrials();
 
     // 2. Decide which trials continue, pause, stop or are replaced.
     if (lifeCycle.isTraining) {
-      if (resumable.trials.size === 0 && !preparation.needsSchedule) scheduling.advance(now);
+      if (resumable.numbers.size === 0 && !preparation.needsSchedule) scheduling.advance(now);
       pauseExcess(parts);
       if (!scheduling.isDeciding) pauseWaiting(parts, now);
     } else if (lifeCycle.stage.name === 'active') {
@@ -154,7 +154,7 @@ export class Engine {
 
   #resumeTrials(): void {
     const { trials, writes, resumable } = this.#parts;
-    for (const number of resumable.trials.values().take(writes.room).toArray()) {
+    for (const number of resumable.numbers.values().take(writes.room).toArray()) {
       trials.update(number, (trial) => withPhase(trial, 'Paused', { reason: 'BudgetRaised' }));
     }
   }

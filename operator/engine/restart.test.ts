@@ -87,3 +87,14 @@ test('retryFailed gives failed trials a new attempt and their retries, and one w
   ]);
   expect(leader.status.reason).toBeUndefined();
 });
+
+test.each([
+  ['failed', failed(1), 'Trials that trained to their end: 0. Trials that failed: 1.'],
+  ['ended worse', succeeded(1, { value: 1 }), 'Trials that trained to their end: 1. Trials that failed: 0.'],
+  ['ended better', succeeded(1, { value: 9 }), undefined],
+])('a best trial that was stopped early gets a warning: the promoted trial has %s', (_, promoted, counts) => {
+  const trials = [trialOf(0, { phase: 'Stopped', reason: 'Outperformed', value: 5 }), promoted];
+  const { status } = leaderOver({ scheduler: { asha: {} }, budget: { trials: 2, iterations: 9 } }, trials);
+  const message = `The best value is from e-0, which the scheduler stopped at iteration 1. ${counts}`;
+  expect([status.phase, status.warnings]).toEqual(['Succeeded', counts && [{ reason: 'BestStoppedEarly', message }]]);
+});

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { inspect } from '../../trial-runner/runner/manifest.ts';
-import type { Experiment } from '../api/experiment.ts';
+import { type Experiment, initialIterationsOf } from '../api/experiment.ts';
 import { GROUP } from '../api/names.ts';
 import { changesOnlyTtl } from '../api/rules/change.ts';
 import { traitsOf } from '../api/scheduler.ts';
@@ -70,8 +70,8 @@ function resumed(dir: string, stored: Experiment, { metadata: { name }, spec }: 
     ...stored,
     metadata: { ...metadata, generation },
     spec,
-    // The time since the last write was not spent running.
-    status: status && { ...status, elapsedAt: undefined },
+    // The time since the last write was not spent running, so `elapsedAt` goes.
+    status: status && { ...status, elapsedAt: undefined, initialIterations: initialIterationsOf(stored) },
   };
 }
 

@@ -13,7 +13,7 @@ test('a trial whose best value is below the median stops, and says its rank and 
     kind: 'stop',
     reason: 'Outperformed',
     message:
-      "At iteration 2, its best score of 3 ranked 3 of 4 beside the other trials' running averages. The cut-off was their median, 4.",
+      "At iteration 2, its best score of 3 ranked 3 of 4, compared with the other trials' running averages. The cut-off was their median, 4.",
   });
 });
 

@@ -29,8 +29,8 @@ export function median(options: OptionsOf<'median'>, { objectives: [objective] }
       const rank = others + 1 - all.countBelow(best) + (own !== undefined && own < best ? 1 : 0);
       const [value, limit] = formatPair(sign * best, sign * cutoff);
       return outperformed(
-        `At iteration ${iteration}, its best ${objective?.metric} of ${value} ranked ${rank} of ${others + 1} ` +
-          `beside the other trials' running averages. The cut-off was their median, ${limit}.`,
+        `At iteration ${iteration}, its best ${objective?.metric} of ${value} ranked ${rank} of ${others + 1}, ` +
+          `compared with the other trials' running averages. The cut-off was their median, ${limit}.`,
       );
     },
   };

@@ -37,7 +37,8 @@ export function mutatedNames({ mutate }: Options, parameters: Parameter[]): stri
   return mutate ?? parameters.filter((parameter) => parameter.float).map((parameter) => parameter.name);
 }
 
-function canDonate({ spec, status }: TrialView, mark: Mark, { iterations = Infinity }: ExperimentView): boolean {
+/** Whether a child can start from the member's checkpoint at that mark. */
+export function canDonate({ spec, status }: TrialView, mark: Mark, { iterations = Infinity }: ExperimentView): boolean {
   return (
     mark.value !== undefined &&
     // A child that started where its donor finished would train past the budget, or past the stop rule.

@@ -80,9 +80,9 @@ export class RunningAverages {
   update(before: Curve | undefined, after: Curve | undefined): void {
     if (before?.curve === after?.curve && before?.iteration === after?.iteration) return;
     const old = before ? spansOf(before, this.#sign) : [];
-    const now = after ? spansOf(after, this.#sign) : [];
-    for (const [i, span] of old.entries()) if (!isSameSpan(span, now[i])) this.#change(span, 'delete');
-    for (const [i, span] of now.entries()) if (!isSameSpan(span, old[i])) this.#change(span, 'add');
+    const next = after ? spansOf(after, this.#sign) : [];
+    for (const [i, span] of old.entries()) if (!isSameSpan(span, next[i])) this.#change(span, 'delete');
+    for (const [i, span] of next.entries()) if (!isSameSpan(span, old[i])) this.#change(span, 'add');
   }
 
   #change({ from, to, average }: Span, change: 'add' | 'delete'): void {

@@ -9,7 +9,7 @@ export const checkScheduler: Rule = (spec, findings) => {
   findings.exactlyOne('scheduler', scheduler, SCHEDULER_KINDS);
   const kind = schedulerKind(scheduler);
   const field = `scheduler.${kind}`;
-  const { ranksTrials, population, needsIterations, firstDecision, mutate } = traitsOf(scheduler);
+  const { ranksTrials, population, needsIterations, firstDecision, leastIterations = 0, mutate } = traitsOf(scheduler);
   if (ranksTrials && objectives.length === 0) findings.refuse('objectives', `is required, since ${field} ranks trials`);
   if (population && budget.trials === undefined)
     findings.refuse('budget.trials', `is required, since it is the population of ${kind}`);
@@ -21,6 +21,9 @@ export const checkScheduler: Rule = (spec, findings) => {
       ? `the first exploit would not come before ${limit}`
       : `is not below ${limit}, so no trial is stopped early`;
     findings.warn('SchedulerIdle', firstDecision.field ? `${field}.${firstDecision.field}` : field, problem);
+  } else if (leastIterations > (budget.iterations ?? Infinity)) {
+    const problem = `needs a budget.iterations of at least ${leastIterations}, so with ${budget.iterations} no trial is stopped early`;
+    findings.warn('SchedulerIdle', field, problem);
   }
   if (population) checkMutate(spec, field, mutate, findings);
 };

@@ -31,7 +31,7 @@ export function blockedStatus(experiment: Experiment, cause: Cause, now: Date): 
   };
 }
 
-/** When this same spec was first refused, if it was. Release 0.1 stored that time only in the condition. */
+/** When this same spec was first refused, if it was. The first release stored that time only in the condition. */
 function failedAt(experiment: Experiment): string | undefined {
   const { metadata, status } = experiment;
   if (status?.phase !== 'Failed') return undefined;

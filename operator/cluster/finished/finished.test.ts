@@ -69,6 +69,13 @@ describe('a new leader', () => {
     expectSameResult(server, status);
   });
 
+  test('stores the budget that the brackets follow from, before it can be raised', async () => {
+    const { server, status } = await finished('Succeeded', { lastRelease: true });
+    server.state.experiment.spec = { ...spec, scheduler: { hyperband: {} }, budget: { trials: 3, iterations: 9 } };
+    await newLeader(server);
+    expect([status.initialIterations, server.state.experiment.status.initialIterations]).toEqual([undefined, 9]);
+  });
+
   test("deletes a finished experiment's leftover pods, also those that appear later", async () => {
     const { server } = await finished('Succeeded');
     server.state.pods = [podIn(exited(0), exited(0))];

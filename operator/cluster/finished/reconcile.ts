@@ -1,4 +1,4 @@
-import type { Experiment, ExperimentStatus, Summary } from '../../api/experiment.ts';
+import { type Experiment, type ExperimentStatus, initialIterationsOf, type Summary } from '../../api/experiment.ts';
 import { specSchema } from '../../api/spec.ts';
 import type { RequestContext } from '../context.ts';
 import { StatusStore } from '../driver/status-store.ts';
@@ -18,6 +18,7 @@ export async function updateFinishedStatus(
     ...experiment.status,
     observedGeneration,
     conditions: (experiment.status.conditions ?? []).map((condition) => ({ ...condition, observedGeneration })),
+    initialIterations: initialIterationsOf(experiment),
     specHash: specHashOf(experiment),
     summary: experiment.status.summary ?? (await readSummary(context, experiment)),
   };
@@ -25,7 +26,7 @@ export async function updateFinishedStatus(
   return { ...experiment, status };
 }
 
-/** Release 0.1 stored no summary, so the Trials of an experiment that it finished are read once. */
+/** The first release stored no summary, so the Trials of an experiment that it finished are read once. */
 async function readSummary({ api, owner }: RequestContext, experiment: Experiment): Promise<Summary | undefined> {
   const spec = specSchema.safeParse(experiment.spec).data;
   if (!spec) return undefined;

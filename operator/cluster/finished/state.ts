@@ -29,7 +29,7 @@ export function isFinished(experiment: Experiment): experiment is FinishedExperi
 /** Whether the spec differs from the one that the status describes in nothing but `ttlSecondsAfterFinished`. */
 export function onlyTtlChanged(experiment: Experiment, status: ExperimentStatus): boolean {
   if (status.specHash !== undefined) return status.specHash === specHashOf(experiment);
-  // Release 0.1 stored no hash and had no TTL, so a single edit since then is the one that added the TTL. A Succeeded
+  // The first release stored no hash and had no TTL, so a single edit since then is the one that added the TTL. A Succeeded
   // experiment can be left to the engine, which resumes it only if that edit also gave it more to do.
   const addedTtl = experiment.spec.ttlSecondsAfterFinished !== undefined;
   return status.phase === 'Failed' && addedTtl && experiment.metadata.generation === status.observedGeneration + 1;

@@ -2,7 +2,7 @@ import type { Cause } from '../../../reasons/table.ts';
 import type { Config } from '../config.ts';
 import type { Diagnostics } from '../life-cycle/diagnostics.ts';
 import type { FailureCount } from '../life-cycle/failures.ts';
-import type { LifeCycle, Result } from '../life-cycle/life-cycle.ts';
+import type { FinalState, LifeCycle } from '../life-cycle/life-cycle.ts';
 import type { Outbox } from '../outbox.ts';
 import type { ModelExport } from '../tasks/model-export.ts';
 import type { Pruning } from '../tasks/pruning.ts';
@@ -11,7 +11,7 @@ import { withinPolicy } from '../trials/checkpoints.ts';
 import type { Leaderboard } from '../trials/leaderboard.ts';
 import type { ResumableTrials } from '../trials/resumable.ts';
 import type { TrialTable } from '../trials/table.ts';
-import { stopped } from '../trials/transitions.ts';
+import { endedEarly, reasonOf } from '../trials/transitions.ts';
 import type { TrialWrites } from '../trials/writes.ts';
 import type { WorkerPool } from '../workers/pool.ts';
 import type { NewTrials } from './new-trials.ts';
@@ -26,10 +26,10 @@ interface EndFacts {
   newTrials: NewTrials;
 }
 
-const succeeded = (cause: Cause<'experimentSucceeded'>): Result => ({ phase: 'Succeeded', cause });
+const succeeded = (cause: Cause<'experimentSucceeded'>): FinalState => ({ phase: 'Succeeded', cause });
 
 /** Why the experiment should finish now, if it should. */
-export function reasonToFinish(facts: EndFacts, now: number): Result | undefined {
+export function reasonToFinish(facts: EndFacts, now: number): FinalState | undefined {
   const { config, trials, leaderboard, failures, lifeCycle, resumable, newTrials } = facts;
   if (leaderboard.goalReached) return succeeded({ reason: 'GoalReached', message: 'A trial reached the goal.' });
   const cause = failures.fatalCause;
@@ -39,7 +39,7 @@ export function reasonToFinish(facts: EndFacts, now: number): Result | undefined
       reason: 'DurationReached',
       message: `The experiment ran for its ${config.spec.budget.duration}.`,
     });
-  const remaining = trials.unfinished.size + resumable.trials.size + newTrials.requested;
+  const remaining = trials.unfinished.size + resumable.numbers.size + newTrials.requested;
   if (remaining > 0 || !newTrials.allCreated) return undefined;
   return succeeded({ reason: 'TrialsFinished', message: 'Every trial has finished.' });
 }
@@ -55,10 +55,10 @@ interface Parts extends Pick<EndFacts, 'config' | 'trials' | 'leaderboard' | 'fa
 }
 
 /** Stops the remaining trials, exports the model and prunes the volume. Only then is the final phase shown. */
-export function finalize(parts: Parts, result: Result, now: number): void {
+export function finalize(parts: Parts, finalState: FinalState, now: number): void {
   const { config, trials, writes, pool, lifeCycle, leaderboard, taskSlot, modelExport, pruning, diagnostics } = parts;
   lifeCycle.stopClock(now);
-  stopTrials(parts, result.cause, now);
+  stopTrials(parts, finalState.cause, now);
   if (trials.unfinished.size > 0 || pool.activePlacements.length > 0) return;
   if (config.traits.population) dropDonorCheckpoints(parts);
   if (!writes.allStored) return;
@@ -66,16 +66,17 @@ export function finalize(parts: Parts, result: Result, now: number): void {
   if (taskSlot.kind === 'prepare' || taskSlot.kind === 'schedule') taskSlot.cancel();
   taskSlot.failIfNotStarted(now);
   if (taskSlot.kind) return;
-  const best = result.phase === 'Succeeded' ? trials.get(leaderboard.best ?? -1) : undefined;
+  const best = finalState.phase === 'Succeeded' ? trials.get(leaderboard.best ?? -1) : undefined;
   const mayStartWorker = !diagnostics.blockingCause;
   if (mayStartWorker && best && modelExport.isNeeded(best)) modelExport.start(best, now);
   else if (mayStartWorker && pruning.isDue(now)) pruning.start(now);
-  else finish(parts, result);
+  else finish(parts, finalState);
 }
 
-function finish(parts: Parts, result: Result): void {
-  const noResult = result.phase === 'Succeeded' ? noResultCause(parts) : undefined;
-  const final: Result = noResult ? { phase: 'Failed', cause: noResult } : result;
+function finish(parts: Parts, finalState: FinalState): void {
+  const noResult = finalState.phase === 'Succeeded' ? noResultCause(parts) : undefined;
+  const final: FinalState = noResult ? { phase: 'Failed', cause: noResult } : finalState;
+  if (final.phase === 'Succeeded') warnIfBestWasStopped(parts);
   parts.lifeCycle.finish(final);
   parts.outbox.event(final.phase === 'Failed' ? 'Warning' : 'Normal', final.cause);
 }
@@ -84,7 +85,7 @@ function stopTrials({ trials, writes, pool }: Parts, { reason }: Cause, now: num
   for (const placement of pool.currentPlacements) placement.requestHalt({ mode: 'stop', reason });
   const unplaced = trials.unfinished.values().filter((number) => !pool.placementOf(number));
   for (const number of unplaced.take(writes.room).toArray())
-    trials.update(number, (trial) => stopped(trial, { reason }, now));
+    trials.update(number, (trial) => endedEarly(trial, { reason }, now));
 }
 
 /** No further child will need them. */
@@ -96,6 +97,18 @@ function dropDonorCheckpoints({ config, trials, pruning }: Parts): void {
     trials.update(trial.spec.number, () => trimmed);
     pruning.onCheckpointsDropped(trial.spec.number);
   }
+}
+
+/** Its value is from a model that is not fully trained, as when every promoted trial has crashed. */
+function warnIfBestWasStopped({ trials, leaderboard, diagnostics }: Parts): void {
+  const best = trials.get(leaderboard.best ?? -1);
+  // Under `scope: best` the user has asked for the peak, wherever it is.
+  if (!best || best.status.peak || reasonOf(best) !== 'Outperformed') return;
+  const { succeeded, failed } = trials.counts;
+  const message =
+    `The best value is from ${best.name}, which the scheduler stopped at iteration ${best.status.iteration}. ` +
+    `Trials that trained to their end: ${succeeded}. Trials that failed: ${failed}.`;
+  diagnostics.warn({ reason: 'BestStoppedEarly', message });
 }
 
 /** An experiment that finishes with no result has failed, whatever ended it. */

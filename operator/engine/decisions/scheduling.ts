@@ -8,7 +8,7 @@ import type { Outbox } from '../outbox.ts';
 import type { Pruning } from '../tasks/pruning.ts';
 import type { TrialQueue } from '../trials/queue.ts';
 import type { TrialTable } from '../trials/table.ts';
-import { exploited, stopped, withStatus } from '../trials/transitions.ts';
+import { endedEarly, exploited, withStatus } from '../trials/transitions.ts';
 import type { TrialWrites } from '../trials/writes.ts';
 import type { WorkerPool } from '../workers/pool.ts';
 import type { NewTrials } from './new-trials.ts';
@@ -124,7 +124,7 @@ export class Scheduling {
         break;
       case 'stop':
         if (placement) placement.requestHalt({ mode: 'stop', reason: decision.reason, message: decision.message });
-        else trials.update(number, (trial) => stopped(trial, decision, now));
+        else trials.update(number, (trial) => endedEarly(trial, decision, now));
         break;
       case 'exploit':
         this.#exploit(number, decision, decision.parameters);

@@ -6,8 +6,8 @@ import type { Config } from '../config.ts';
 import type { Outbox } from '../outbox.ts';
 import type { TrialIndex, TrialTable } from '../trials/table.ts';
 import {
+  endedEarly,
   finished,
-  stopped,
   withNextAttempt,
   withoutLatestValue,
   withPhase,
@@ -85,7 +85,7 @@ export class FailurePolicy implements TrialIndex {
     if (backoff) backoff.stallCause = undefined;
     if (kind === 'Completed') trials.update(number, (trial) => finished(trial, 'Succeeded', why, now));
     else if (kind === 'Paused') trials.update(number, (trial) => withPhase(trial, 'Paused', why));
-    else if (kind === 'Stopped') trials.update(number, (trial) => stopped(trial, why, now));
+    else if (kind === 'Stopped') trials.update(number, (trial) => endedEarly(trial, why, now));
     else if (kind === 'Diverged') {
       const diverged = { reason: 'Diverged', message } as const;
       trials.update(number, withoutLatestValue);

@@ -32,7 +32,7 @@ export class FailureCount implements TrialIndex {
   }
 
   /** The numbers of the failed trials, the diverged included. */
-  get trials(): number[] {
+  get numbers(): number[] {
     return [...this.#failed.keys(), ...this.#diverged.keys()];
   }
 

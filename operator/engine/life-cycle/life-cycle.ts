@@ -3,13 +3,13 @@ import { durationSeconds } from '../../api/duration.ts';
 import type { ExperimentStatus } from '../../api/experiment.ts';
 import type { Config } from '../config.ts';
 
-export interface Result {
+export interface FinalState {
   phase: 'Succeeded' | 'Failed';
   cause: Cause;
 }
 
 /** While an experiment is `finishing`, its trials are stopped, its model is exported and its volume is pruned. */
-export type Stage = { name: 'active' } | ({ name: 'finishing' | 'finished' } & Result);
+export type Stage = { name: 'active' } | ({ name: 'finishing' | 'finished' } & FinalState);
 
 function storedStage(status: ExperimentStatus | undefined): Stage {
   if (!status?.search || (status.phase !== 'Succeeded' && status.phase !== 'Failed')) return { name: 'active' };
@@ -76,17 +76,17 @@ export class LifeCycle {
     this.#clock = { seconds: this.elapsedSeconds(now) };
   }
 
-  /** The first result stands. */
-  startFinishing(result: Result): void {
-    if (this.#stage.name === 'active') this.#stage = { name: 'finishing', ...result };
+  /** Only the first call counts. */
+  startFinishing(finalState: FinalState): void {
+    if (this.#stage.name === 'active') this.#stage = { name: 'finishing', ...finalState };
   }
 
   fail(cause: Cause<'experimentFailed'>): void {
     this.startFinishing({ phase: 'Failed', cause });
   }
 
-  finish(result: Result): void {
-    this.#stage = { name: 'finished', phase: result.phase, cause: result.cause };
+  finish(finalState: FinalState): void {
+    this.#stage = { name: 'finished', phase: finalState.phase, cause: finalState.cause };
   }
 
   resume(): void {

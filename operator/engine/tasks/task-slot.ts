@@ -103,9 +103,9 @@ export class TaskSlot {
   }
 
   #existingWorker(role: TaskRequest['role']): Worker | undefined {
-    const { revision } = this.#config.current;
+    const { templateHash } = this.#config.current;
     const suits = ({ plan, activePlacements }: Worker): boolean =>
-      plan.role !== 'helper' && plan.revision === revision && activePlacements.length === 0;
+      plan.role !== 'helper' && plan.revision === templateHash && activePlacements.length === 0;
     const workers = this.#pool.workers.filter((worker) => !worker.isLeaving && (role === 'helper' || suits(worker)));
     return (
       workers.find(({ link }) => link === 'connected') ??

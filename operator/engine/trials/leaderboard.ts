@@ -27,10 +27,10 @@ export class Leaderboard implements TrialIndex {
   }
 
   update(before: TrialView | undefined, after: TrialView | undefined): void {
-    const [old, now] = [this.#entryOf(before), this.#entryOf(after)];
-    if (old?.score !== now?.score) {
+    const [old, next] = [this.#entryOf(before), this.#entryOf(after)];
+    if (old?.score !== next?.score) {
       if (old) this.#ranking.delete(old);
-      if (now) this.#ranking.add(now);
+      if (next) this.#ranking.add(next);
     }
     const value = after?.status.value;
     if (value !== undefined && this.#goal !== undefined) this.#goalReached ||= this.#sign * (value - this.#goal) >= 0;

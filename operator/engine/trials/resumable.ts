@@ -25,14 +25,14 @@ export class ResumableTrials implements TrialIndex {
     this.#limits = limits;
   }
 
-  get trials(): ReadonlySet<number> {
+  get numbers(): ReadonlySet<number> {
     return this.#resumable;
   }
 
   setLimits(limits: Limits): void {
     this.#limits = limits;
     for (const limit of ['iterations', 'trialSeconds'] as const) {
-      for (const trial of this.#used[limit].keys()) this.#compare(trial, limit);
+      for (const trial of this.#used[limit].keys()) this.#applyLimit(trial, limit);
     }
   }
 
@@ -47,15 +47,16 @@ export class ResumableTrials implements TrialIndex {
     else if (reason === 'IterationsReached' && status.checkpoints) {
       this.#used.iterations.set(spec.number, status.iteration);
       // The budget may have been raised while the outcome was on its way.
-      this.#compare(spec.number, 'iterations');
+      this.#applyLimit(spec.number, 'iterations');
     } else if (reason === 'TrialDuration' && status.checkpoints) {
+      // Less than a second more is not worth a restart.
       this.#used.trialSeconds.set(spec.number, (status.seconds ?? 0) + 1);
-      // The runner may know of time that a lost attempt never reported, so an outcome that has just come is believed.
-      if (!before) this.#compare(spec.number, 'trialSeconds');
+      // `seconds` can lack the time of a lost attempt. So a trial that has just used up its time is not resumed at once.
+      if (!before) this.#applyLimit(spec.number, 'trialSeconds');
     }
   }
 
-  #compare(trial: number, limit: keyof Limits): void {
+  #applyLimit(trial: number, limit: keyof Limits): void {
     if ((this.#used[limit].get(trial) as number) < (this.#limits[limit] ?? Infinity)) this.#resumable.add(trial);
     else this.#resumable.delete(trial);
   }

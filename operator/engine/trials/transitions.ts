@@ -40,8 +40,8 @@ export function finished(
   return withStatus(trial, { phase, reason: why.reason, message, completionTime: new Date(now).toISOString() });
 }
 
-/** Ends a trial early. One that diverged and found no donor has failed, but has not crashed. */
-export function stopped(trial: TrialView, why: Explanation, now: number): TrialView {
+/** The trial is `Stopped`, or `Failed` if it had diverged and found no donor. */
+export function endedEarly(trial: TrialView, why: Explanation, now: number): TrialView {
   if (!isDiverged(trial.status)) return finished(trial, 'Stopped', why, now);
   return finished(trial, 'Failed', { reason: 'Diverged', message: trial.status.message }, now);
 }

@@ -9,7 +9,7 @@ const DEFAULT_PROGRESS_MS = 5000;
 /** A step that may change thousands of trials stops at this many waiting writes, and continues as they are stored. */
 const BATCH = 256;
 
-/** What matters of one write of a Trial. */
+/** The fields of a stored Trial that decisions depend on. */
 export interface Written extends Pick<TrialStatus, 'checkpoints'>, Pick<TrialSpec, 'restore'> {
   /** The table's revision at the time. */
   revision: number;
@@ -118,7 +118,7 @@ export class TrialWrites implements TrialIndex {
     return write;
   }
 
-  countCreated(): void {
+  advanceCreated(): void {
     const exists = (number: number): boolean => !this.#unstored.has(number) || !!this.#unstored.get(number)?.stored;
     while (this.#trials.isTaken(this.#created) && exists(this.#created)) this.#created++;
   }

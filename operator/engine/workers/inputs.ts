@@ -69,7 +69,8 @@ function onWorkerState(
     }
   }
   if (imageID === undefined) return;
-  for (const number of worker.setImage(imageID)) trials.update(number, (trial) => withStatus(trial, { imageID }));
+  worker.setImage(imageID);
+  for (const number of worker.takeTrialsBeforeImage()) trials.update(number, (trial) => withStatus(trial, { imageID }));
 }
 
 function onWorkerEnded(

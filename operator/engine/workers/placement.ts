@@ -19,7 +19,7 @@ export class Placement {
   #canSave = false;
   #halt?: Halt;
   #waitingSince?: number;
-  #endedAt?: number;
+  #endRevision?: number;
   /** What the runner has been told on the current connection. */
   #sent: { assignment: boolean; decided: number; halt?: Halt['mode'] } = { assignment: false, decided: 0 };
 
@@ -43,12 +43,12 @@ export class Placement {
   }
 
   /** The trial table's revision when it ended. The runner may forget the attempt once that is stored. */
-  get endedAt(): number | undefined {
-    return this.#endedAt;
+  get endRevision(): number | undefined {
+    return this.#endRevision;
   }
 
   isOutdated(report: Report): boolean {
-    return this.#endedAt !== undefined || report.sequence <= this.#sequence;
+    return this.#endRevision !== undefined || report.sequence <= this.#sequence;
   }
 
   onReport(report: Report): void {
@@ -76,7 +76,7 @@ export class Placement {
   }
 
   end(revision: number): void {
-    this.#endedAt = revision;
+    this.#endRevision = revision;
   }
 
   /** Sends what the runner has not been told of the trial's current attempt. */

@@ -79,7 +79,7 @@ export class WorkerPool implements TrialIndex {
     return (
       plan.role === 'trials' &&
       !plan.single &&
-      plan.revision === this.#config.current.revision &&
+      plan.revision === this.#config.current.templateHash &&
       reachable &&
       !isLeaving
     );
@@ -91,7 +91,7 @@ export class WorkerPool implements TrialIndex {
     if (placement && !needsWorker(after, placement.attempt)) this.#current.delete(placement.trial);
   }
 
-  /** The placement becomes current only if the trial is at that attempt, and has no other. */
+  /** Records that the worker has the attempt. It becomes current only if the trial is at that attempt, and has no other. */
   place(worker: Worker, trial: number, attempt: number): Placement {
     // An attempt only starts once its Trial is stored, so a Trial that a new leader did not find was deleted.
     if (!this.#trials.isTaken(trial)) this.#trials.delete(trial);
@@ -125,7 +125,7 @@ export class WorkerPool implements TrialIndex {
     const { identity, current } = this.#config;
     const name = childName(identity.name, `${suffix}-${shortHash(identity.uid, 5)}`);
     const attempts = assignments.map(({ trial, attempt }) => ({ trial, attempt }));
-    const plan = { ...kind, revision: current.revision, attempts };
+    const plan = { ...kind, revision: current.templateHash, attempts };
     const worker = new Worker(this.#outbox, name, plan, 'starting', now);
     this.#workers.set(name, worker);
     for (const { trial, attempt } of attempts) this.place(worker, trial, attempt);

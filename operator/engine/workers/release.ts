@@ -33,7 +33,7 @@ function isNeeded({ config, pool, lifeCycle, taskSlot }: Parts, worker: Worker, 
   if (worker.link === 'unknown') return true;
   if (worker.link === 'starting') {
     // One that has not started is replaced as soon as its template is edited.
-    if (worker.plan.revision !== config.current.revision) return false;
+    if (worker.plan.revision !== config.current.templateHash) return false;
     if (hasTask) return !config.spec.suspend || lifeCycle.stage.name !== 'active';
     return lifeCycle.isTraining && worker.activePlacements.some((placement) => pool.isCurrent(placement));
   }

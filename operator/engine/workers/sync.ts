@@ -18,18 +18,19 @@ interface Parts {
 /** Sends each connected worker what it has not been told on this connection. `storedCreated` is the stored `status.created`. */
 export function syncWorkers(parts: Parts, storedCreated: number): void {
   const { config, pool, trials, writes } = parts;
-  // A new leader has to know that an attempt is over before its runner forgets it. It knows a deleted trial from
-  // `status.created`, but that stops at a gap in the numbers, which may only close once this slot is free.
-  const isEndStored = (trial: number, endedAt: number): boolean =>
-    trials.has(trial) ? writes.isStoredUpTo(trial, endedAt) : storedCreated >= Math.min(trial + 1, writes.created);
+  // A runner may forget an attempt only when a new leader would know that it is over. For a deleted trial, that is when
+  // the stored `status.created` is past its number. If an earlier trial has not been created yet, `created` cannot get
+  // there, and that trial may need this slot. Then it is enough that `created` is stored as far as it has come.
+  const isEndStored = (trial: number, endRevision: number): boolean =>
+    trials.has(trial) ? writes.isStoredUpTo(trial, endRevision) : storedCreated >= Math.min(trial + 1, writes.created);
 
   for (const worker of pool.workers) {
     const connected = worker.link === 'connected';
     if (connected) worker.syncSettings(config.current.settings);
     for (const placement of worker.placements) {
-      if (placement.endedAt === undefined) {
+      if (placement.endRevision === undefined) {
         if (connected) syncAttempt(parts, worker, placement);
-      } else if (isEndStored(placement.trial, placement.endedAt)) worker.acknowledge(placement);
+      } else if (isEndStored(placement.trial, placement.endRevision)) worker.acknowledge(placement);
     }
   }
 }

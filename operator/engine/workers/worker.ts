@@ -82,7 +82,7 @@ export class Worker {
 
   /** Those that take a slot. */
   get activePlacements(): Placement[] {
-    return this.placements.filter(({ endedAt }) => endedAt === undefined);
+    return this.placements.filter(({ endRevision }) => endRevision === undefined);
   }
 
   placementOf(id: { trial: number; attempt: number }): Placement | undefined {
@@ -140,9 +140,11 @@ export class Worker {
     if (!this.#imageID && this.#trialsBeforeImage.size < MAX_TRIALS_BEFORE_IMAGE) this.#trialsBeforeImage.add(trial);
   }
 
-  /** Returns the trials that have run this image without knowing it. */
-  setImage(imageID: string): number[] {
+  setImage(imageID: string): void {
     this.#imageID ??= imageID;
+  }
+
+  takeTrialsBeforeImage(): number[] {
     const trials = [...this.#trialsBeforeImage];
     this.#trialsBeforeImage.clear();
     return trials;
