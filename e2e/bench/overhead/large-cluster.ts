@@ -19,7 +19,7 @@ import type { Workload } from './workload.ts';
 const NAME = 'large';
 /** This many trials really run, and the rest of a history is copied from them. */
 const ORIGINALS = 40;
-/** About three `median` trials finish each second: light work for two cores, unless each one scans all the others. */
+/** About four `median` trials finish each second: light work for two cores, unless each one scans all the others. */
 const NEIGHBOUR_STEP_SECONDS = 0.15;
 
 /** The operator that runs afterwards is a new process, which knows only what is stored. */
