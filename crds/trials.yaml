@@ -3,6 +3,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: trials.tunelet.dev
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: tunelet.dev
   scope: Namespaced
@@ -99,6 +102,12 @@ spec:
                     iteration:
                       type: integer
                       description: The iteration of that checkpoint.
+                    part:
+                      description: Which result of that iteration it was saved at, counted from 0.
+                      type: integer
+                    decisionPoint:
+                      description: The decision point at which the donor was ranked, if it was earlier.
+                      type: integer
                     donorNumber:
                       type: integer
                       description: The donor's number.
@@ -212,6 +221,8 @@ spec:
                       type: integer
                     iteration:
                       type: integer
+                    part:
+                      type: integer
                     parameters:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -227,11 +238,20 @@ spec:
                         type: integer
                       value:
                         type: number
+                      scoredAt:
+                        type: number
+                      at:
+                        type: object
+                        properties:
+                          iteration:
+                            type: integer
+                          part:
+                            type: integer
                 judged:
                   description: The latest decision point that the scheduler has let this trial pass.
                   type: integer
                 checkpoints:
-                  description: The checkpoints that are kept, oldest first.
+                  description: The checkpoints that are kept, oldest first, each with what it scored.
                   type: array
                   items:
                     type: object
@@ -240,14 +260,48 @@ spec:
                         type: integer
                       iteration:
                         type: integer
+                      part:
+                        type: integer
                       value:
                         type: number
+                interrupted:
+                  description: Its command has not run to its own end.
+                  type: boolean
+                trainedOn:
+                  description: How far its command trained after it last reported the first objective.
+                  type: string
+                reachedGoal:
+                  description: "Under `onGoal: Finish`: it has reached the goal, and trains on."
+                  type: boolean
                 exportable:
                   description: Whether the trainable can export a model.
                   type: boolean
                 failures:
-                  description: The crashes that have counted against `budget.retries`.
+                  description: All its crashes, since it first started or was last `Retried`.
                   type: integer
+                crashes:
+                  description: What counts against `budget.retries`.
+                  type: object
+                  properties:
+                    inARow:
+                      type: integer
+                      description: The crashes with no new checkpoint between them.
+                    iteration:
+                      type: integer
+                      description: A checkpoint counts as new if it is past this iteration.
+                    refills:
+                      description: How often a new checkpoint has given the retries back.
+                      type: integer
+                failedWith:
+                  description: At its latest crash or failure. A failed trial runs again when one of these changes.
+                  type: object
+                  properties:
+                    template:
+                      type: string
+                      description: A hash of the `template` and `workers` that it ran with.
+                    requests:
+                      type: integer
+                      description: How often a retry had been requested, as by `retryFailed`.
                 seconds:
                   description: The time in a slot, over all attempts.
                   type: number

@@ -9,9 +9,15 @@ const SECTIONS: Record<ReasonClass, [title: string, introduction: string]> = {
     'An experiment that succeeded',
     'After an edit of `budget`, `template` or `workers`, a finished experiment resumes if there is more to do.',
   ],
-  experimentFailed: ['An experiment that failed', 'The same edits let a failed experiment try again.'],
+  experimentFailed: [
+    'An experiment that failed',
+    'The same edits, and `tunelet retry`, let a failed experiment try again.',
+  ],
   disruption: ['Disruptions', 'The trial starts again from its checkpoint, and uses no retry.'],
-  crash: ['Crashes', 'Each crash uses one of `budget.retries`. When none is left, the trial fails.'],
+  crash: [
+    'Crashes',
+    'Each crash uses one of `budget.retries`, and a checkpoint at a later iteration gives them back. When none is left, the trial fails.',
+  ],
   volume: [
     'Volume problems',
     'The experiment is `Stalled`, and no retry is used. The trial tries again after 15 s, and then waits twice as long each time, up to 30 minutes.',
@@ -27,7 +33,7 @@ const SECTIONS: Record<ReasonClass, [title: string, introduction: string]> = {
   pending: ['A pending trial', 'It may also show why its last attempt ended, or why its pod cannot start.'],
   warning: [
     'Warnings',
-    'These stop nothing. Each is an Event, and the first of each reason stays in `status.warnings` until the spec is edited.',
+    'These stop nothing. Each is an Event, and the first of each reason stays in `status.warnings`. An edit removes only those that are [checked again](failure-modes.md#warnings-after-an-edit).',
   ],
   specWarning: ['Warnings about the spec', 'These name their field, and `tunelet validate` gives them too.'],
   event: ['Other Events', '`tunelet run` prints the messages of Events and warnings.'],

@@ -12,18 +12,44 @@ export const REASONS = {
       'Create it in this namespace, or submit without it',
     ],
     SourceNotReady: ['The experiment to replay is still running', 'Wait, or suspend it'],
-    InsufficientCapacity: ['No node is large enough for one pod', 'Request less, or set `workers.autoscaler`'],
+    FolderInUse: ["Another live experiment writes to this experiment's folder", 'Delete one of the two'],
+    CannotRestore: [
+      'The experiment is to continue from a folder, but the folder or its Trials are missing, or do not fit the spec',
+      'Do as the message says',
+    ],
+    LongSilence: [
+      'A start-up, step, save, load, `prepare` or export seems to hang',
+      'Set `budget.stepTimeout`, which also applies to running trials. See [Hangs](hangs.md)',
+    ],
+    InitContainerWaiting: [
+      'After 30 s, an init container of the template has not ended, or a native sidecar has not passed its startup probe',
+      'Wait, or see its log and fix the template',
+    ],
+    NativeSidecarCrashing: [
+      "A native sidecar of the template keeps ending, so the pod's other containers do not start",
+      'See its log, and fix the template',
+    ],
+    InsufficientCapacity: [
+      'No node is large enough for one pod, and [nothing suggests that one can come](platforms.md#autoscalers)',
+      'Request less, or set `workers.autoscaler`',
+    ],
     QuotaExceeded: ['A ResourceQuota has no room for the pod', 'Raise the quota, or lower `budget.parallel`'],
     PodRefused: [
       'Pod Security, a webhook or a policy refuses the pod, or its ServiceAccount is missing',
       'Fix the template as the message says',
     ],
     Queued: ["A scheduling gate, such as Kueue's, blocks the pod", 'Wait, or check the queue'],
-    Unschedulable: ['No node has room', 'Wait, lower `budget.parallel`, or fix requests, selectors and tolerations'],
+    Unschedulable: [
+      'No node has room, or none has the resource',
+      'Wait for a node or an autoscaler, lower `budget.parallel`, or fix requests, selectors and tolerations',
+    ],
     ClaimMissing: ['A PersistentVolumeClaim does not exist', 'Create it'],
     ClaimUnbound: ['A PersistentVolumeClaim has no volume yet', 'Check its storage class'],
     SecretMissing: ['A Secret, or a key of it, does not exist', 'Create it, or fix the template'],
-    ConfigMapMissing: ['A ConfigMap, or a key of it, does not exist', 'Create it, or fix the template'],
+    ConfigMapMissing: [
+      'A ConfigMap, or a key of it, does not exist',
+      "Create it, or fix the template. For the experiment's code, run the same `tunelet submit --code` again",
+    ],
     ImageUnavailable: [
       'An image cannot be pulled',
       "Fix its name or pull secret. The container `tunelet` uses the chart's sidecar image",
@@ -37,7 +63,7 @@ export const REASONS = {
       'See the message. The cause is often the security context or the network plugin',
     ],
     SidecarUnreachable: [
-      'A sidecar does not answer. Its pod is replaced after 90 s, or after 10 minutes if it never answered',
+      'A sidecar does not answer. Its pod is replaced [once its node is lost](failure-modes.md#when-a-node-is-lost) or after 90 s; after 10 minutes if no sidecar of the experiment has answered',
       '[Allow the operator](operating.md#network-policy) to reach port 9464, and check the node',
     ],
     VolumeNotShared: [
@@ -71,8 +97,8 @@ export const REASONS = {
       'Fix the field. If it is immutable, create the experiment again',
     ],
     TooManyFailures: [
-      'More than `budget.maxFailedTrials` trials failed or, if that is unset, 5 in a row',
-      'Fix the failure that the message quotes',
+      'More than `budget.maxFailedTrials` trials failed or, if that is unset, [too many in a row](failure-modes.md#when-trials-fail)',
+      'Fix the failure that the message quotes. Unless you fixed it in `template`, then run `tunelet retry`',
     ],
     NoResult: [
       'No trial gave a finite objective or, if there is no objective, no trial succeeded',
@@ -99,18 +125,24 @@ export const REASONS = {
     Preempted: ["The Kubernetes scheduler or Kueue gave the pod's place to another pod"],
     PodDeleted: ['Someone deleted the pod'],
     Terminated: ['The worker got SIGTERM, and the operator has not seen the cause'],
-    NodeLost: ['The node was lost or shut down'],
+    NodeLost: ['The node was shut down, or [lost](failure-modes.md#when-a-node-is-lost)'],
     NodeRejected: ["The node's kubelet refused the pod"],
     WorkerLost: ['The worker disappeared without a report: while the operator was down, or in a killed local run'],
     Finished: ['The pod ended normally before the attempt did'],
     SidecarLate: ['The sidecar did not start in time for the trainable'],
-    StartedElsewhere: ['An earlier worker had started this attempt, and left no report'],
+    StartedElsewhere: [
+      'An earlier worker had started this attempt and left no report, or another has started a later one',
+    ],
   },
 
   /** Uses one of `budget.retries`. */
   crash: {
     TrainableError: ['The trainable threw an error', 'Fix it. The message has the stack'],
     ProcessExited: ['Its process exited or was killed', 'See the end of its output in the message'],
+    TimedOut: [
+      'A start-up, step, save or load took longer than `budget.stepTimeout`',
+      'See the stack in the message, or raise the limit',
+    ],
     OutOfMemory: ['It, or the sidecar, was killed for using too much memory', 'Raise the limit that the message names'],
     ContainerExited: ['Its container ended abruptly, or could not start', "See the exit code, and the node's log"],
     ContainerLost: ['`ContainerExited` as the sidecar saw it. It appears only in `report.json`'],
@@ -122,8 +154,13 @@ export const REASONS = {
     ],
     VolumeError: [
       'The file system gave an error other than full or read-only, often about permissions',
-      'Set `fsGroup` or `runAsUser` in the template',
+      '[Let the pod write the volume](platforms.md#volumes) as the message says',
     ],
+    SharedMemoryFull: [
+      "`/dev/shm` is full, which a DataLoader's workers use. A pod has only 64 MiB there",
+      'Mount an `emptyDir` with `medium: Memory` at `/dev/shm`',
+    ],
+    DiskFull: ["A disk other than the experiment's volume is full", 'Free or enlarge the one that the message names'],
     CheckpointMissing: [
       'The checkpoint to resume from is gone or unreadable',
       'Check that the volume is shared, and check `checkpoints.from`',
@@ -146,8 +183,8 @@ export const REASONS = {
     InterpreterMissing: ['The program cannot be started', 'Add it to the image, or set `trainable.interpreter`'],
     InvalidResult: ['A result is not an object, or is too large or too deeply nested', 'See [Metrics](metrics.md)'],
     ObjectiveMissing: [
-      'The trial ended and never reported the objective',
-      'Use one of the names that the message lists',
+      'The trial ended, or used up `budget.trialDuration`, and never reported the objective',
+      'Use one of the names that the message lists, or see its stack there',
     ],
     CannotCheckpoint: ['The scheduler needs a checkpoint, and nothing was saved', "Save the model's state"],
     CannotReconfigure: [
@@ -158,6 +195,10 @@ export const REASONS = {
 
   diverged: {
     Diverged: ['The objective was NaN or infinite', "Narrow the parameters' ranges"],
+    NoResultAfterExploit: [
+      "A member of a population loaded its donor's checkpoint, and ended without a result",
+      "Set `budget.iterations` to the script's length, and count its epochs in a way that a changed batch size does not end",
+    ],
   },
 
   completed: {
@@ -183,46 +224,110 @@ export const REASONS = {
   },
 
   pending: {
-    Resuming: ['It continues from its own checkpoint'],
+    Resuming: ['It continues from its own checkpoint, or moves from a pod that cannot start to a free one'],
+    Retried: ['It had failed, and runs again'],
     Exploited: ["It continues from a donor's checkpoint"],
   },
 
   warning: {
     LongSilence: [
-      "One start-up, step or save has taken 30 minutes, and five times the attempt's longest step. Or `prepare` or an export has taken 30 minutes",
-      'If it hangs, delete the pod, which also lets `suspend` complete. `budget.trialDuration` sets a limit',
+      "One start-up, step or save has taken 30 minutes, and five times the attempt's longest step. Or `prepare` or an export has taken 30 minutes, or a clean-up was killed after 30 s",
+      'Set `budget.stepTimeout`. See [Hangs](hangs.md)',
     ],
+    NativeSidecarCrashing: ['A native sidecar of the template crashed while its trial was running', 'See its log'],
     ObjectiveMissing: [
-      '25 results had no objective, or a trial completed without one of the further objectives',
+      '25 results had no objective, a command has printed it for 30 s in a form that is not read, or a trial completed without one of the further objectives',
       "Check the metric's name",
     ],
     StopMetricMissing: ['25 results did not have the metric of a `stop` rule', "Check the metric's name"],
+    ProgressMissing: ['100 results, or a whole trial, did not have `progress.metric`', "Check the metric's name"],
+    UnevenIterations: [
+      'Trials are compared at the same iteration, but after different amounts of training',
+      '[Set `progress`](progress.md) as the message says',
+    ],
+    SchedulerIdle: [
+      'Trials end by themselves before the scheduler can stop or replace one',
+      'Report the objective after each epoch, or let the scheduler decide earlier',
+    ],
+    NotResumed: [
+      '`budget.iterations` was raised, but trials without a checkpoint stay at the old budget',
+      'Start a new experiment with the larger budget, and `search.warmStart`',
+    ],
+    NoResultAfterExploit: ['A trial ended for [that reason](#divergence)'],
+    CheckpointBehind: [
+      "The best trial's checkpoint did not score its value. `status.best.checkpointValue` is what it scored",
+      'See the message, and [the winner and its model](progress.md#the-winner-and-its-model)',
+    ],
+    ModelUnchecked: [
+      'The best trial is a command without checkpoints, and the model in its folder may not be the one that scored its value',
+      'See the message, and [the winner and its model](progress.md#the-winner-and-its-model)',
+    ],
     ParameterMismatch: [
       "A metric has a parameter's name, but another value",
       '[Apply the config after loading](trainables.md#new-parameters-after-a-checkpoint)',
     ],
     CheckpointDamaged: [
-      'An attempt skipped a damaged checkpoint, and resumed from an earlier one',
-      'Check the volume if it happens again',
+      'An attempt skipped a checkpoint that was damaged or failed to load, and resumed from an earlier one',
+      'Check the volume if it happens again. The skipped files are kept',
+    ],
+    CheckpointChanged: [
+      'A checkpoint was still being written after its save had ended',
+      'Let the save wait for its [background work](storage.md#saves-that-finish-in-the-background)',
     ],
     CannotCheckpoint: [
-      'A trial was paused with nothing saved, and will repeat iterations',
+      'A trial was paused with nothing saved, and will repeat iterations. Or the scheduler still waits for its first checkpoint',
       "Add `storage`, and save the model's state",
+    ],
+    CodeChanged: [
+      'In a local run: the code was edited between two runs of one folder, and trials of both are ranked together',
+      'If the edit changes the results, use a new folder',
     ],
     ClaimNotShared: ['The claim is not ReadWriteMany', 'Use one that is, or keep the pods on one node'],
     VolumeNotShared: [
       'A trial could not see a committed checkpoint',
       'Use a ReadWriteMany claim, or keep the pods on one node',
     ],
+    VolumeSlow: [
+      'An operation on a network or FUSE volume has blocked a sidecar for a minute. After ten, its pod is replaced',
+      'Check the storage server and its driver',
+    ],
     SourceMissing: ['An experiment in `search.warmStart` was deleted after this one had started'],
+    MetricUnreadable: [
+      'A command gave a value that is not exactly one number, such as `0,5` or `1.2k`, for a metric that the spec names',
+      'Print a plain number. See [Metrics of a command](command-metrics.md#numbers)',
+    ],
+    MetricAmbiguous: [
+      "Two series of a command's metrics have one name, such as a training and a validation `loss`",
+      'Give each its own name',
+    ],
+    MetricFileDamaged: [
+      'A row of a CSV file or a record of an event file was malformed or half-written, and was skipped',
+      'Check how the script writes it, and the volume',
+    ],
+    MetricsLate: [
+      "A command's results came long after they were measured, or only the last one came",
+      'Flush the log after each evaluation. See [Metrics of a command](command-metrics.md#late-results)',
+    ],
     MetricSourceFailed: ['A scrape or a PromQL query failed', 'See [Metrics](metrics.md)'],
     BestStoppedEarly: [
       'The best trial is one that the scheduler stopped: the trials that trained longer failed, or ended with worse values',
       'Check the failed trials. If the objective gets worse with training, lower `budget.iterations` or use `scope: best`',
     ],
+    ManyFailures: [
+      'Five or more trials in a row failed. The search continued, because other trials have results',
+      'Exclude those parameters, or fix the cause and run `tunelet retry`',
+    ],
     MixedImages: ['Trials have run different images', 'Name the image by its digest'],
     ExportFailed: ['The best model was not exported', 'See the message. The checkpoint is still there'],
     CannotExport: ['The cause of `ExportFailed` when the code no longer has an export method'],
+    FilesMissing: [
+      'A restored folder lacks the results and checkpoints of trials that have trained',
+      'Copy them into the folder',
+    ],
+    NotRecorded: [
+      "The record in the experiment's folder is not up to date, so the results need the Experiment",
+      'Fix the cause in the message, and edit the spec to try again',
+    ],
     PruneFailed: [
       'Old checkpoints could not be deleted. It is tried again after a minute',
       "Check the volume's permissions",
@@ -243,15 +348,34 @@ export const REASONS = {
     WarmStartUnused: ['The algorithm does not learn from `search.warmStart`', 'Use `auto`'],
     IdleSlots: ['`workers.trialsPerPod` is greater than `budget.parallel`', 'Raise `parallel`'],
     NoStorage: ['`suspend` is set without `storage`, so trials start again from the beginning', 'Submit with a claim'],
+    ArgumentMisread: [
+      'A script will refuse or misread a value in the form that `command` gives it',
+      '[Write the argument](commands.md#arguments-and-variables) as the message says',
+    ],
+    UnusedParameter: [
+      'A parameter is in no argument of `command`, and the script is not known to read `TUNELET_CONFIG`',
+      'Add its placeholder, or remove the parameter',
+    ],
+    SharedOutput: [
+      'Parallel trials of a command share a folder or a metrics file',
+      'Pass `{{trial.dir}}` as the output folder',
+    ],
+    ScopeMismatch: [
+      'A script keeps its best model, while trials are ranked by their last value',
+      'Set `scope: best` on the first objective',
+    ],
     UnsplitCommand: ['A command is one string with spaces', 'Make each argument a list item'],
   },
 
   event: {
     Exploit: ["A trial continues from a donor's checkpoint"],
+    Restored: ['The experiment continues from the files of an earlier one'],
+    NotRestored: ['The experiment names an earlier folder, but does not continue from it. The message says why'],
+    TrialRefused: ['Someone else created a Trial, and it is not run', 'Delete it, and use `search.initial`'],
     Prepared: ['`prepare` has filled the shared folder'],
     Purged: ["`storage.onDelete: Delete` has removed the experiment's folder"],
     PurgeAbandoned: [
-      'Removing the folder failed, or took over 5 minutes. The Experiment is gone',
+      'Removing the folder failed or took over 5 minutes outside a queue, or the finalizer was missing. The Experiment is gone',
       'Delete the folder by hand',
     ],
     NewerFormat: ['A later release wrote the status, so this operator leaves the experiment alone', 'Upgrade Tunelet'],

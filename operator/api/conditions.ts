@@ -6,7 +6,7 @@ export interface ConditionFacts extends Pick<ExperimentStatus, 'phase' | 'reason
   observedGeneration: number;
 }
 
-/** A condition that is true has the status's reason and message. One that is false has the phase as its reason. */
+/** `Ready`, and a condition that is true, have the status's reason and message. The others' reason is the phase. */
 export function conditionsOf(facts: ConditionFacts, before: Condition[] | undefined, now: number): Condition[] {
   const { phase, reason = phase, message = '', stalled, observedGeneration } = facts;
   const condition = (type: Condition['type'], isTrue: boolean): Condition => {
@@ -25,5 +25,7 @@ export function conditionsOf(facts: ConditionFacts, before: Condition[] | undefi
     condition('Complete', phase === 'Succeeded'),
     condition('Failed', phase === 'Failed'),
     condition('Stalled', stalled),
+    // kstatus, which Flux and `helm --wait` use, ignores `Failed`. Without this it would call a failure healthy.
+    ...(phase === 'Failed' ? [{ ...condition('Ready', false), reason, message }] : []),
   ];
 }

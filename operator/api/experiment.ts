@@ -5,7 +5,7 @@ import { traitsOf } from './scheduler.ts';
 import { ALGORITHMS, type Spec } from './spec.ts';
 
 const condition = z.object({
-  type: z.enum(['Complete', 'Failed', 'Stalled']),
+  type: z.enum(['Complete', 'Failed', 'Stalled', 'Ready']),
   status: z.enum(['True', 'False']),
   reason: z.string(),
   message: z.string(),
@@ -29,6 +29,13 @@ const best = z.object({
   value: z.number().describe('Its first objective.'),
   parameters: parameterValues.describe('The parameters that it had when it scored that value.'),
   checkpoint: z.string().optional().describe('The folder of its checkpoint.'),
+  checkpointValue: z
+    .number()
+    .optional()
+    .describe(
+      'What that checkpoint, and the model, scored. Absent if it was saved where the objective was not reported.',
+    ),
+  checkpointIteration: z.int().optional().describe('The iteration of that checkpoint.'),
   logDir: z.string().optional().describe('Its log folder.'),
   model: z.string().optional().describe('The folder of the exported model, once the experiment has succeeded.'),
 });
@@ -57,7 +64,7 @@ export const experimentStatusSchema = z.object({
   phase: z.enum(['Pending', 'Running', 'Suspended', 'Succeeded', 'Failed']).describe('The phase of the experiment.'),
   reason: z.string().optional().describe('Why it finished, or why it is stalled.'),
   message: z.string().optional().describe('The details of that reason.'),
-  conditions: z.array(condition).describe('Complete, Failed and Stalled.'),
+  conditions: z.array(condition).describe('Complete, Failed and Stalled. After a failure also Ready, which is false.'),
   trials: counts.describe('The number of trials in each phase. A deleted Trial counts as stopped.'),
   created: z.int().describe('Every trial numbered below this has been created. It never decreases.'),
   planned: z.int().optional().describe('The number of trials that the budget allows, when it is known.'),
@@ -79,6 +86,15 @@ export const experimentStatusSchema = z.object({
     .optional()
     .describe('What looks wrong, but does not stop the experiment.'),
   directory: z.string().optional().describe("The experiment's folder, as trials see it."),
+  folder: z
+    .object({
+      owner: z.string().describe('The UID of the Experiment that this status was written for.'),
+      term: z.int().describe('How often the folder had been taken over when this experiment got it.'),
+      recorded: z.string().optional().describe('The record in the folder has every Trial up to this resourceVersion.'),
+      takenBy: z.string().optional().describe('The experiment that has taken the folder over since.'),
+    })
+    .optional()
+    .describe('On a cluster: who owns the folder. It shows that a status was restored from a backup.'),
   sidecarImage: z.string().optional().describe('The image with which `tunelet download` reads the volume.'),
   prepared: z.boolean().optional().describe('Whether `prepare` has run.'),
   exploits: z.int().optional().describe('The number of exploits, over all trials.'),

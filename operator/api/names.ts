@@ -4,6 +4,8 @@ export const GROUP = 'tunelet.dev';
 export const VERSION = 'v1alpha1';
 export const API_VERSION = `${GROUP}/${VERSION}`;
 export const EXPERIMENT_LABEL = `${GROUP}/experiment`;
+/** On the pod template: the shortest wait that counts as a long silence. */
+export const STALL_AFTER_ANNOTATION = `${GROUP}/stall-after`;
 
 /** The version of what the operator keeps in a status. A release refuses a status from a later one. */
 export const STATUS_FORMAT = 1;

@@ -8,6 +8,10 @@ export function signOf(objective: Pick<Objective, 'mode'> | undefined): 1 | -1 {
   return objective?.mode === 'min' ? -1 : 1;
 }
 
+export function meetsGoal(objective: Objective | undefined, value: number | undefined): boolean {
+  return value !== undefined && objective?.goal !== undefined && signOf(objective) * (value - objective.goal) >= 0;
+}
+
 /** The value that may make a trial the best. A failed trial's last value does not count, but a peak that it reached does. */
 export function countedValue(status: Pick<TrialStatus, 'phase' | 'value' | 'peak'> | undefined): number | undefined {
   return status?.phase === 'Failed' && !status.peak ? undefined : status?.value;

@@ -49,7 +49,11 @@ export const parameterSchema = z.strictObject({
   float: range(z.number(), z.number().positive()).optional().describe('A real number in a range.'),
   int: range(z.int(), z.int().min(1)).optional().describe('A whole number in a range.'),
   normal: normal.optional().describe('A real number from a normal distribution.'),
-  choice: values.optional().describe('One of these JSON values. Numbers are all floats if one is.'),
+  choice: values
+    .optional()
+    .describe(
+      'One of these JSON values. Numbers are all floats if one is, unless the list marks its floats, as in `[1, {$float: 1.0}]`.',
+    ),
   derived: derived.optional().describe('A multiple of another parameter.'),
   grid: z.boolean().optional().describe("Cross all of this parameter's values with every sample of the others."),
   when: condition.optional().describe('Makes the parameter conditional. While it is inactive, it is absent.'),

@@ -32,8 +32,18 @@ const objective = z.strictObject({
   mode: z.enum(['min', 'max']).describe('Whether lower or higher is better.'),
   scope: z.enum(['last', 'best']).default('last').describe('Whether a trial scores its last value or its best.'),
   goal: z.number().optional().describe('The experiment finishes when the first objective reaches this.'),
+  onGoal: z
+    .enum(['Stop', 'Finish'])
+    .optional()
+    .describe('What the trial that reached `goal` does: `Stop` there (the default), or `Finish` its training.'),
 });
 export type Objective = z.output<typeof objective>;
+
+const progress = z.strictObject({
+  metric: metric.describe('A metric that grows with training, such as `epoch` or `step`.'),
+  every: z.number().positive().default(1).describe('How much of that metric is one iteration.'),
+  zeroBased: z.boolean().default(false).describe('True if the first iteration is reported as 0.'),
+});
 
 const search = z.strictObject({
   algorithm: z
@@ -65,18 +75,21 @@ const budget = z.strictObject({
     .optional()
     .describe('The time for the experiment, such as `1h30m`. Suspension and the wait for a first pod do not count.'),
   trialDuration: duration.optional().describe('The time for each trial, over all its attempts.'),
+  stepTimeout: duration
+    .optional()
+    .describe('The longest that a start-up, step, save, load, `prepare` or export may take before it is tried again.'),
   retries: z
     .int()
     .min(0)
     .max(1000)
     .default(2)
-    .describe('How often a crashed trial starts again. Disruptions use none.'),
+    .describe('How often a crashed trial starts again with no new checkpoint in between. Disruptions use none.'),
   maxFailedTrials: z
     .int()
     .min(0)
     .max(LIMITS.trials)
     .optional()
-    .describe('The failed trials to tolerate. Unset, the experiment fails after 5 crashed trials in a row.'),
+    .describe('The failed trials to tolerate. Unset, 5 in a row fail an experiment that has no results.'),
 });
 
 const plateau = z.strictObject({
@@ -135,10 +148,27 @@ const metrics = z.strictObject({
   file: text
     .optional()
     .describe(
-      'For a command: a file to read as it grows. It may contain placeholders; a relative path starts at the log folder.',
+      'For a command: a file or glob of lines or CSV, read as it grows. It may contain placeholders; a relative path starts at the log folder.',
+    ),
+  tensorboard: (json as z.ZodType<boolean | string, boolean | string>)
+    .optional()
+    .describe(
+      'For a command: `true` reads the TensorBoard event files in the log folder. A string names another folder.',
     ),
   scrape: scrape.optional().describe("The trainable's own Prometheus endpoint."),
   prometheus: z.array(query).max(16).optional().describe('Queries to the Prometheus that the administrator has set.'),
+});
+
+const quantities = z.record(z.string(), json as z.ZodType<string | number, string | number>);
+
+const sidecar = z.strictObject({
+  resources: z
+    .strictObject({
+      requests: quantities.optional().describe('Amounts of `cpu`, `memory` and `ephemeral-storage`.'),
+      limits: quantities.optional().describe('Amounts of the same.'),
+    })
+    .optional()
+    .describe("Each amount replaces that of the chart's `sidecar.resources`, in helper pods too."),
 });
 
 const workers = z.strictObject({
@@ -152,7 +182,8 @@ const workers = z.strictObject({
   autoscaler: z
     .boolean()
     .default(false)
-    .describe('The cluster can add nodes, so a pod that fits no node now may wait.'),
+    .describe('Create a pod that is larger than every node, also where the cluster shows no sign of an autoscaler.'),
+  sidecar: sidecar.optional().describe('The container that Tunelet adds to each pod.'),
 });
 
 const labels = z.record(z.string(), z.string());
@@ -187,6 +218,9 @@ export const specSchema = z.strictObject({
     .max(LIMITS.objectives)
     .default([])
     .describe('What to optimise. The first drives the scheduler and `status.best`. A plain sweep needs none.'),
+  progress: progress
+    .optional()
+    .describe('The clock that budgets, schedulers and curves use. Without it, each result is one iteration.'),
   config: z.record(z.string(), json).optional().describe('Fixed values. Parameters are merged over them.'),
   configText: z
     .string()
@@ -224,6 +258,12 @@ export const specSchema = z.strictObject({
     .optional()
     .describe('The pod template, required on a cluster. A local run takes only its literal `env` and its GPU count.'),
   suspend: z.boolean().default(false).describe('True checkpoints every trial and frees all pods; false resumes.'),
+  retryFailed: z
+    .int()
+    .min(0)
+    .max(2 ** 31 - 1)
+    .optional()
+    .describe('A counter. Raising it runs every failed trial again, from its checkpoint.'),
   ttlSecondsAfterFinished: z
     .int()
     .min(0)

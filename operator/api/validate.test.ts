@@ -53,7 +53,7 @@ describe('validateSpec', () => {
     [
       'placeholders for fixed values, and the escape',
       {
-        trainable: { command: ['a', '{{ lr }}{{m/n}}{{t}}{{trial.dir}}', '\\{{x}}'] },
+        trainable: { command: ['a', '{{ lr }}{{optimizer}}{{m/n}}{{t}}{{trial.dir}}', '\\{{x}}'] },
         config: { m: { n: null } },
         configText: 't: ~',
       },

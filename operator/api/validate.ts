@@ -1,4 +1,5 @@
 import type { Cause } from '../../reasons/table.ts';
+import { checkBlanks } from './rules/blanks.ts';
 import { checkBudget } from './rules/budget.ts';
 import { checkConfig } from './rules/config.ts';
 import { Findings, MAX_ERRORS, type Place, type Rule } from './rules/findings.ts';
@@ -7,6 +8,7 @@ import { checkParameters } from './rules/parameters.ts';
 import { checkScheduler } from './rules/scheduler.ts';
 import { checkSearch } from './rules/search.ts';
 import { parseShape } from './rules/shape.ts';
+import { checkSidecar } from './rules/sidecar.ts';
 import { sizeProblem } from './rules/size.ts';
 import { checkStorage } from './rules/storage.ts';
 import { checkTemplate } from './rules/template.ts';
@@ -19,12 +21,20 @@ export { validateName } from './rules/name.ts';
 
 export type Validation = { ok: true; spec: Spec; warnings: Cause[] } | { ok: false; errors: string[] };
 
-const RULES: Rule[] = [checkTrainable, checkConfig, checkMetrics, checkStorage, checkTemplate];
+const RULES: Rule[] = [
+  checkBlanks,
+  checkTrainable,
+  checkConfig,
+  checkMetrics,
+  checkStorage,
+  checkTemplate,
+  checkSidecar,
+];
 /** These follow the references between parameters, so they run only on a valid space. */
 const SPACE_RULES: Rule[] = [checkSearch, checkScheduler, checkBudget];
 
 /** Checks a spec and fills in its defaults. Each error starts with the path of its field. */
-export function validateSpec(input: unknown, place: Place): Validation {
+export function validateSpec(input: unknown, place: Place, code?: string): Validation {
   const tooLarge = sizeProblem(input);
   if (tooLarge) return refusal([tooLarge]);
   const shape = parseShape(input);
@@ -37,7 +47,7 @@ export function validateSpec(input: unknown, place: Place): Validation {
   const findings = new Findings();
   checkParameters(spec, findings, place);
   const rules = findings.errors.length === 0 ? [...RULES, ...SPACE_RULES] : RULES;
-  for (const rule of rules) rule(spec, findings, place);
+  for (const rule of rules) rule(spec, findings, place, code);
   return findings.errors.length > 0 ? refusal(findings.errors) : { ok: true, spec, warnings: findings.warnings };
 }
 

@@ -3,6 +3,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: experiments.tunelet.dev
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: tunelet.dev
   scope: Namespaced
@@ -164,9 +167,36 @@ spec:
                       goal:
                         description: The experiment finishes when the first objective reaches this.
                         type: number
+                      onGoal:
+                        description: "What the trial that reached `goal` does: `Stop` there (the default), or `Finish` its training."
+                        type: string
+                        enum:
+                          - Stop
+                          - Finish
                     required:
                       - metric
                       - mode
+                progress:
+                  description: The clock that budgets, schedulers and curves use. Without it, each result is one iteration.
+                  type: object
+                  properties:
+                    metric:
+                      type: string
+                      minLength: 1
+                      maxLength: 256
+                      description: A metric that grows with training, such as `epoch` or `step`.
+                    every:
+                      default: 1
+                      description: How much of that metric is one iteration.
+                      type: number
+                      minimum: 0
+                      exclusiveMinimum: true
+                    zeroBased:
+                      default: false
+                      description: True if the first iteration is reported as 0.
+                      type: boolean
+                  required:
+                    - metric
                 config:
                   description: Fixed values. Parameters are merged over them.
                   type: object
@@ -270,7 +300,7 @@ spec:
                           - mean
                           - stddev
                       choice:
-                        description: One of these JSON values. Numbers are all floats if one is.
+                        description: "One of these JSON values. Numbers are all floats if one is, unless the list marks its floats, as in `[1, {$float: 1.0}]`."
                         minItems: 1
                         maxItems: 1024
                         type: array
@@ -560,14 +590,19 @@ spec:
                       type: string
                       maxLength: 32
                       pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                    stepTimeout:
+                      description: The longest that a start-up, step, save, load, `prepare` or export may take before it is tried again.
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                     retries:
                       default: 2
-                      description: How often a crashed trial starts again. Disruptions use none.
+                      description: How often a crashed trial starts again with no new checkpoint in between. Disruptions use none.
                       type: integer
                       minimum: 0
                       maximum: 1000
                     maxFailedTrials:
-                      description: The failed trials to tolerate. Unset, the experiment fails after 5 crashed trials in a row.
+                      description: The failed trials to tolerate. Unset, 5 in a row fail an experiment that has no results.
                       type: integer
                       minimum: 0
                       maximum: 100000
@@ -695,10 +730,14 @@ spec:
                         minLength: 1
                         maxLength: 4096
                     file:
-                      description: "For a command: a file to read as it grows. It may contain placeholders; a relative path starts at the log folder."
+                      description: "For a command: a file or glob of lines or CSV, read as it grows. It may contain placeholders; a relative path starts at the log folder."
                       type: string
                       minLength: 1
                       maxLength: 4096
+                    tensorboard:
+                      description: "For a command: `true` reads the TensorBoard event files in the log folder. A string names another folder."
+                      x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
                     scrape:
                       description: The trainable's own Prometheus endpoint.
                       type: object
@@ -756,8 +795,24 @@ spec:
                       maximum: 64
                     autoscaler:
                       default: false
-                      description: The cluster can add nodes, so a pod that fits no node now may wait.
+                      description: Create a pod that is larger than every node, also where the cluster shows no sign of an autoscaler.
                       type: boolean
+                    sidecar:
+                      description: The container that Tunelet adds to each pod.
+                      type: object
+                      properties:
+                        resources:
+                          description: Each amount replaces that of the chart's `sidecar.resources`, in helper pods too.
+                          type: object
+                          properties:
+                            requests:
+                              description: Amounts of `cpu`, `memory` and `ephemeral-storage`.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            limits:
+                              description: Amounts of the same.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
                     - rule: self.trialsPerPod == 1 || !has(self.reuse) || self.reuse != 'Never'
                       message: cannot be Never when trialsPerPod is over 1; use Pod or Process
@@ -790,6 +845,11 @@ spec:
                   default: false
                   description: True checkpoints every trial and frees all pods; false resumes.
                   type: boolean
+                retryFailed:
+                  description: A counter. Raising it runs every failed trial again, from its checkpoint.
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
                 ttlSecondsAfterFinished:
                   description: Delete the Experiment and its Trials this long after it has finished. A local run deletes nothing.
                   type: integer
@@ -811,43 +871,46 @@ spec:
                   message: a population cannot shrink
                   fieldPath: .budget.trials
                 - rule: has(self.trainable) == has(oldSelf.trainable) && (!has(self.trainable) || self.trainable == oldSelf.trainable)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .trainable
                 - rule: has(self.code) == has(oldSelf.code) && (!has(self.code) || self.code == oldSelf.code)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .code
                 - rule: has(self.objectives) == has(oldSelf.objectives) && (!has(self.objectives) || self.objectives == oldSelf.objectives)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .objectives
+                - rule: has(self.progress) == has(oldSelf.progress) && (!has(self.progress) || self.progress == oldSelf.progress)
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                  fieldPath: .progress
                 - rule: has(self.config) == has(oldSelf.config) && (!has(self.config) || self.config == oldSelf.config)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .config
                 - rule: has(self.configText) == has(oldSelf.configText) && (!has(self.configText) || self.configText == oldSelf.configText)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .configText
                 - rule: has(self.parameters) == has(oldSelf.parameters) && (!has(self.parameters) || self.parameters == oldSelf.parameters)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .parameters
                 - rule: has(self.search) == has(oldSelf.search) && (!has(self.search) || self.search == oldSelf.search)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .search
                 - rule: has(self.scheduler) == has(oldSelf.scheduler) && (!has(self.scheduler) || self.scheduler == oldSelf.scheduler)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .scheduler
                 - rule: has(self.stop) == has(oldSelf.stop) && (!has(self.stop) || self.stop == oldSelf.stop)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .stop
-                - rule: has(self.checkpoints) == has(oldSelf.checkpoints) && (!has(self.checkpoints) || self.checkpoints == oldSelf.checkpoints)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                - rule: has(self.checkpoints.every) == has(oldSelf.checkpoints.every) && (!has(self.checkpoints.every) || self.checkpoints.every == oldSelf.checkpoints.every) && has(self.checkpoints.keepBest) == has(oldSelf.checkpoints.keepBest) && (!has(self.checkpoints.keepBest) || self.checkpoints.keepBest == oldSelf.checkpoints.keepBest) && has(self.checkpoints.atEnd) == has(oldSelf.checkpoints.atEnd) && (!has(self.checkpoints.atEnd) || self.checkpoints.atEnd == oldSelf.checkpoints.atEnd) && has(self.checkpoints.from) == has(oldSelf.checkpoints.from) && (!has(self.checkpoints.from) || self.checkpoints.from == oldSelf.checkpoints.from)
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .checkpoints
                 - rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .storage
                 - rule: has(self.prepare) == has(oldSelf.prepare) && (!has(self.prepare) || self.prepare == oldSelf.prepare)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .prepare
                 - rule: has(self.metrics) == has(oldSelf.metrics) && (!has(self.metrics) || self.metrics == oldSelf.metrics)
-                  message: cannot change once the experiment exists; only budget, suspend, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .metrics
             status:
               description: Its progress and its results.
@@ -885,6 +948,7 @@ spec:
                           - Complete
                           - Failed
                           - Stalled
+                          - Ready
                       status:
                         type: string
                         enum:
@@ -898,7 +962,7 @@ spec:
                         type: integer
                       lastTransitionTime:
                         type: string
-                  description: Complete, Failed and Stalled.
+                  description: Complete, Failed and Stalled. After a failure also Ready, which is false.
                 trials:
                   type: object
                   properties:
@@ -956,6 +1020,12 @@ spec:
                     checkpoint:
                       description: The folder of its checkpoint.
                       type: string
+                    checkpointValue:
+                      description: What that checkpoint, and the model, scored. Absent if it was saved where the objective was not reported.
+                      type: number
+                    checkpointIteration:
+                      description: The iteration of that checkpoint.
+                      type: integer
                     logDir:
                       description: Its log folder.
                       type: string
@@ -987,6 +1057,22 @@ spec:
                 directory:
                   description: The experiment's folder, as trials see it.
                   type: string
+                folder:
+                  description: "On a cluster: who owns the folder. It shows that a status was restored from a backup."
+                  type: object
+                  properties:
+                    owner:
+                      type: string
+                      description: The UID of the Experiment that this status was written for.
+                    term:
+                      type: integer
+                      description: How often the folder had been taken over when this experiment got it.
+                    recorded:
+                      description: The record in the folder has every Trial up to this resourceVersion.
+                      type: string
+                    takenBy:
+                      description: The experiment that has taken the folder over since.
+                      type: string
                 sidecarImage:
                   description: The image with which `tunelet download` reads the volume.
                   type: string

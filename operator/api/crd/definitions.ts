@@ -24,6 +24,12 @@ export interface Kind {
   columns: Column[];
 }
 
+/** Deleting a CRD deletes every object of its kind. */
+const NEVER_PRUNED = {
+  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+  'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+};
+
 const PHASE: Column = { name: 'Phase', type: 'string', jsonPath: '.status.phase' };
 const LAST_COLUMNS: Column[] = [
   { name: 'Reason', type: 'string', jsonPath: '.status.reason' },
@@ -109,7 +115,7 @@ export function customResourceDefinition({ kind, shortName, description, spec, s
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${GROUP}` },
+    metadata: { name: `${plural}.${GROUP}`, annotations: NEVER_PRUNED },
     spec: {
       group: GROUP,
       scope: 'Namespaced',

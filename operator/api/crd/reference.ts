@@ -1,6 +1,6 @@
 import { type SchemaNode, schemaNodes } from '../json-schema.ts';
 import { API_VERSION } from '../names.ts';
-import { IMMUTABLE_FIELDS } from '../rules/change.ts';
+import { IMMUTABLE_FIELDS, MUTABLE_CHECKPOINT_FIELDS } from '../rules/change.ts';
 import type { Kind } from './definitions.ts';
 import { EXACTLY_ONE } from './spec-rules.ts';
 
@@ -12,6 +12,7 @@ export function referencePage(experiment: Kind, trial: Kind): string {
   const fields = Object.entries(experiment.spec.properties ?? {});
   const hasMembers = ([, node]: [string, SchemaNode]): boolean => (node.items ?? node).properties !== undefined;
   const mutable = fields.map(([name]) => name).filter((name) => !IMMUTABLE_FIELDS.some((field) => field === name));
+  mutable.push(...MUTABLE_CHECKPOINT_FIELDS.map((name) => `checkpoints.${name}`));
   const blocks = [
     '# Field reference',
     '<!-- Generated from operator/api by `npm run generate`. -->',

@@ -1,9 +1,10 @@
 import type { SchemaNode } from '../json-schema.ts';
-import { IMMUTABLE, IMMUTABLE_FIELDS, POPULATION_SHRINKS } from '../rules/change.ts';
+import { IMMUTABLE, IMMUTABLE_FIELDS, MUTABLE_CHECKPOINT_FIELDS, POPULATION_SHRINKS } from '../rules/change.ts';
 import { STOP_KINDS } from '../rules/metrics.ts';
 import { PARAMETER_KINDS } from '../rules/parameters.ts';
 import { TRAINABLE_KINDS } from '../rules/trainable.ts';
 import { exampleScheduler, SCHEDULER_KINDS, traitsOf } from '../scheduler.ts';
+import { specSchema } from '../spec.ts';
 import { nodeAt } from './structural.ts';
 
 // What the API server refuses at apply. Each rule is also in `validateSpec`, which refuses the rest.
@@ -38,9 +39,16 @@ const RANGE: CelRule[] = [
   },
 ];
 
+const FIXED_CHECKPOINT_FIELDS = Object.keys(specSchema.shape.checkpoints.unwrap().shape)
+  .filter((field) => !MUTABLE_CHECKPOINT_FIELDS.includes(field))
+  .map((field) => `checkpoints.${field}`);
+
+const isUnchanged = (path: string): string =>
+  `has(self.${path}) == has(oldSelf.${path}) && (!has(self.${path}) || self.${path} == oldSelf.${path})`;
+
 // A rule on a field does not run when the field is added or removed, so these rules are on the spec.
 const IMMUTABILITY: CelRule[] = IMMUTABLE_FIELDS.map((field) => ({
-  rule: `has(self.${field}) == has(oldSelf.${field}) && (!has(self.${field}) || self.${field} == oldSelf.${field})`,
+  rule: (field === 'checkpoints' ? FIXED_CHECKPOINT_FIELDS : [field]).map(isUnchanged).join(' && '),
   message: IMMUTABLE,
   fieldPath: `.${field}`,
 }));

@@ -7,7 +7,7 @@ import type { Findings, Rule } from './findings.ts';
 
 export const checkBudget: Rule = (spec, findings) => {
   const { budget, workers, search } = spec;
-  for (const field of ['duration', 'trialDuration'] as const) {
+  for (const field of ['duration', 'trialDuration', 'stepTimeout'] as const) {
     const text = budget[field];
     if (text !== undefined && durationSeconds(text) === 0) {
       findings.refuse(`budget.${field}`, 'must be longer than zero; leave it out for no limit');

@@ -1,33 +1,49 @@
+import type { Scalar } from 'yaml';
 import { LIMITS } from '../limits.ts';
-import type { Parameter } from '../parameter.ts';
+import type { Json, Parameter } from '../parameter.ts';
 import { readYamlDocuments, YamlError } from '../yaml-tree.ts';
+import { checkArguments } from './arguments.ts';
 import { type Findings, isMap, type Rule, show } from './findings.ts';
-import { checkPlaceholders } from './placeholders.ts';
+import { checkKeptModel } from './kept-model.ts';
+import { checkPlaceholders, trialScope } from './placeholders.ts';
+import { memberOf, PossibleValues } from './possible-values.ts';
+import { checkSharedOutput } from './shared-output.ts';
+import { checkUnusedParameters } from './unused-parameters.ts';
 
 /** A numeric part of a name makes a list, up to this many items past its end. */
 const MAX_GAP = 1024;
 
-export const checkConfig: Rule = (spec, findings) => {
+export const checkConfig: Rule = (spec, findings, place, code) => {
   const fromText = readConfigText(spec.configText, findings);
   const fixedAt = (name: string): unknown => {
     const parts = name.split('/');
-    return parts.reduce(memberOf, fromText) ?? parts.reduce(memberOf, spec.config);
+    const value = parts.reduce(memberOf, fromText);
+    return value === undefined ? parts.reduce(memberOf, spec.config) : value;
   };
   checkLists(spec.parameters, fixedAt, findings);
-  checkPlaceholders(spec, (name) => fixedAt(name) !== undefined, findings);
+  const config = new PossibleValues(spec.parameters, fixedAt);
+  checkPlaceholders(spec, config, findings);
+  if (!spec.trainable.command || findings.errors.length > 0) return;
+  const scope = trialScope(spec, config);
+  checkArguments(spec.trainable.command, scope, code, findings);
+  checkUnusedParameters(spec, scope, code, findings);
+  checkSharedOutput(spec, place, code, findings);
+  checkKeptModel(spec, code, findings);
 };
 
-function memberOf(value: unknown, key: string): unknown {
-  const has = typeof value === 'object' && value !== null && Object.hasOwn(value, key);
-  return has ? (value as Record<string, unknown>)[key] : undefined;
+/** Enough of YAML 1.2 to tell what kind of value a scalar is. The runner reads the values. */
+function scalarOf({ source, type }: Scalar.Parsed): Json {
+  if (type !== 'PLAIN') return source;
+  if (/^(|~|null|Null|NULL)$/.test(source)) return null;
+  if (/^(true|True|TRUE|false|False|FALSE)$/.test(source)) return /^t/i.test(source);
+  return Number.isFinite(Number(source)) ? Number(source) : source;
 }
 
-/** Gives the structure, with every scalar as text. The runner gives them their types. */
 function readConfigText(text: string | undefined, findings: Findings): unknown {
   if (text === undefined) return undefined;
   try {
     const documents = readYamlDocuments(text, {
-      scalar: (node) => node.source,
+      scalar: (node, _, role) => (role === 'key' ? node.source : scalarOf(node)),
       repeated(key, line, by) {
         if (by === 'key') throw new YamlError(line, `the key ${show(key)} is set twice`);
       },

@@ -1,4 +1,5 @@
 import type { Json, Parameter } from '../parameter.ts';
+import { fileText, numberIn } from '../typed-float.ts';
 import { show } from './findings.ts';
 
 /** Allows for the rounding of decimal steps, in units of one step. */
@@ -11,6 +12,8 @@ export function valueKey(value: Json): string {
   const members = Object.entries(value).map(([key, member]) => `${JSON.stringify(key)}:${valueKey(member)}`);
   return `{${members.sort()}}`;
 }
+
+const untypedKey = (value: Json): string => valueKey(value).replace(/\{"\$float":([^{}]*)\}/g, '$1');
 
 const keySets = new WeakMap<Json[], Set<string>>();
 
@@ -33,15 +36,17 @@ export function valueCount({ float, int, choice, derived }: Parameter): number {
 }
 
 export function isNumeric({ choice }: Parameter): boolean {
-  return choice?.every((value) => typeof value === 'number') ?? true;
+  return choice?.every((value) => Number.isFinite(numberIn(value))) ?? true;
 }
 
 /** Why the parameter cannot take the value, or undefined when it can. */
 export function whyNotIn(parameter: Parameter, value: Json): string | undefined {
   const { name, float, int, choice } = parameter;
   if (choice) {
-    const found = keysOf(choice).has(valueKey(value));
-    return found ? undefined : `${show(value)} is not among the choices of ${show(name)}`;
+    if (keysOf(choice).has(valueKey(value))) return undefined;
+    const meant = choice.find((one) => untypedKey(one) === untypedKey(value));
+    const hint = meant === undefined ? '' : `; write it as the choice is written, ${fileText(meant)}`;
+    return `${show(value)} is not among the choices of ${show(name)}${hint}`;
   }
   if (typeof value !== 'number') return `${show(name)} takes a number, not ${show(value)}`;
   const range = float ?? int;

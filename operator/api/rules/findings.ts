@@ -3,7 +3,8 @@ import type { Spec } from '../spec.ts';
 
 export type Place = 'cluster' | 'local';
 
-export type Rule = (spec: Spec, findings: Findings, place: Place) => void;
+/** `code` is the text of the trainable's files, where they are at hand. It decides only about warnings. */
+export type Rule = (spec: Spec, findings: Findings, place: Place, code?: string) => void;
 
 export const MAX_ERRORS = 20;
 
@@ -46,6 +47,11 @@ export class Findings {
 export function show(value: unknown): string {
   const text = typeof value === 'number' ? String(value) : (JSON.stringify(value) ?? String(value));
   return text.length > 80 ? `${text.slice(0, 77)}...` : text;
+}
+
+/** Names for a message: the first few, and a count of the rest. */
+export function nameList(names: string[], shown = 8): string {
+  return names.slice(0, shown).join(', ') + (names.length > shown ? ` and ${names.length - shown} more` : '');
 }
 
 export function fieldPath(steps: readonly PropertyKey[]): string {

@@ -1,4 +1,4 @@
-import type { Findings, Rule } from './findings.ts';
+import { type Findings, type Rule, show } from './findings.ts';
 import { RESERVED } from './template.ts';
 
 export const STOP_KINDS = ['atLeast', 'atMost', 'plateau'] as const;
@@ -13,16 +13,19 @@ export const checkMetrics: Rule = ({ objectives, stop, metrics, trainable }, fin
   for (const [index, rule] of stop.entries()) findings.exactlyOne(`stop[${index}]`, rule, STOP_KINDS);
 
   if (!metrics) return;
-  for (const source of ['patterns', 'file'] as const) {
-    if (metrics[source] === undefined || trainable.command) continue;
+  for (const source of ['patterns', 'file', 'tensorboard'] as const) {
+    if (metrics[source] === undefined || metrics[source] === false || trainable.command) continue;
     findings.refuse(`metrics.${source}`, 'is only for trainable.command; a class or function returns its metrics');
   }
-  if (
-    place === 'cluster' &&
-    metrics.file?.startsWith('/') &&
-    !RESERVED.mounts.some((mount) => metrics.file?.startsWith(`${mount}/`))
-  ) {
-    findings.refuse('metrics.file', 'is read by the sidecar, which cannot see this path; put it in {{trial.dir}}');
+  const { tensorboard = false } = metrics;
+  if (typeof tensorboard !== 'boolean' && (typeof tensorboard !== 'string' || tensorboard === '')) {
+    findings.refuse('metrics.tensorboard', `must be true or the name of a folder, not ${show(tensorboard)}`);
+  }
+  for (const source of ['file', 'tensorboard'] as const) {
+    const path = metrics[source];
+    if (place !== 'cluster' || typeof path !== 'string' || !path.startsWith('/')) continue;
+    if (RESERVED.mounts.some((mount) => path.startsWith(`${mount}/`))) continue;
+    findings.refuse(`metrics.${source}`, 'is read by the sidecar, which cannot see this path; put it in {{trial.dir}}');
   }
   for (const [index, pattern] of (metrics.patterns ?? []).entries()) {
     checkPattern(pattern, `metrics.patterns[${index}]`, findings);

@@ -1,5 +1,6 @@
 import { LIMITS } from '../limits.ts';
 import type { Parameter } from '../parameter.ts';
+import { numberIn, typedFloatsIn } from '../typed-float.ts';
 import { isNumeric, valueCount, whyNotIn } from './domain.ts';
 import { type Findings, type Rule, show } from './findings.ts';
 import { didYouMean } from './nearest.ts';
@@ -56,6 +57,11 @@ function checkValues(parameter: Parameter, field: string, findings: Findings): v
       findings.warn('SingleValue', `${field}.${kind}.step`, `is wider than the range, so every trial gets min`);
     }
   }
+  const invalid = typedFloatsIn(parameter.choice ?? []).find((value) => numberIn(value) === undefined);
+  if (invalid) {
+    const problem = `$float takes a number without quotes, inf, -inf or nan, not ${show(invalid.$float)}`;
+    findings.refuse(`${field}.choice`, problem);
+  }
   if (parameter.choice && valueCount(parameter) < parameter.choice.length) {
     findings.warn('RepeatedChoice', `${field}.choice`, 'lists a value more than once');
   }
@@ -85,7 +91,7 @@ function checkReferences(
     findings.refuse(`${field}.when.parameter`, `${show(parent.name)} must be a choice, an int, or a float with a step`);
   } else {
     for (const [index, value] of when.in.entries()) {
-      const problem = whyNotIn(parent, value);
+      const problem = findings.isFull ? undefined : whyNotIn(parent, value);
       if (problem) findings.refuse(`${field}.when.in[${index}]`, problem);
     }
   }

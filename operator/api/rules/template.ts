@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { GROUP } from '../names.ts';
+import { duration, durationSeconds } from '../duration.ts';
+import { GROUP, STALL_AFTER_ANNOTATION } from '../names.ts';
 import { type Findings, fieldPath, isMap, type Place, type Rule, show } from './findings.ts';
 
 /** What Tunelet adds to each pod. */
@@ -22,9 +23,13 @@ export const checkTemplate: Rule = ({ template }, findings, place) => {
     return;
   }
   for (const kind of ['labels', 'annotations'] as const) {
-    for (const key of Object.keys(template.metadata?.[kind] ?? {})) {
+    for (const [key, value] of Object.entries(template.metadata?.[kind] ?? {})) {
       if (!key.startsWith(`${GROUP}/`)) continue;
-      findings.refuse(fieldPath(['template', 'metadata', kind, key]), `the prefix ${GROUP}/ is reserved`);
+      const field = fieldPath(['template', 'metadata', kind, key]);
+      if (kind === 'labels' || key !== STALL_AFTER_ANNOTATION)
+        findings.refuse(field, `the prefix ${GROUP}/ is reserved`);
+      else if (!duration.safeParse(value).success || durationSeconds(value) === 0)
+        findings.refuse(field, 'must be a duration above zero, such as 10m or 1h30m');
     }
   }
   const pod = template.spec;
