@@ -1,11 +1,18 @@
 import * as z from 'zod';
 
 // The runner and a host take turns sending over a Unix socket, one JSON object a line. A host is started as
-// `INTERPRETER HOST_FILE TARGET` in the launch folder, with the two variables below. It connects, says `hello`, loads
+// `INTERPRETER HOST_FILE TARGET` in the launch folder, with the variables below. It connects, says `hello`, loads
 // the target, says `loaded` or `failed`, and from then on answers each request once. After `failed` it cleans up and
 // exits. It ignores SIGINT and SIGTERM, since the runner decides when to save.
 
-export const HOST_ENV = { socket: 'TUNELET_SOCKET', id: 'TUNELET_HOST_ID' } as const;
+export const HOST_ENV = {
+  socket: 'TUNELET_SOCKET',
+  id: 'TUNELET_HOST_ID',
+  /** For Node: a second thread sends the id there as a line, and answers any line with the main thread's stack. */
+  stackSocket: 'TUNELET_STACK_SOCKET',
+  /** For Node: a time limit is set, so that thread is needed from the start. */
+  timed: 'TUNELET_TIMED',
+} as const;
 export const HOST_PROTOCOL_VERSION = 1;
 export const MAX_AHEAD = 63;
 export const MAX_RESULT_BYTES = 1024 * 1024;
@@ -83,11 +90,18 @@ export const hostReplySchema = z.discriminatedUnion('type', [
     done: z.boolean().optional(),
     /** A function or a command offers a checkpoint with this result, or a class set `should_checkpoint`. */
     wantsSave: z.boolean().optional(),
+    /** A command that has never printed `tunelet:ready`, so it keeps running and offers no checkpoint. */
+    plain: z.boolean().optional(),
     /** The next step has already begun. */
     more: z.boolean().optional(),
   }),
-  /** `metrics`: what a command printed after its last iteration. They do not count as another iteration. */
-  z.object({ type: z.literal('finished'), metrics: z.record(z.string(), z.unknown()).optional() }),
+  z.object({
+    type: z.literal('finished'),
+    /** What a command printed after its last iteration. They do not count as another iteration. */
+    metrics: z.record(z.string(), z.unknown()).optional(),
+    /** For a command that never gave the objective: the lines that mention it, and how to read them. */
+    hint: z.string().optional(),
+  }),
   /** `empty`: nothing was written or returned, or no checkpoint was offered with the latest result. */
   z.object({ type: z.literal('saved'), empty: z.boolean() }),
   z.object({

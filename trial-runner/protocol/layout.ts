@@ -6,10 +6,15 @@ export const STORAGE_FORMAT = 1;
 /** Where the claim is mounted in every pod. Without a claim, an emptyDir is mounted there. */
 export const VOLUME_PATH = '/mnt/tunelet';
 
-export interface CheckpointRef {
+/** One result of an attempt. Under `spec.progress` an iteration may have several: `part` counts those after the first. */
+export interface Position {
+  iteration: number;
+  part?: number;
+}
+
+export interface CheckpointRef extends Position {
   trial: number;
   attempt: number;
-  iteration: number;
 }
 
 // `root` is always the experiment's folder.
@@ -21,9 +26,9 @@ export const logDir = (root: string, trial: number): string => join(trialDir(roo
 export const attemptDir = (root: string, trial: number, attempt: number): string =>
   join(trialDir(root, trial), `attempt-${attempt}`);
 export const checkpointDir = (root: string, ref: CheckpointRef): string =>
-  join(attemptDir(root, ref.trial, ref.attempt), `checkpoint-${ref.iteration}`);
+  join(attemptDir(root, ref.trial, ref.attempt), `checkpoint-${ref.iteration}${ref.part ? `-${ref.part}` : ''}`);
 
-/** In an attempt's folder: one JSON object a line, `{iteration, time, seconds, metrics}`. */
+/** In an attempt's folder: one JSON object a line, `{iteration, time, seconds, metrics}`, and `result` under a clock. */
 export const RESULTS_FILE = 'results.jsonl';
 /** In an attempt's folder: the trainable's standard output and error. */
 export const OUTPUT_FILE = 'output.log';
@@ -35,3 +40,5 @@ export const RESCUE_FOLDER = 'rescue';
 export const PREPARE_OUTPUT_FILE = 'prepare.log';
 /** In a checkpoint's folder, beside the trainable's files. It is written last, and commits the checkpoint. */
 export const MANIFEST_FILE = '.tunelet-checkpoint.json';
+/** In a checkpoint's folder: why an attempt skipped it. Such a checkpoint is never pruned. */
+export const SKIPPED_FILE = '.tunelet-skipped.txt';

@@ -1,12 +1,13 @@
 import * as z from 'zod';
 import { REPORT_BOUNDS } from './notices.ts';
+import { folderOrderSchema } from './record.ts';
 
 // What the engine sends to a runner. Every order may be repeated without harm.
 
 const values = z.record(z.string(), z.any());
 const strings = z.array(z.string());
 const attemptId = { trial: z.int(), attempt: z.int() };
-const checkpointId = z.object({ attempt: z.int(), iteration: z.int() });
+const checkpointId = z.object({ attempt: z.int(), iteration: z.int(), part: z.int().optional() });
 
 /** What applies to all of an experiment's trials. */
 export const settingsSchema = z.object({
@@ -27,6 +28,8 @@ export const settingsSchema = z.object({
   /** The parameters whose numbers are floats, even when whole. */
   floats: strings,
   objectives: z.array(z.object({ metric: z.string(), mode: z.enum(['min', 'max']), scope: z.enum(['last', 'best']) })),
+  /** `spec.progress`. */
+  progress: z.object({ metric: z.string(), every: z.number(), zeroBased: z.boolean() }).optional(),
   stop: z.array(
     z.object({
       metric: z.string(),
@@ -47,6 +50,7 @@ export const settingsSchema = z.object({
     .object({
       patterns: strings.optional(),
       file: z.string().optional(),
+      tensorboard: z.union([z.boolean(), z.string()]).optional(),
       scrape: z.object({ port: z.int(), path: z.string() }).optional(),
       prometheus: z.array(z.object({ name: z.string(), query: z.string() })).optional(),
     })
@@ -55,9 +59,15 @@ export const settingsSchema = z.object({
   iterations: z.int().optional(),
   /** `budget.trialDuration`. A running attempt follows a change. */
   trialSeconds: z.number().optional(),
+  /** `budget.stepTimeout`, and how often a task that exceeds it runs again. A running attempt follows a change. */
+  stepTimeout: z.object({ seconds: z.number(), retries: z.int() }).optional(),
+  /** Without `stepTimeout`, the shortest wait that counts as a long silence, when not the default. */
+  silenceSeconds: z.number().optional(),
   /** `Never`: no further attempt will come, so start no spare process. */
   reuse: z.enum(['Never', 'Pod', 'Process']),
   slots: z.int(),
+  /** The trials copy each other's weights, so a class's `resetConfig` may well keep those that it has. */
+  population: z.boolean().optional(),
 });
 export type Settings = z.output<typeof settingsSchema>;
 
@@ -67,7 +77,8 @@ const decisionPoints = z.object({
   every: z.int().optional(),
   from: z.int().optional(),
   /**
-   * Commit a checkpoint before reporting the decision point. A trainable that saves nothing ends as `CannotCheckpoint`.
+   * Report the decision point only with a committed checkpoint, which for a function or a command is the next that it
+   * offers. A trainable that saves nothing ends as `CannotCheckpoint`.
    */
   checkpoint: z.boolean(),
   /** Wait for the decision however long it takes. Otherwise wait briefly, and only while the operator is connected. */
@@ -98,10 +109,12 @@ export const assignmentSchema = z.object({
   judged: z.int(),
   /** The time that earlier attempts have used of `trialSeconds`. */
   spentSeconds: z.number(),
+  /** The hash of the template that it runs with. Its final report repeats it, since a later worker may deliver that. */
+  template: z.string().optional(),
 });
 export type Assignment = z.output<typeof assignmentSchema>;
 
-/** Delete the trial's checkpoints that are no newer than `upTo` (by attempt, then iteration) and not in `keep`. */
+/** Delete the trial's checkpoints that are no newer than `upTo` (by attempt, then position) and not in `keep`. */
 const retention = z.object({ trial: z.int(), upTo: checkpointId, keep: z.array(checkpointId) });
 export type Retention = z.output<typeof retention>;
 
@@ -125,7 +138,7 @@ export const orderSchema = z.discriminatedUnion('type', [
   /** Continue past every decision point up to `iteration`. */
   z.object({ type: z.literal('proceed'), ...attemptId, iteration: z.int() }),
   /**
-   * End the attempt at its next step boundary. `pause` saves first, however long the step takes. `stop` saves if
+   * End the attempt at its next step boundary. `pause` saves first, unless the step seems to hang. `stop` saves if
    * `atEnd`, and kills a step that outlasts a grace period. `drop` saves nothing, and kills a step in progress.
    * `reason` and `message` become those of the attempt's outcome.
    */
@@ -140,6 +153,8 @@ export const orderSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('ack'), ...attemptId }),
   /** An order with a known `id` is a repeat, and gets the same answer again. */
   z.object({ type: z.literal('task'), id: z.string(), task: taskSchema }),
+  /** For the sidecar itself, and only if its `hello` has `records`. It is answered by `taskDone`. */
+  folderOrderSchema,
 ]);
 export type Order = z.output<typeof orderSchema>;
 

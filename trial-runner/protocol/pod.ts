@@ -2,6 +2,7 @@ import { createHash, createHmac } from 'node:crypto';
 import * as z from 'zod';
 import { reportSchema } from './notices.ts';
 import { assignmentSchema, settingsSchema } from './orders.ts';
+import { folderOrderSchema } from './record.ts';
 
 // How the operator and a sidecar find and trust each other.
 
@@ -42,12 +43,23 @@ export const SIDECAR_ENV = {
   grace: 'TUNELET_GRACE_SECONDS',
   /** The trainable container's CPU limit or else its request, in cores, when it has one. */
   cpus: 'TUNELET_CPUS',
+  /** The GPUs that it requests, when it does. */
+  gpus: 'TUNELET_GPUS',
   /** Its memory limit as written, such as `2Gi`, when it has one. */
   memory: 'TUNELET_MEMORY_LIMIT',
   prometheusUrl: 'TUNELET_PROMETHEUS_URL',
+  /** How many containers the pod has, with its init containers and those that webhooks add. */
+  containers: 'TUNELET_POD_CONTAINERS',
+  /** "true" if queries have the token of the pod's ServiceAccount. */
+  prometheusSendToken: 'TUNELET_PROMETHEUS_SEND_TOKEN',
 } as const;
 
-export const bootSchema = z.object({ settings: settingsSchema, assignments: z.array(assignmentSchema) });
+export const bootSchema = z.object({
+  settings: settingsSchema,
+  assignments: z.array(assignmentSchema),
+  /** Records those trials, so that the volume has no attempt whose parameters it lacks. */
+  record: folderOrderSchema.optional(),
+});
 export type Boot = z.output<typeof bootSchema>;
 
 /** An emptyDir in both containers, for the launcher, the hosts and the sockets. */
@@ -63,6 +75,6 @@ export const CODE_MOUNT = '/tunelet-code';
 export const CODE_KEY = 'code.tar.gz';
 export const CODE_PATH = `${HANDOVER_PATH}/code`;
 
-/** The sidecar's termination message: the outcomes that had no `ack`, shortened to fit 4,096 bytes. */
+/** The sidecar's termination message: the outcomes that had no `ack`, shortened to what the kubelet keeps. */
 export const terminationMessageSchema = z.object({ version: z.int(), reports: z.array(reportSchema).max(64) });
 export type TerminationMessage = z.output<typeof terminationMessageSchema>;

@@ -2,7 +2,8 @@ import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { assignmentOf, settingsOf } from '../runner/fixtures/rig.ts';
 import { flatten } from '../runner/flatten.ts';
-import { newProgress, progressSchema, summarise, withMark } from '../runner/progress.ts';
+import { withMarks, withPassedPoints } from '../runner/marks.ts';
+import { newProgress, progressSchema, summarise } from '../runner/progress.ts';
 import { afterResult } from '../runner/stop-rules.ts';
 import { reportSchema } from './notices.ts';
 import { orderSchema, readOrder } from './orders.ts';
@@ -69,7 +70,7 @@ it('gives a valid report for any results, and the same one after a restart at an
     for (const [index, [metrics, loss]] of all.entries()) {
       if (index === restartAt) progress = progressSchema.parse(overJson(progress));
       progress = afterResult(progress, settings, 0, { metrics: flatten(overJson({ ...metrics, loss })), seconds: 1 });
-      progress = withMark(progress, 0);
+      progress = withMarks(withPassedPoints(progress, settings, { pace: { every: 1 }, judged: 0 }), settings, 0);
     }
     return progress;
   };

@@ -7,10 +7,10 @@ const SUMMARY_VALUE = 0x0a;
 const VALUE = { tag: 0x0a, simpleValue: 0x15, image: 0x22 };
 const IMAGE = { height: 0x08, width: 0x10, encoded: 0x22 };
 
-const HEADER_BYTES = 12;
-const FOOTER_BYTES = 4;
+export const HEADER_BYTES = 12;
+export const FOOTER_BYTES = 4;
 
-function maskedChecksum(bytes: Uint8Array): number {
+export function maskedChecksum(bytes: Uint8Array): number {
   const crc = crc32c.buf(bytes);
   return (((crc >>> 15) | (crc << 17)) + 0xa282ead8) >>> 0;
 }

@@ -1,5 +1,8 @@
 import type { Child } from '../contract.ts';
 
+/** A process that is stuck in a driver or a file system outlives SIGKILL. After this long it is left behind. */
+export const UNKILLABLE_SECONDS = 60;
+
 /** What the children of both spawners can do in addition to `Child`. */
 export interface ManagedChild extends Child {
   /**

@@ -1,8 +1,9 @@
 import { parse } from 'yaml';
 import type { Settings } from '../../protocol/orders.ts';
+import { numberOf } from '../flatten.ts';
 
 /** A number as Python's `json` writes it, since a JavaScript number cannot distinguish `1.0` from `1`. */
-class Numeral {
+export class Numeral {
   readonly text: string;
 
   constructor(text: string) {
@@ -21,7 +22,16 @@ function floatText(value: number): string {
   return /^-?\d+$/.test(text) ? `${text}.0` : text;
 }
 
+/** A choice's `{"$float": 4}` or `{"$float": "inf"}`, which is how a float survives JSON and the API server. */
+export function typedFloat(value: unknown): number | undefined {
+  if (typeof value !== 'object' || value === null || !('$float' in value)) return undefined;
+  if (Object.keys(value).length > 1) return undefined;
+  return typeof value.$float === 'number' ? value.$float : numberOf(value);
+}
+
 function toTree(value: unknown, floats: boolean): Tree {
+  const float = typedFloat(value);
+  if (float !== undefined) return new Numeral(floatText(float));
   if (typeof value === 'number') return new Numeral(floats ? floatText(value) : String(value));
   if (typeof value === 'bigint') return new Numeral(String(value));
   if (typeof value === 'string' || typeof value === 'boolean') return value;

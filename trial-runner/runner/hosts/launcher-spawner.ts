@@ -2,8 +2,8 @@ import { writeFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { join } from 'node:path';
-import type { Exit, SpawnRequest } from '../contract.ts';
-import type { ManagedChild } from './child.ts';
+import type { Exit, KillSignal, SpawnRequest } from '../contract.ts';
+import { type ManagedChild, UNKILLABLE_SECONDS } from './child.ts';
 import { listen } from './socket-server.ts';
 
 // The other end of trial-runner/launcher/launcher.h, which describes the frames.
@@ -14,6 +14,7 @@ const SUPERVISOR_LOSS_MS = 500;
 const HEADER_BYTES = 5;
 const MAX_PAYLOAD_BYTES = 1024 * 1024;
 const LOST: Exit = { lost: true };
+const KILL_FRAMES = { SIGTERM: 'T', SIGKILL: 'K', SIGABRT: 'A' };
 
 export interface LauncherOptions {
   /** The folder that `launcher serve` was given. */
@@ -22,6 +23,8 @@ export interface LauncherOptions {
   cwd?: string;
   /** How long hosts have for their rescue save when the sidecar is gone. */
   graceSeconds?: number;
+  /** The container counts as lost when a killed program has not ended in this time. */
+  unkillableSeconds?: number;
 }
 
 export interface Launcher {
@@ -69,14 +72,17 @@ class RemoteChild implements ManagedChild {
   readonly exited = this.#ended.promise;
   readonly #request: SpawnRequest;
   readonly #fields: string[];
+  readonly #startGiveUp: () => NodeJS.Timeout;
+  #giveUp: NodeJS.Timeout | undefined;
   #socket: Socket | undefined;
   #killed = false;
   #shared: (() => void) | undefined;
   #over = false;
 
-  constructor(request: SpawnRequest, cwd: string | undefined) {
+  constructor(request: SpawnRequest, cwd: string | undefined, startGiveUp: () => NodeJS.Timeout) {
     const variables = (tag: string, values = {}): string[] => Object.entries(values).map(([k, v]) => `${tag}${k}=${v}`);
     this.#request = request;
+    this.#startGiveUp = startGiveUp;
     this.#fields = [
       ...(cwd === undefined ? [] : [`c${cwd}`]),
       ...variables('d', request.defaults),
@@ -103,15 +109,17 @@ class RemoteChild implements ManagedChild {
 
   end(exit: Exit): void {
     this.#over = true;
+    clearTimeout(this.#giveUp);
     this.#socket?.destroy();
     this.#shared?.();
     this.#ended.resolve(exit);
   }
 
-  kill(signal: 'SIGTERM' | 'SIGKILL'): void {
+  kill(signal: KillSignal): void {
     this.#killed = true;
     if (!this.#socket) this.end({ signal });
-    else if (!this.over) this.#socket.resume().write(frame(signal === 'SIGKILL' ? 'K' : 'T'));
+    else if (!this.over) this.#socket.resume().write(frame(KILL_FRAMES[signal]));
+    if (!this.over && signal !== 'SIGTERM') this.#giveUp ??= this.#startGiveUp();
   }
 
   throttle(paused: boolean): void {
@@ -127,7 +135,8 @@ class RemoteChild implements ManagedChild {
 }
 
 /** Starts programs in the pod's other container, through the launcher that is its first process. */
-export function launcherSpawner({ dir, cwd, graceSeconds = 30 }: LauncherOptions): Launcher {
+export function launcherSpawner(options: LauncherOptions): Launcher {
+  const { dir, cwd, graceSeconds = 30, unkillableSeconds = UNKILLABLE_SECONDS } = options;
   const connected = Promise.withResolvers<void>();
   const lost = Promise.withResolvers<void>();
   const children = new Set<RemoteChild>();
@@ -139,14 +148,15 @@ export function launcherSpawner({ dir, cwd, graceSeconds = 30 }: LauncherOptions
     over = true;
     for (const child of children) child.end(LOST);
   };
+  const onLost = (): void => {
+    if (!over) lost.resolve();
+    endAll();
+  };
   const onLauncherHello = (socket: Socket): void => {
     control = socket;
     socket.write(frame('G', String(Math.ceil(graceSeconds))));
     for (const _ of awaitingSupervisor) socket.write(frame('F'));
-    socket.on('close', () => {
-      if (!over) lost.resolve();
-      endAll();
-    });
+    socket.on('close', onLost);
     connected.resolve();
   };
   const onSupervisorHello = (socket: Socket): RemoteChild | undefined => {
@@ -172,7 +182,7 @@ export function launcherSpawner({ dir, cwd, graceSeconds = 30 }: LauncherOptions
     connected: connected.promise,
     lost: lost.promise,
     spawn(request) {
-      const child = new RemoteChild(request, cwd);
+      const child = new RemoteChild(request, cwd, () => setTimeout(onLost, 1000 * unkillableSeconds));
       if (over) child.end(LOST);
       if (child.over) return child;
       children.add(child);

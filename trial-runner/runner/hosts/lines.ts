@@ -11,17 +11,33 @@ export class LineReader {
     this.#limit = limit;
   }
 
+  /** The lines that are not empty. */
   push(chunk: Buffer): (string | undefined)[] {
     const lines: (string | undefined)[] = [];
-    let start = 0;
-    for (let end = 0; end < chunk.length; end++) {
-      if (chunk[end] !== LINE_FEED && chunk[end] !== CARRIAGE_RETURN) continue;
-      this.#keep(chunk.subarray(start, end), lines);
-      lines.push(...this.flush());
-      start = end + 1;
-    }
-    this.#keep(chunk.subarray(start), lines);
+    this.split(chunk, (line) => {
+      if (line !== '') lines.push(line);
+    });
     return lines;
+  }
+
+  /** Calls `onLine` at each line ending, with its place in the chunk, and when a line passes the limit. */
+  split(chunk: Buffer, onLine: (line: string | undefined, end: number) => void): void {
+    let start = 0;
+    let feed = chunk.indexOf(LINE_FEED);
+    let carriageReturn = chunk.indexOf(CARRIAGE_RETURN);
+    while (feed >= 0 || carriageReturn >= 0) {
+      const end = feed < 0 || (carriageReturn >= 0 && carriageReturn < feed) ? carriageReturn : feed;
+      if (this.#length === 0 && end - start <= this.#limit) {
+        onLine(chunk.toString('utf8', start, end), end);
+      } else {
+        if (this.#overflowsWith(chunk.subarray(start, end))) onLine(undefined, end);
+        onLine(this.flush()[0] ?? '', end);
+      }
+      start = end + 1;
+      if (end === feed) feed = chunk.indexOf(LINE_FEED, start);
+      else carriageReturn = chunk.indexOf(CARRIAGE_RETURN, start);
+    }
+    if (this.#overflowsWith(chunk.subarray(start))) onLine(undefined, chunk.length);
   }
 
   /** The last line, which had no line ending. */
@@ -32,12 +48,13 @@ export class LineReader {
     return parts.length === 0 ? [] : [(parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts)).toString()];
   }
 
-  #keep(part: Buffer, lines: (string | undefined)[]): void {
-    if (part.length === 0 || this.#length > this.#limit) return;
+  /** Keeps the part, and returns whether it takes the line over the limit. */
+  #overflowsWith(part: Buffer): boolean {
+    if (part.length === 0 || this.#length > this.#limit) return false;
     this.#length += part.length;
     this.#parts.push(part);
-    if (this.#length <= this.#limit) return;
+    if (this.#length <= this.#limit) return false;
     this.#parts = [];
-    lines.push(undefined);
+    return true;
   }
 }

@@ -41,7 +41,7 @@ const factory = new HostFactory({ spawn: localSpawner({ cwd: dir }), hostsDir: d
 process.on('SIGINT', () => console.log('interrupted'));
 const context = { trialId: 't', seed: 0, logDir: dir, sharedDir: dir };
 for (const trainable of [{ node: 'counter.mjs' }, { command: [process.execPath, 'family.cjs'] }]) {
-  const host = factory.start({ trainable, objectives: [] }, {}, {});
+  const host = factory.start({ experiment: { name: 'test' }, trainable, objectives: [] }, {}, {});
   host.pipe((chunk) => process.stdout.write(chunk));
   await host.call({ type: 'start', config: '{}', context, env: {}, defaults: {}, rescueDir: dir + '/rescue' });
   await host.call({ type: 'step' });

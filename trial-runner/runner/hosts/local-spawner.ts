@@ -2,8 +2,8 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { setTimeout as delay } from 'node:timers/promises';
 import { HOST_ENV } from '../../protocol/host.ts';
 import type { Exit, SpawnRequest } from '../contract.ts';
-import type { ManagedChild } from './child.ts';
-import { signalTree, TAG_VARIABLE } from './process-tree.ts';
+import { type ManagedChild, UNKILLABLE_SECONDS } from './child.ts';
+import { abortTree, signalTree, TAG_VARIABLE } from './process-tree.ts';
 import { Watchdog } from './watchdog.ts';
 
 /** A process that escaped both its group and its tag may keep the pipes open for ever. */
@@ -66,14 +66,16 @@ function manage(
     state = 'ending';
     for (const stream of streams) stream?.resume();
   };
-  const closed = new Promise((resolve) => child.once('close', resolve));
-  const ended = new Promise<Exit>((resolve) => {
-    child.once('exit', (code, signal) => resolve(signal ? { signal } : { code: code ?? undefined }));
-  });
-  const exited = ended.then(async (exit) => {
+  const closed = Promise.all(streams.map((stream) => new Promise((resolve) => stream?.once('close', resolve))));
+  const ended = Promise.withResolvers<Exit>();
+  child.once('exit', (code, signal) => ended.resolve(signal ? { signal } : { code: code ?? undefined }));
+  let giveUp: NodeJS.Timeout | undefined;
+  const exited = ended.promise.then(async (exit) => {
     stopThrottling();
     for (let round = 0; round < KILL_ROUNDS && signalTree(tree, 'SIGKILL'); round++) await delay(10);
     state = 'gone';
+    clearTimeout(giveUp);
+    child.unref();
     release();
     const timer = setTimeout(() => setImmediate(() => streams.map((stream) => stream?.destroy())), PIPE_DRAIN_MS);
     await closed;
@@ -85,7 +87,9 @@ function manage(
     kill(signal) {
       if (state === 'gone') return;
       stopThrottling();
-      signalTree(tree, signal);
+      if (signal === 'SIGABRT') void abortTree(tree).then(() => state === 'gone' || signalTree(tree, 'SIGKILL'));
+      else signalTree(tree, signal);
+      if (signal !== 'SIGTERM') giveUp ??= setTimeout(() => ended.resolve({ signal }), 1000 * UNKILLABLE_SECONDS);
     },
     throttle(paused) {
       if (state === 'running') for (const stream of streams) paused ? stream?.pause() : stream?.resume();

@@ -1,44 +1,85 @@
-import type { Exit, HostAnswer } from '../contract.ts';
+import type { Child, Exit, HostAnswer } from '../contract.ts';
+import { pythonStacks, withShortDumps } from './python-stacks.ts';
 
 const TAIL_BYTES = 3000;
+/** A crash of Python prints far more than the tail, after its cause. */
+const RECENT_BYTES = 64 * 1024;
 const BACKLOG_BYTES = 1024 * 1024;
+const HANG_TAIL_LENGTH = 1000;
 
 type Sink = (chunk: Buffer) => void;
+
+/** The latest chunks, with at least that many bytes where there were as many. */
+class Chunks {
+  readonly #chunks: Buffer[] = [];
+  readonly #limit: number;
+  #bytes = 0;
+
+  constructor(limit: number) {
+    this.#limit = limit;
+  }
+
+  push(chunk: Buffer): void {
+    this.#chunks.push(chunk);
+    this.#bytes += chunk.length;
+    while (this.#bytes - (this.#chunks[0]?.length ?? 0) > this.#limit) this.#bytes -= this.#chunks.shift()?.length ?? 0;
+  }
+
+  take(): Buffer[] {
+    this.#bytes = 0;
+    return this.#chunks.splice(0);
+  }
+
+  toString(): string {
+    return Buffer.concat(this.#chunks).toString();
+  }
+}
 
 /** A process's output: its tail for error messages, and a bounded backlog for the time that no trial owns it. */
 export class Output {
   #sink: Sink | undefined;
-  #tail: Buffer = Buffer.alloc(0);
-  #backlog: Buffer[] = [];
-  #backlogBytes = 0;
+  readonly #recent = new Chunks(RECENT_BYTES);
+  readonly #backlog = new Chunks(BACKLOG_BYTES);
+  #sinceAbort: Chunks | undefined;
 
   write(chunk: Buffer): void {
-    this.#tail = Buffer.concat([this.#tail, chunk.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
-    if (this.#sink) {
-      this.#sink(chunk);
-      return;
-    }
-    this.#backlog.push(chunk);
-    this.#backlogBytes += chunk.length;
-    while (this.#backlogBytes > BACKLOG_BYTES) this.#backlogBytes -= this.#backlog.shift()?.length ?? 0;
+    (this.#sinceAbort ?? this.#recent).push(chunk);
+    if (this.#sink) this.#sink(chunk);
+    else this.#backlog.push(chunk);
   }
 
   pipe(sink: Sink | undefined): void {
     this.#sink = sink;
     if (!sink) return;
-    for (const chunk of this.#backlog.splice(0)) sink(chunk);
-    this.#backlogBytes = 0;
+    for (const chunk of this.#backlog.take()) sink(chunk);
+  }
+
+  get tail(): string {
+    return Buffer.from(withShortDumps(this.#recent.toString())).subarray(-TAIL_BYTES).toString();
+  }
+
+  /** Kills the child whose output this is. Resolves with its Python stacks, or else with what it last printed. */
+  async abort(child: Child): Promise<string> {
+    const printed = new Chunks(BACKLOG_BYTES);
+    this.#sinceAbort = printed;
+    child.kill('SIGABRT');
+    await child.exited;
+    const tail = this.tail.trim().slice(-HANG_TAIL_LENGTH).toWellFormed();
+    return (
+      pythonStacks(printed.toString()) ||
+      `It gave no stack. ${tail ? `It last printed:\n${tail}` : 'It printed nothing.'}`
+    );
   }
 
   /** The answer for a process that has ended. One that never started has printed nothing, so this names it. */
   exited(exit: Exit, program: string | undefined): HostAnswer {
     const solution = 'Check its name, that the image or this machine has it, and that it is executable.';
     const note = exit.error ? `Tried to run ${program}. ${solution}\n` : '';
-    return { type: 'exited', exit, output: note + this.#tail.toString() };
+    return { type: 'exited', exit, output: note + this.tail };
   }
 
   /** So that one trial's error does not quote another's output. */
   forgetTail(): void {
-    this.#tail = Buffer.alloc(0);
+    this.#recent.take();
   }
 }

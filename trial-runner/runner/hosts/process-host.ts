@@ -56,6 +56,7 @@ export class ProcessHost implements Host {
   readonly exited: Promise<HostAnswer>;
   readonly #output = new Output();
   readonly #child: Child;
+  readonly #nodeStack: () => Promise<string>;
   #socket: Socket | undefined;
   #waiter: ((answer: HostAnswer) => void) | undefined;
   /** A failure that arrived while no request was open. */
@@ -67,7 +68,8 @@ export class ProcessHost implements Host {
   #over = false;
   #used = false;
 
-  constructor(spawn: Spawner, request: Omit<SpawnRequest, 'onOutput'>) {
+  constructor(spawn: Spawner, request: Omit<SpawnRequest, 'onOutput'>, nodeStack: () => Promise<string>) {
+    this.#nodeStack = nodeStack;
     this.ready = new Promise((resolve) => (this.#waiter = resolve));
     this.#child = spawn({ ...request, onOutput: (chunk) => this.#output.write(chunk) });
     this.exited = this.#child.exited.then(async (exit) => {
@@ -130,6 +132,14 @@ export class ProcessHost implements Host {
 
   kill(): void {
     this.#child.kill('SIGKILL');
+  }
+
+  async abort(): Promise<string> {
+    const stack = await this.#nodeStack();
+    if (!stack) return this.#output.abort(this.#child);
+    this.#output.write(Buffer.from(`${stack}\n`));
+    this.kill();
+    return stack;
   }
 
   pipe(sink: ((chunk: Buffer) => void) | undefined): void {

@@ -12,10 +12,11 @@ const SCRIPT = `
 trap '' HUP INT TERM
 while IFS=/ read -r a b; do hosts=$a; commands=$b; done
 for group in $commands; do kill -TERM "-$group"; done
-waited=0
+sleep ${RESCUE_SECONDS} & timer=$!
 for group in $hosts $commands; do
-  while [ $waited -lt ${RESCUE_SECONDS * 10} ] && kill -0 "$group"; do sleep 0.1; waited=$((waited + 1)); done
+  while kill -0 $timer && kill -0 "$group"; do sleep 0.1; done
 done
+kill -KILL $timer
 for group in $hosts $commands; do kill -KILL "-$group"; done
 for round in 1 2 3; do
   if [ -d /proc/self ]; then strays=$(grep -lF "${TAG_VARIABLE}=$OWNER" /proc/[0-9]*/environ | cut -d/ -f3)

@@ -31,7 +31,11 @@ test('output is read live, and what follows the last iteration comes with the en
 
 test('a script that never prints its objective still shows what it did print', async () => {
   const run = await shell('echo acc=1; echo val_loss=2');
-  expect(await run.step()).toEqual({ type: 'finished', metrics: { acc: 1, val_loss: 2 } });
+  expect(await run.step()).toEqual({
+    type: 'finished',
+    metrics: { acc: 1, val_loss: 2 },
+    hint: expect.stringContaining('val_loss=2'),
+  });
 });
 
 test('a crash comes after the results before it, with the output', async () => {

@@ -48,6 +48,12 @@ export class CommandHost implements Host {
     this.#closing.resolve();
   }
 
+  async abort(): Promise<string> {
+    const where = await this.#run?.abort(this.#output);
+    this.kill();
+    return where ?? '';
+  }
+
   pipe(sink: ((chunk: Buffer) => void) | undefined): void {
     this.#output.pipe(sink);
   }

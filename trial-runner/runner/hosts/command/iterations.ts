@@ -1,11 +1,9 @@
 import type { LineMetrics } from './metric-line.ts';
+import { isCounter, isLogged, isResult, isRounded, type Reading, type Source } from './reading.ts';
 
 /** Lines that never end an iteration must not fill the memory with endless names or huge values. */
 const MAX_NAMES = 1024;
 const MAX_VALUE_CHARS = 1024;
-
-/** Where a line came from: what the script printed, or `metrics.file`. */
-export type LineSource = 'output' | 'file';
 
 export interface Iteration {
   metrics: LineMetrics;
@@ -27,7 +25,7 @@ function mergeInto(target: LineMetrics, metrics: LineMetrics): LineMetrics {
  */
 export class Iterations {
   readonly #objective: string | undefined;
-  readonly #countIn: Record<LineSource, number> = { output: 0, file: 0 };
+  readonly #countIn: Record<Source, number> = { output: 0, file: 0, csv: 0, events: 0 };
   readonly #closed: Iteration[] = [];
   #open: Iteration | undefined;
   #unassigned: LineMetrics = new Map();
@@ -60,18 +58,23 @@ export class Iterations {
     return this.#open !== undefined;
   }
 
-  add(metrics: LineMetrics, source: LineSource, now: number): void {
-    if (this.#isIteration(metrics)) {
+  add({ metrics, source, at }: Reading): void {
+    if (isResult(metrics, this.#objective)) {
       this.#countIn[source] += 1;
       // A script may both print its metrics and write them to its file. That is still one iteration.
-      if (this.#countIn[source] > this.#count) this.#begin(metrics, now);
+      if (this.#countIn[source] > this.#count) this.#begin(metrics, at);
       else this.#addRepeat(metrics, source);
-    } else if (this.#open && ![...metrics.keys()].some((name) => this.#open?.metrics.has(name))) {
+    } else if (this.#open && this.#joins(this.#open.metrics, metrics)) {
       mergeInto(this.#open.metrics, metrics);
     } else {
       this.closeByGuess();
       mergeInto(this.#unassigned, metrics);
     }
+  }
+
+  /** The latest result has come again, perhaps with more digits. If it has been taken, these may be the final metrics. */
+  refineLast(metrics: LineMetrics): void {
+    mergeInto(this.#untaken(0) ?? this.#unassigned, metrics);
   }
 
   takeClosed(): Iteration | undefined {
@@ -97,27 +100,37 @@ export class Iterations {
     this.#since = now;
   }
 
-  #isIteration(metrics: LineMetrics): boolean {
-    if (this.#objective !== undefined) return typeof metrics.get(this.#objective) === 'number';
-    return [...metrics.values()].some((value) => typeof value === 'number');
+  #joins(open: LineMetrics, metrics: LineMetrics): boolean {
+    // A first epoch that falls was the total, from the script's echo of its settings.
+    const wasTotal = (name: string): boolean =>
+      this.#count === 1 && name === 'epoch' && Number(metrics.get(name)) < Number(open.get(name));
+    return metrics.keys().every((name) => !open.has(name) || wasTotal(name));
   }
 
   #begin(metrics: LineMetrics, now: number): void {
     this.close();
-    this.#open = { metrics: mergeInto(this.#unassigned, metrics), seconds: (now - this.#since) / 1000 };
+    this.#open = { metrics: mergeInto(this.#unassigned, metrics), seconds: Math.max(0, now - this.#since) / 1000 };
     if (this.#objective !== undefined) this.#open.metrics.set(this.#objective, metrics.get(this.#objective));
     this.#unassigned = new Map();
     this.#since = now;
     this.#count += 1;
   }
 
-  /** Adds a line about an iteration that the other source has already opened. */
-  #addRepeat(metrics: LineMetrics, source: LineSource): void {
-    // If that iteration has already been taken, the next one gets the new metrics.
-    const all = this.#open ? [...this.#closed, this.#open] : this.#closed;
-    const target = all[all.length - 1 - (this.#count - this.#countIn[source])]?.metrics ?? this.#unassigned;
+  /** Adds to an iteration that another source has already opened. A log's values replace printed, rounded ones. */
+  #addRepeat(metrics: LineMetrics, source: Source): void {
+    const target = this.#untaken(this.#count - this.#countIn[source]);
+    const objective = this.#objective ?? '';
+    const isExact = target && isLogged(source) && isRounded(target.get(objective), metrics.get(objective));
+    // If that iteration has already been taken, the next one gets the new metrics, but not a log's old step.
     const isNew = (name: string): boolean =>
-      name !== this.#objective && (target === this.#unassigned || !target.has(name));
-    mergeInto(target, new Map([...metrics].filter(([name]) => isNew(name))));
+      name !== objective && (target ? !target.has(name) : !(isLogged(source) && isCounter(name)));
+    const isKept = (name: string): boolean => isNew(name) || (isExact === true && !isCounter(name));
+    mergeInto(target ?? this.#unassigned, new Map([...metrics].filter(([name]) => isKept(name))));
+  }
+
+  /** The metrics of the iteration that is `age` before the latest, unless it has been taken. */
+  #untaken(age: number): LineMetrics | undefined {
+    if (this.#open && age === 0) return this.#open.metrics;
+    return this.#closed[this.#closed.length - age - (this.#open ? 0 : 1)]?.metrics;
   }
 }

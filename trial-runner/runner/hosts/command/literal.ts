@@ -1,21 +1,15 @@
+import { readNumber, readValueAt } from './numbers.ts';
+
 // One reader for JSON and for Python's `repr` of a dict, which differ in quotes, constants and wrappers.
 
 const MAX_DEPTH = 32;
 const TOKEN = /\s*("[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|[\w.+-]+|<[^<>]*>|\S)/suy;
-const NUMBER = /^[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)$/i;
 const CONSTANTS = new Map<string, unknown>(
   Object.entries({ true: true, True: true, 'np.True_': true, false: false, False: false, 'np.False_': false }),
 )
   .set('null', null)
   .set('None', null);
 const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t', b: '\b', f: '\f' };
-
-/** Undefined unless the whole text is a decimal number, NaN or an infinity. */
-export function readNumber(text: string): number | undefined {
-  if (!NUMBER.test(text)) return undefined;
-  if (!/inf/i.test(text)) return Number(text);
-  return text.startsWith('-') ? -Infinity : Infinity;
-}
 
 function unquote(token: string): string {
   return token.slice(1, -1).replace(/\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|(.))/gs, (_, byte, unit, other) => {
@@ -25,6 +19,13 @@ function unquote(token: string): string {
 
 const isQuoted = (token: string): boolean => token.length > 1 && (token[0] === '"' || token[0] === "'");
 const BROKEN = Symbol('broken');
+
+/** `tensor([0.5])` is a number, and `tensor([0.5, 0.6])` stays a list. */
+function onlyNumberOf(value: unknown): unknown {
+  let inner = value;
+  while (Array.isArray(inner) && inner.length === 1) inner = inner[0];
+  return typeof inner === 'number' ? inner : value;
+}
 
 class Reader {
   readonly #text: string;
@@ -62,11 +63,12 @@ class Reader {
     }
     if (token === '{') return new Map(this.#items('}', (key) => this.#entry(key, depth)));
     if (CONSTANTS.has(token)) return CONSTANTS.get(token);
-    if (token.length > 1 && token[0] === '<') return token;
+    if (token.length > 1 && token[0] === '<') return readValueAt(token, 0)?.value ?? token;
     if (!/^[\w.]+$/.test(token) || this.#text[this.position] !== '(') return readNumber(token) ?? this.#fail();
     // `np.float64(0.5)` and `tensor(0.5, device='cuda:0')` stand for their first argument.
     this.position += 1;
-    return this.#items(')', (first) => this.#argument(first, depth))[0] ?? null;
+    const [first = null, second] = this.#items(')', (next) => this.#argument(next, depth));
+    return typeof second === 'number' ? null : onlyNumberOf(first);
   }
 
   #entry(key: string, depth: number): [string, unknown] {
@@ -77,7 +79,8 @@ class Reader {
   #argument(first: string, depth: number): unknown {
     if (this.#text[this.position] !== '=') return this.value(depth + 1, first);
     this.position += 1;
-    this.#next();
+    const token = this.#next();
+    if (token === '(') this.value(depth + 1, token);
     return null;
   }
 

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseMetricLine } from './metric-line.ts';
+import { parseMetricLine, readMetricLine } from './metric-line.ts';
 
 const parse = (line) => Object.fromEntries(parseMetricLine(line));
 
@@ -27,8 +27,44 @@ test.each([
   ['{"loss": 0.5, "note": "acc=1', {}],
   ['{"a": {"loss": 1}', {}],
   ['{"loss": 0.5 "acc": 1}', {}],
+  [
+    "loss=12,345.6 a=1,234,567 b=1_000 c=1'234.5 d=1\u202f234",
+    { loss: 12345.6, a: 1234567, b: 1000, c: 1234.5, d: 1234 },
+  ],
+  ['loss=0.5,acc=1,lr=1e-3, n=2', { loss: 0.5, acc: 1, lr: 0.001, n: 2 }],
+  ['loss=−0.5 lr=1e−3', { loss: -0.5, lr: 0.001 }],
+  ['a=0.5+/-0.01 b=0.5±0.01 c=0.5 +/- 0.01 d=0.5+-0.01', { a: 0.5, b: 0.5, c: 0.5, d: 0.5 }],
+  [`a="0.5" b='0.5' c=[0.5] d=Decimal('0.5') e="adam"`, { a: 0.5, b: 0.5, c: 0.5, d: 0.5 }],
+  ["a=tensor([0.5]) b=tensor([[0.5]], device='cuda:0') c=Array(0.5, dtype=float32)", { a: 0.5, b: 0.5, c: 0.5 }],
+  ['loss: tf.Tensor(0.5, shape=(), dtype=float32)', { loss: 0.5 }],
+  ["{'a': tensor([0.5]), 'b': tensor([1, 2]), 'c': Fraction(1, 3)}", { a: 0.5, b: [1, 2], c: null }],
+  [
+    "{'a': <tf.Tensor: shape=(), dtype=float32, numpy=0.5>, 'b': tf.Tensor(1.5, shape=(), dtype=f)}",
+    { a: 0.5, b: 1.5 },
+  ],
+  ['Epoch 1 - loss: 0.5 - acc: 0.9', { epoch: 1, loss: 0.5, acc: 0.9 }],
+  ['Epoch [2/10], Step [100/600], Loss: 0.25', { epoch: 2, step: 100, Loss: 0.25 }],
+  ['epoch=3/10 loss:0.5 acc:\t91%', { epoch: 3, loss: 0.5, acc: 91 }],
+  ['3/3 - 0s - 95ms/step - loss: 0.66 - val_loss: nan', { loss: 0.66, val_loss: NaN }],
+  ['[2031-01-02 10:11:12,345][__main__][INFO] - Epoch: 4 val_loss: 0.5', { epoch: 4, val_loss: 0.5 }],
+  ['10:11:12 INFO loss: 0.5 on cuda:0 at train.py:70', { loss: 0.5 }],
+  ['Train loss: 0.4 | Val loss: 0.5', { 'Train loss': 0.4, 'Val loss': 0.5 }],
+  ['Best val_loss: 0.3 in the best epoch: 2', { 'Best val_loss': 0.3 }],
+  ['mode=train loss: 0.5', { loss: 0.5 }],
+  ['Epoch 1: train loss: 0.4 val loss: 0.5', { epoch: 1, 'train loss': 0.4, 'val loss': 0.5 }],
 ])('%s', (line, metrics) => {
   expect(parse(line)).toEqual(metrics);
+});
+
+test.each([
+  ...['0,5', '12,345', '1.234,5', '1,2,3', '0.5,0.6', '0,123.5', '1 234', '1 234.5', '1.2k', '3M', '1.2 M', '3/10'],
+  ...['98 / 100', '0x1F', '2^10', '1.5 x 10^-3', '1.5×10⁻³', '0.51…', '"0,5"', 'Fraction(1, 3)', 'exp(2)'],
+  ...['tensor([0.5, 0.6])', 'tensor([[0.5], [0.6]])', '[0.5 0.6]'],
+])('%s is not read as a number', (value) => {
+  for (const line of [`loss=${value}`, `loss: ${value} - acc: none`]) {
+    expect(parse(line)).toEqual({});
+    expect(readMetricLine(line).unclear).toEqual(['loss']);
+  }
 });
 
 const names = fc.stringMatching(/^[a-zé_][a-z0-9_/.-]{0,12}$/);
@@ -67,9 +103,28 @@ test('noise never throws, and never hides a pair before it', async () => {
 });
 
 // A search that is quadratic in the line would take hours over these.
-test.each(['a', 'a=', '1', ' ', '{"a":', '"\\', '<', 'a=(', 'a.'])('a megabyte of %j is parsed', (unit) => {
+const UNITS = [
+  'a',
+  'a=',
+  '1',
+  ' ',
+  '{"a":',
+  '"\\',
+  '<',
+  'a=(',
+  'a.',
+  'a:',
+  'a ',
+  'a:1 ',
+  '1,',
+  ',111',
+  'epoch ',
+  '1_',
+  '[',
+];
+test.each(UNITS)('a megabyte of %j is parsed', (unit) => {
   const run = unit.repeat(2 ** 20 / unit.length);
-  for (const line of [`${run}!=`, `x=${run}!`, `{"x":${run}`, `{"x":"${run}z"}`]) {
+  for (const line of [`${run}!=`, `${run}: 1`, `1${run}=1`, `x=${run}!`, `{"x":${run}`, `{"x":"${run}z"}`]) {
     expect(parseMetricLine(`loss=1 ; ${line}`).get('loss')).toBe(1);
   }
 });

@@ -56,7 +56,7 @@ test('endless names are capped, and the objective is still kept', () => {
 
 test("a file is followed from this attempt's start, through half-written lines", () => {
   const file = join(folder({ log: 'loss=9\n' }), 'log');
-  const parser = new OutputParser(LOSS, file);
+  const parser = new OutputParser(LOSS, { file: { path: file } });
   appendFileSync(file, 'loss=1 acc=5\nlo');
   parser.readFile();
   appendFileSync(file, 'ss=2 acc=6');
@@ -65,7 +65,7 @@ test("a file is followed from this attempt's start, through half-written lines",
 
 test('a file may be rewritten each time, as indented JSON', () => {
   const file = join(folder(), 'metrics.json');
-  const parser = new OutputParser(LOSS, file);
+  const parser = new OutputParser(LOSS, { file: { path: file } });
   for (const metrics of TWO) {
     parser.readFile();
     writeFileSync(file, JSON.stringify(metrics, null, 2));
@@ -75,7 +75,7 @@ test('a file may be rewritten each time, as indented JSON', () => {
 
 test('an iteration that is both printed and written counts once', () => {
   const file = join(folder(), 'log');
-  const parser = new OutputParser(LOSS, file);
+  const parser = new OutputParser(LOSS, { file: { path: file } });
   parser.onOutput(Buffer.from('loss=1\nloss=2\n'), 'stderr');
   writeFileSync(file, 'loss=1 acc=5\nloss=2 acc=6\n');
   expect(finish(parser)).toEqual(TWO);

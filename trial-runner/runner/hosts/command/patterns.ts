@@ -1,6 +1,6 @@
 import { createContext, Script } from 'node:vm';
 import { REPORT_BOUNDS } from '../../../protocol/notices.ts';
-import { readScalar } from './metric-line.ts';
+import { readScalar } from './numbers.ts';
 
 /** For the lines of one read. A normal pattern needs about a millisecond for them. */
 const TIME_LIMIT_MS = 2000;

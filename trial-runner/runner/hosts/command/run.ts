@@ -4,17 +4,21 @@ import { MAX_RESULT_BYTES, type Start } from '../../../protocol/host.ts';
 import type { Settings } from '../../../protocol/orders.ts';
 import type { Child, Exit, HostAnswer, Spawner } from '../../contract.ts';
 import { valueOfNumber } from '../../flatten.ts';
+import type { Notifier } from '../../notifier.ts';
 import type { ManagedChild } from '../child.ts';
 import type { Output } from '../output.ts';
 import { ControlFolder } from './control.ts';
+import { locate } from './logged/file-set.ts';
 import type { LineMetrics } from './metric-line.ts';
-import { OutputParser } from './output-parser.ts';
+import { OutputParser, type ParserOptions } from './output-parser.ts';
 import { expandCommand } from './placeholders.ts';
 import { TORCHRUN_DEFAULTS } from './ranks.ts';
 
 /** How long an iteration stays open for the metrics that follow its objective. */
 const OPEN_ITERATION_MS = 100;
 const FILE_POLL_MS = 50;
+/** Without files, a poll only releases results that were held. */
+const IDLE_POLL_MS = 500;
 /** From SIGTERM to SIGKILL. */
 const STOP_GRACE_MS = 5000;
 
@@ -24,9 +28,26 @@ export interface CommandOptions {
   runDir: string;
   env: Record<string, string>;
   defaults: Record<string, string>;
+  warn: Notifier['warn'];
+}
+
+/** Where `metrics.file` and `metrics.tensorboard` are for one trial. */
+function placesOf(
+  metrics: Settings['metrics'],
+  logDir: string,
+  expand: (text: string) => string | undefined,
+): ParserOptions {
+  const { file, tensorboard } = metrics ?? {};
+  const folder = typeof tensorboard === 'string' ? expand(tensorboard) : tensorboard ? '' : undefined;
+  return {
+    file: file ? locate(file, logDir, expand) : undefined,
+    events: folder === undefined ? undefined : resolve(logDir, folder),
+  };
 }
 
 function toWire(metrics: LineMetrics): Record<string, unknown> {
+  // A few finite numbers need no conversion, and cannot come near the limit.
+  if (metrics.size < 256 && metrics.values().every(Number.isFinite)) return Object.fromEntries(metrics);
   const text = JSON.stringify(Object.fromEntries(metrics), (_, value) =>
     typeof value === 'number' ? valueOfNumber(value) : value,
   );
@@ -47,14 +68,18 @@ export class CommandRun {
   #closeTimer: { count: number; timer: NodeJS.Timeout } | undefined;
   #wake: (() => void) | undefined;
 
-  constructor({ spawn, settings, runDir, env, defaults }: CommandOptions, start: Start, output: Output) {
+  constructor({ spawn, settings, runDir, env, defaults, warn }: CommandOptions, start: Start, output: Output) {
     const { trialId, logDir, sharedDir, seed } = start.context;
     const resumeFrom = start.restore?.dir;
-    const values = { sharedDir, config: start.config, trial: { name: trialId, dir: logDir, seed, resumeFrom } };
+    const trial = { name: trialId, dir: logDir, seed, resumeFrom };
+    const values = { sharedDir, experimentName: settings.experiment.name, config: start.config, trial };
     const { command = [], interpreter = [] } = settings.trainable;
     const argv = [...interpreter, ...expandCommand(command, values)];
-    const [file] = expandCommand(settings.metrics?.file ? [settings.metrics.file] : [], values);
-    this.#parser = new OutputParser(settings, file && resolve(logDir, file));
+    const places = placesOf(settings.metrics, logDir, (text) => expandCommand([text], values)[0]);
+    this.#parser = new OutputParser(settings, {
+      ...{ ...places, logDir, config: start.config, resumes: resumeFrom !== undefined },
+      warn: (reason, key, message) => warn({ reason, message: `${trialId}: ${message}` }, key),
+    });
     this.#control = new ControlFolder(runDir, start.config);
     const variables = {
       TUNELET_CONFIG: this.#control.configFile,
@@ -71,7 +96,8 @@ export class CommandRun {
         this.#feedParser(() => this.#parser.onOutput(chunk, stream));
       },
     });
-    const poll = file ? setInterval(() => this.#feedParser(() => this.#parser.readFile()), FILE_POLL_MS) : undefined;
+    const pollMs = places.file || places.events ? FILE_POLL_MS : IDLE_POLL_MS;
+    const poll = setInterval(() => this.#feedParser(() => this.#parser.poll()), pollMs);
     this.exited = this.#child.exited.then((exit) => {
       clearInterval(poll);
       clearTimeout(this.#closeTimer?.timer);
@@ -89,14 +115,15 @@ export class CommandRun {
       const next = iterations.takeClosed();
       if (next) {
         if (iterations.closed.length === 0) this.#child.throttle?.(false);
-        return { type: 'result', metrics: toWire(next.metrics), seconds: next.seconds, wantsSave: this.#canSave() };
+        const result = { metrics: toWire(next.metrics), seconds: next.seconds, wantsSave: this.#canSave() };
+        return { type: 'result', ...result, ...(!parser.hasWaited && { plain: true }) };
       }
       if (this.#parseError) throw this.#parseError;
       if (!this.#exit) {
         this.#answer('');
         await this.#waitForChange();
       } else if (!parser.readFile()) {
-        parser.flush();
+        parser.flush(this.#exit.code !== 0);
         if (iterations.closed.length === 0) return this.#lastAnswer(this.#exit);
       }
     }
@@ -124,6 +151,11 @@ export class CommandRun {
   kill(): void {
     this.#stopping = true;
     this.#child.kill('SIGKILL');
+  }
+
+  abort(output: Output): Promise<string> {
+    this.#stopping = true;
+    return output.abort(this.#child);
   }
 
   /** The script is waiting, and its state is that of the result that was returned last. */
@@ -168,6 +200,7 @@ export class CommandRun {
 
   async #lastAnswer(exit: Exit): Promise<HostAnswer> {
     if (exit.code !== 0) return this.exited;
-    return { type: 'finished', metrics: toWire(this.#parser.iterations.unassigned) };
+    const hint = this.#parser.hint();
+    return { type: 'finished', metrics: toWire(this.#parser.iterations.unassigned), ...(hint && { hint }) };
   }
 }
