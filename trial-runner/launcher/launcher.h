@@ -17,6 +17,7 @@
  *   sidecar to supervisor   R  the request: NUL-terminated fields that start with c (folder), d (default), e (variable)
  *                              or a (argument)
  *                           T, K  SIGTERM, SIGKILL for the program and all that it started
+ *                           A  abort them, so that each Python process prints its stack, and then kill them
  *                           P  a folder to make readable and deletable for every user
  */
 #pragma once
@@ -41,11 +42,16 @@ bool read_frame(int fd, struct frame *frame);
 /* processes.c */
 int watch_children(void);
 void drain_signals(int fd);
+bool read_text(const char *path, char *text, size_t room);
+bool is_descendant(pid_t pid, const pid_t *excluded, size_t excluded_count);
 void signal_descendants(int number, const pid_t *excluded, size_t excluded_count);
 void end_descendants(void);
 long count_oom_kills(void);
 long now_ms(void);
 void sleep_ms(long ms);
+
+/* stacks.c */
+void abort_descendants(pid_t program, void (*relay)(void *), void *context);
 
 /* files.c */
 int install(const char *dir);

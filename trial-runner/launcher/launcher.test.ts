@@ -7,6 +7,7 @@ import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { DOCUMENTED_SCRIPT } from '../runner/hosts/fixtures/documented-script.ts';
 import { eventually, FAMILY, familyIn, folder, isRunning, rig } from '../runner/hosts/fixtures/rig.ts';
 import { launcherSpawner } from '../runner/hosts/index.ts';
+import { pythonStacks } from '../runner/hosts/python-stacks.ts';
 
 // The launcher only ever runs in a Linux container.
 describe.runIf(process.platform === 'linux')('the launcher', () => {
@@ -57,6 +58,30 @@ describe.runIf(process.platform === 'linux')('the launcher', () => {
     await launcher.close();
     expect(await ended).toEqual([0, null]);
     expect(logs).toEqual(child.seen);
+  });
+
+  test('an abort gives the stack of each Python process, and ends them all', async () => {
+    const script = 'import os, time\ndef child():\n print("up"); time.sleep(999)\nos.fork() or child()\nos.wait()';
+    const env = { PYTHONFAULTHANDLER: '1', PYTHONUNBUFFERED: '1' };
+    const child = pod().run(['sh', '-c', 'python3 -c "$0"; sleep 999', script], { env });
+    await eventually(child.output).toContain('up');
+    child.kill('SIGABRT');
+    expect(await child.exited).toEqual({ signal: 'SIGKILL' });
+    expect(pythonStacks(child.seen.stderr)).toMatch(
+      /main thread.*\n.* in <module>\nAnother process:\n.*line 3 in child/,
+    );
+  });
+
+  test('a program that outlives its kill makes the container count as lost', async () => {
+    const { run, launcher } = pod({ unkillableSeconds: 0.05 });
+    const child = run(['sh', '-c', 'echo $PPID; sleep 999']);
+    await eventually(child.output).toMatch(/\d\n/);
+    const supervisor = Number(child.output());
+    process.kill(supervisor, 'SIGSTOP');
+    child.kill('SIGKILL');
+    await launcher.lost;
+    expect(await child.exited).toEqual({ lost: true });
+    process.kill(supervisor, 'SIGCONT');
   });
 
   test('says why a program did not start or how it died', async () => {

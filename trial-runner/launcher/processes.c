@@ -37,7 +37,7 @@ void drain_signals(int fd) {
   while (read(fd, &info, sizeof info) > 0) continue;
 }
 
-static bool read_text(const char *path, char *text, size_t room) {
+bool read_text(const char *path, char *text, size_t room) {
   FILE *file = fopen(path, "re");
   if (!file) return false;
   text[fread(text, 1, room - 1, file)] = '\0';
@@ -55,7 +55,7 @@ static pid_t parent_of(pid_t pid) {
   return parent;
 }
 
-static bool is_descendant(pid_t pid, const pid_t *excluded, size_t excluded_count) {
+bool is_descendant(pid_t pid, const pid_t *excluded, size_t excluded_count) {
   for (int step = 0; step < MAX_ANCESTORS && pid > 1; step++) {
     for (size_t index = 0; index < excluded_count; index++) {
       if (excluded[index] == pid) return false;

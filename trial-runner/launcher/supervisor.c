@@ -88,6 +88,8 @@ static bool relay(struct supervisor *supervisor, int stream) {
   return true;
 }
 
+static void relay_errors(void *supervisor) { relay(supervisor, ERRORS); }
+
 /* A host sees its own socket close, and saves. A signal would only kill its data loaders. */
 static void on_sidecar_lost(struct supervisor *supervisor) {
   bool is_shortened = !supervisor->is_host && supervisor->grace_ms > COMMAND_GRACE_MS;
@@ -102,9 +104,10 @@ static void handle_order(struct supervisor *supervisor) {
     on_sidecar_lost(supervisor);
     return;
   }
-  if (order.type == 'T' || order.type == 'K') {
+  if (order.type == 'A') abort_descendants(supervisor->program, relay_errors, supervisor);
+  if (order.type == 'T' || order.type == 'K' || order.type == 'A') {
     supervisor->killed = true;
-    signal_descendants(order.type == 'K' ? SIGKILL : SIGTERM, NULL, 0);
+    signal_descendants(order.type == 'T' ? SIGTERM : SIGKILL, NULL, 0);
   }
   if (order.type == 'P') {
     open_permissions(order.payload);

@@ -2,6 +2,7 @@ import { connect } from 'node:net';
 import { createInterface } from 'node:readline';
 import type { HostReply, HostRequest } from '../protocol/host.ts';
 import { flushOutput, RequestHandler } from './request-handler.ts';
+import { startStackThread } from './stack-thread.ts';
 import { ContractError, failure, HOST_ENV, PROTOCOL_VERSION } from './wire.ts';
 
 // The Node host. It runs on the user's own Node, 18 or later, so it uses only what Node 18 has.
@@ -18,6 +19,10 @@ process.setSourceMapsEnabled(true);
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
 // Output has nowhere to go once the runner is dead, and that must not stop the rescue save.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+const id = process.env[HOST_ENV.id] ?? '';
+const stackSocket = process.env[HOST_ENV.stackSocket];
+if (stackSocket) startStackThread({ socket: stackSocket, id }, HOST_ENV.timed in process.env);
 
 const socket = connect(socketPath);
 const lines = createInterface({ input: socket });
@@ -60,7 +65,7 @@ async function reply(stage: 'load' | 'call', work: () => Promise<HostReply>): Pr
 }
 
 async function serve(handler: RequestHandler, target: string): Promise<void> {
-  send({ type: 'hello', version: PROTOCOL_VERSION, id: process.env[HOST_ENV.id] ?? '' });
+  send({ type: 'hello', version: PROTOCOL_VERSION, id });
   await new Promise((connected) => socket.once('connect', connected).once('close', connected));
   let running = !socket.destroyed && (await reply('load', () => handler.load(target)));
   while (running) {

@@ -3,7 +3,12 @@ import type * as protocol from '../protocol/host.ts';
 
 // Importing the protocol's values would bundle zod into a host that starts once a trial. The compiler checks the
 // copies.
-export const HOST_ENV: typeof protocol.HOST_ENV = { socket: 'TUNELET_SOCKET', id: 'TUNELET_HOST_ID' };
+export const HOST_ENV: typeof protocol.HOST_ENV = {
+  socket: 'TUNELET_SOCKET',
+  id: 'TUNELET_HOST_ID',
+  stackSocket: 'TUNELET_STACK_SOCKET',
+  timed: 'TUNELET_TIMED',
+};
 export const PROTOCOL_VERSION: typeof protocol.HOST_PROTOCOL_VERSION = 1;
 export const RESCUE_FILE: typeof protocol.RESCUE_FILE = '.tunelet-rescue.json';
 const MAX_RESULT_BYTES = 1024 * 1024;

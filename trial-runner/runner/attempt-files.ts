@@ -1,4 +1,5 @@
-import { closeSync, fdatasyncSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { randomBytes } from 'node:crypto';
+import { closeSync, fdatasyncSync, mkdirSync, openSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { attemptDir, logDir, OUTPUT_FILE, RESULTS_FILE } from '../protocol/layout.ts';
 import { EventWriter } from '../tensorboard/event-writer.ts';
@@ -9,6 +10,7 @@ import { isMetricName, type Result } from './progress.ts';
 import { FILE_MODE, makeFolders, type VolumeKind } from './volume.ts';
 
 const MAX_TAGS = 256;
+const CLAIM_PREFIX = '.tunelet-claim-';
 
 let stamp = { time: 0, text: '' };
 
@@ -17,6 +19,16 @@ function isoNow(): string {
   const time = Date.now();
   if (time !== stamp.time) stamp = { time, text: new Date(time).toISOString() };
   return stamp.text;
+}
+
+/**
+ * On an object store's mount, a new folder may exist only on this node until a file in it is closed, so creating it
+ * excludes nobody. Each runner writes before it lists, so of two at least one sees the other.
+ */
+function isOnlyClaimant(dir: string): boolean {
+  const own = CLAIM_PREFIX + randomBytes(8).toString('hex');
+  writeFileSync(join(dir, own), '\n', { flag: 'wx', mode: FILE_MODE });
+  return readdirSync(dir).every((name) => name === own || !name.startsWith(CLAIM_PREFIX));
 }
 
 /**
@@ -43,6 +55,7 @@ export class AttemptFiles {
       if (errorCode(error) === 'EEXIST') return undefined;
       throw error;
     }
+    if (volume === 'fuse' && !isOnlyClaimant(attemptDir(root, trial, attempt))) return undefined;
     return new AttemptFiles(root, trial, attempt, volume);
   }
 
@@ -53,9 +66,13 @@ export class AttemptFiles {
     this.output = new OutputLog(join(this.#dir, OUTPUT_FILE));
   }
 
-  /** `trailing`: these metrics came after the result of that iteration. */
-  append(iteration: number, { metrics, seconds, done }: Result, trailing?: true): void {
-    const line = JSON.stringify({ iteration, time: isoNow(), seconds, metrics, done, trailing });
+  /** `result` counts the results, under a clock. `trailing`: these metrics came after the last result. */
+  append(
+    { iteration, result }: { iteration: number; result?: number },
+    { metrics, seconds, done }: Result,
+    trailing?: true,
+  ): void {
+    const line = JSON.stringify({ iteration, result, time: isoNow(), seconds, metrics, done, trailing });
     this.#results ??= openSync(join(this.#dir, RESULTS_FILE), 'wx', FILE_MODE);
     writeFileSync(this.#results, `${line}\n`);
     this.#linesWritten++;

@@ -1,8 +1,8 @@
-import { attemptDir, checkpointDir, trialDir } from '../protocol/layout.ts';
+import { attemptDir, checkpointDir, type Position, trialDir } from '../protocol/layout.ts';
 import type { Assignment, Settings } from '../protocol/orders.ts';
 import { inspect, type Manifest } from './manifest.ts';
 import { OutcomeError, outcomeOf } from './outcomes.ts';
-import { isFolder, numberedFolders, volumeKind } from './volume.ts';
+import { attemptsIn, checkpointsIn, isFolder, volumeKind } from './volume.ts';
 
 // Finds checkpoints on a volume that may show another node's writes late.
 
@@ -18,17 +18,17 @@ export interface VolumeReader {
 const LAG_MILLISECONDS = { local: 300, network: 65_000, fuse: 65_000 };
 const SHARING_HINT = 'If it was written on another node, the volume is not shared: use a ReadWriteMany claim.';
 
-type CheckpointId = { attempt: number; iteration: number };
-export type OwnCheckpoint = CheckpointId & { dir: string; manifest: Manifest };
+export type CheckpointId = Position & { attempt: number };
+export type OwnCheckpoint = CheckpointId & { dir: string; manifest: Manifest; change?: string };
 
 export interface OwnLookup {
   newest?: OwnCheckpoint;
-  /** One line for each newer checkpoint that cannot be loaded. */
-  damage: string[];
+  /** The newer checkpoints that cannot be loaded. */
+  damage: { dir: string; problem: string }[];
 }
 
 export const compareIds = (a: CheckpointId, b: CheckpointId): number =>
-  a.attempt - b.attempt || a.iteration - b.iteration;
+  a.attempt - b.attempt || a.iteration - b.iteration || (a.part ?? 0) - (b.part ?? 0);
 
 /** Repeats `read` until `isEnough` accepts its result, or until the volume's lag has passed. */
 async function readWithRetry<T>(reader: VolumeReader, read: () => T, isEnough: (seen: T) => boolean): Promise<T> {
@@ -59,23 +59,30 @@ export async function requireCheckpoint(reader: VolumeReader, dir: string): Prom
 export function earlierAttempts(root: string, assignment: Assignment): number[] {
   const since = assignment.restore?.sinceAttempt ?? 0;
   if (since >= assignment.attempt) return [];
-  const all = numberedFolders(trialDir(root, assignment.trial), 'attempt');
+  const all = attemptsIn(trialDir(root, assignment.trial));
   return all.filter((attempt) => attempt >= since && attempt < assignment.attempt);
 }
 
-function scanOwn({ settings, volume }: VolumeReader, assignment: Assignment, expected?: CheckpointId): OwnLookup {
+/** The trial's own newest valid checkpoint that is visible now, and is older than `before`. */
+export function scanOwn(
+  { settings, volume }: VolumeReader,
+  assignment: Assignment,
+  { expected, before }: { expected?: CheckpointId; before?: CheckpointId },
+): OwnLookup {
   const { root } = settings;
   const { trial } = assignment;
-  const damage: string[] = [];
+  const damage: OwnLookup['damage'] = [];
   for (const attempt of earlierAttempts(root, assignment)) {
-    for (const iteration of numberedFolders(attemptDir(root, trial, attempt), 'checkpoint')) {
-      const id = { attempt, iteration };
+    for (const position of checkpointsIn(attemptDir(root, trial, attempt))) {
+      const id = { attempt, ...position };
+      if (before && compareIds(id, before) >= 0) continue;
       const dir = checkpointDir(root, { trial, ...id });
       const seen = inspect(dir, volume);
-      if (seen.state === 'valid') return { newest: { ...id, dir, manifest: seen.manifest }, damage };
+      if (seen.state === 'valid')
+        return { newest: { ...id, dir, manifest: seen.manifest, change: seen.change }, damage };
       // An interrupted save is not damage, because nothing has relied on it.
       const isExpected = expected && compareIds(id, expected) === 0;
-      if (seen.state === 'damaged' || isExpected) damage.push(`${dir}: ${seen.problem}`);
+      if (seen.state === 'damaged' || isExpected) damage.push({ dir, problem: seen.problem });
     }
   }
   return { damage };
@@ -87,11 +94,13 @@ export async function findOwnCheckpoint(reader: VolumeReader, assignment: Assign
   const expected = expect && expect.attempt >= (restore?.sinceAttempt ?? 0) ? expect : undefined;
   const isNewEnough = ({ newest }: OwnLookup): boolean =>
     !expected || (newest !== undefined && compareIds(newest, expected) >= 0);
-  const found = await readWithRetry(reader, () => scanOwn(reader, assignment, expected), isNewEnough);
+  const found = await readWithRetry(reader, () => scanOwn(reader, assignment, { expected }), isNewEnough);
   if (!expected || isNewEnough(found)) return found;
   const dir = checkpointDir(reader.settings.root, { trial, ...expected });
   if (isFolder(dir)) return found;
-  if (!found.newest)
-    throw new OutcomeError(outcomeOf('CheckpointMissing', `The checkpoint ${dir} is gone. ${SHARING_HINT}`));
-  return { ...found, damage: [...found.damage, `${dir}: there is no such folder`] };
+  if (!found.newest) {
+    const restart = 'To train without it, create it as an empty folder, and run `tunelet retry`.';
+    throw new OutcomeError(outcomeOf('CheckpointMissing', `The checkpoint ${dir} is gone. ${SHARING_HINT} ${restart}`));
+  }
+  return { ...found, damage: [...found.damage, { dir, problem: 'there is no such folder' }] };
 }

@@ -24,9 +24,12 @@ export interface SpawnRequest {
   onOutput(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
 }
 
+/** `SIGABRT` makes each Python process print its stack, and is followed by `SIGKILL`. */
+export type KillSignal = 'SIGTERM' | 'SIGKILL' | 'SIGABRT';
+
 export interface Child {
   /** Signals the process and all that it started. */
-  kill(signal: 'SIGTERM' | 'SIGKILL'): void;
+  kill(signal: KillSignal): void;
   /** Resolves after the last output, once all that it started has been killed too. Never rejects. */
   exited: Promise<Exit>;
 }
@@ -41,6 +44,8 @@ export interface Host {
   /** One at a time. Never rejects. `exit` is answered by `exited`. */
   call(request: HostRequest): Promise<HostAnswer>;
   kill(): void;
+  /** Kills it, and resolves with where it was: its stacks, or else the end of its output. */
+  abort(): Promise<string>;
   /** Where output goes from now on. Output that came while there was no sink is written first. */
   pipe(sink: ((chunk: Buffer) => void) | undefined): void;
 }
@@ -56,8 +61,12 @@ export interface RunnerOptions {
   runDir: string;
   /** The cores that the slots share. */
   cpus?: number;
+  /** The GPUs that they share, if the template requests some and the worker has them. */
+  gpus?: number;
   memoryLimit?: string;
   prometheusUrl?: string;
+  /** Gives the bearer token for a query. */
+  prometheusToken?: () => Promise<string>;
   podName?: string;
   /**
    * Resolves when `spawn` can start programs. The wait for it, such as for an image, is not counted as a trial's time.
@@ -67,10 +76,12 @@ export interface RunnerOptions {
   volume?: string;
   /** How long a step may continue after a `stop`, and a host may take to clean up. */
   graceSeconds?: number;
+  /** The least time that a command gets to exit, once it has used its budget. */
+  exitSeconds?: number;
   /** How long an attempt waits for a decision, unless the decision point is a barrier. */
   decisionSeconds?: number;
-  /** How long a trainable or a task may give no answer before there is a warning. */
-  silenceSeconds?: number;
+  /** The least time that a pause gives a step or a save. */
+  pauseSeconds?: number;
 }
 
 /** Runs attempts in slots: in a pod behind the sidecar, and locally inside `tunelet run`. */

@@ -1,4 +1,6 @@
+import { mkdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { attemptDir } from '../protocol/layout.ts';
 import { expectGone, rig, until } from './fixtures/rig.ts';
 
 const barrier = { every: 2, checkpoint: true, barrier: true };
@@ -28,6 +30,19 @@ describe('decision points', () => {
     expect((await r.ended()).marks.map(({ iteration }) => iteration)).toEqual([2, 4]);
     r.runner.handle({ type: 'ack', trial: 0, attempt: 0 });
     expect(r.runner.reports()).toEqual([]);
+  });
+
+  it('ends an attempt that is cut off once the volume shows a later one, and saves nothing more', async () => {
+    const r = rig({ iterations: 6 });
+    r.assign({ pace: barrier });
+    await r.marked(2);
+    r.runner.connect(undefined);
+    mkdirSync(attemptDir(r.root, 0, 2));
+    expect(await until(() => r.runner.reports()[0].outcome)).toMatchObject({
+      kind: 'Disrupted',
+      reason: 'StartedElsewhere',
+    });
+    expect(r.checkpoints(0, 0)).toEqual([2]);
   });
 
   it('continues when a decision is late', async () => {
@@ -196,11 +211,12 @@ describe('reuse', () => {
   });
 
   it('shares the threads among slots, and loses only one to a crash', async () => {
-    const r = rig({ target: 'Resetting', reuse: 'Process', slots: 2 }, { cpus: 7 });
+    const r = rig({ target: 'Resetting', reuse: 'Process', slots: 2 }, { cpus: 7, gpus: 1 });
     r.assign({ parameters: { gate: 2 } });
     expect((await r.run({ trial: 1, parameters: { exitAt: 1 } })).outcome.kind).toBe('Crashed');
     r.openGate();
     expect((await r.ended()).outcome.kind).toBe('Completed');
     expect(r.calls('setup')[0].env.OMP_NUM_THREADS).toBe(process.env.OMP_NUM_THREADS ?? '3');
+    expect(r.calls('setup')[0].env).toMatchObject({ TUNELET_CPUS: '3.5', TUNELET_GPUS: '0.5' });
   });
 });

@@ -16,31 +16,34 @@ const PRECEDENCE = ['drain', 'pause', 'duration', 'stop', 'writeFailure', 'drop'
 /** Long enough for a fast step to end, so that its process can be reused for the next trial. */
 export const SHORT_GRACE_SECONDS = 0.25;
 /** A large model takes far longer to save than a step is given to end. */
-const SAVE_GRACE_SECONDS = 600;
+export const SAVE_GRACE_SECONDS = 600;
 
 export function orderedHalt({ mode, reason, message }: Extract<Order, { type: 'halt' }>, graceSeconds: number): Halt {
+  // The attempt's watch limits a pause, since that depends on how the step behaves.
   const grace = { pause: Infinity, stop: graceSeconds, drop: SHORT_GRACE_SECONDS };
   const outcome: Outcome = { kind: mode === 'pause' ? 'Paused' : 'Stopped', reason };
   if (message) outcome.message = clip(message);
   return { cause: mode, outcome, graceSeconds: grace[mode] };
 }
 
-export function durationHalt(seconds: number, graceSeconds: number): Halt {
-  const message = `The trial has used its ${seconds} s`;
+/** The step in progress gets a tenth of the limit, or `stepSeconds` if that is more, and `longestGrace` at most. */
+export function durationHalt(seconds: number, stepSeconds: number, longestGrace: number): Halt {
+  const message = `The trial has used its ${seconds} s.`;
+  const graceSeconds = Math.min(longestGrace, Math.max(1, seconds / 10, stepSeconds));
   return { cause: 'duration', outcome: outcomeOf('TrialDuration', message), graceSeconds };
 }
 
 /** Owns what a running attempt has been told from outside: halts, with their kill timers, and decisions. */
 export class Control {
   #decidedUpTo: number;
-  readonly #kill: () => void;
+  readonly #kill: (cause: Halt['cause']) => void;
   readonly #halts = new Map<Halt['cause'], Halt>();
   readonly #timers = new Map<Halt['cause'], NodeJS.Timeout>();
   #halt: Halt | undefined;
   #locked = false;
   #wake: (() => void) | undefined;
 
-  constructor(decidedUpTo: number, kill: () => void) {
+  constructor(decidedUpTo: number, kill: (cause: Halt['cause']) => void) {
     this.#decidedUpTo = decidedUpTo;
     this.#kill = kill;
   }
@@ -56,6 +59,10 @@ export class Control {
 
   get mustNotSave(): boolean {
     return this.#halts.has('drop') || this.#halts.has('writeFailure');
+  }
+
+  get isDraining(): boolean {
+    return this.#halts.has('drain');
   }
 
   /** A later attempt will resume from here, so the last step is saved even without `atEnd`. */
@@ -123,6 +130,6 @@ export class Control {
   #killAfter(cause: Halt['cause'], seconds: number): void {
     clearTimeout(this.#timers.get(cause));
     // Node fires a timer at once when its delay is over 2^31 milliseconds.
-    if (seconds < 2e6) this.#timers.set(cause, setTimeout(this.#kill, 1000 * seconds));
+    if (seconds < 2e6) this.#timers.set(cause, setTimeout(this.#kill, 1000 * seconds, cause));
   }
 }

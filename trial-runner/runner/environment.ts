@@ -16,9 +16,17 @@ const THREAD_VARIABLES = [
   'TF_NUM_INTEROP_THREADS',
 ];
 
+export function experimentVariables(settings: Settings): Record<string, string> {
+  return { TUNELET_EXPERIMENT: settings.experiment.name, TUNELET_SHARED_DIR: sharedDir(settings.root) };
+}
+
 /** What a process starts with. It may be a spare or be reused, so nothing here belongs to one trial. */
-export function processEnvironment(settings: Settings, cpus: number): Environment {
-  const env = { TUNELET_EXPERIMENT: settings.experiment.name, TUNELET_SHARED_DIR: sharedDir(settings.root) };
+export function processEnvironment(settings: Settings, cpus: number, gpus = 0): Environment {
+  const env = {
+    ...experimentVariables(settings),
+    TUNELET_CPUS: String(cpus / settings.slots),
+    ...(gpus > 0 && { TUNELET_GPUS: String(gpus / settings.slots) }),
+  };
   if (settings.slots <= 1) return { env, defaults: {} };
   const threads = String(Math.max(1, Math.floor(cpus / settings.slots)));
   const shares = Object.fromEntries(THREAD_VARIABLES.map((name) => [name, threads]));

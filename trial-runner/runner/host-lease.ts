@@ -3,7 +3,7 @@ import { logDir, sharedDir } from '../protocol/layout.ts';
 import type { Assignment, Settings } from '../protocol/orders.ts';
 import type { Host, HostAnswer, RunnerOptions } from './contract.ts';
 import { trialEnvironment } from './environment.ts';
-import { DEFAULT_GRACE_SECONDS, type HostPool } from './host-pool.ts';
+import type { HostPool } from './host-pool.ts';
 import { configText } from './hosts/index.ts';
 import { errorText, OutcomeError, outcomeOf, outcomeOfAnswer } from './outcomes.ts';
 import { SilenceTimer } from './silence.ts';
@@ -14,6 +14,7 @@ type Reply<Type> = Extract<HostReply, { type: Type }>;
 /** `config` is the one that the checkpoint was trained with. */
 export type CheckpointToLoad = NonNullable<Start['restore']> & { config: string };
 
+export const CLEAN_UP = 'clean-up';
 const DECLINED: HostAnswer = { type: 'declined' };
 const NEEDS_RESET =
   'reconfigure: AfterLoad needs a class whose resetConfig (reset_config in Python) takes the new config and returns true.';
@@ -61,6 +62,8 @@ export class HostLease {
   /** The host has started this trial, and has answered correctly ever since. */
   #healthy = false;
   #killed = false;
+  /** Why the host was aborted, and where it was. */
+  #hang: Promise<string> | undefined;
 
   constructor(pool: HostPool, settings: Settings, options: RunnerOptions) {
     this.#pool = pool;
@@ -94,7 +97,7 @@ export class HostLease {
 
   async call<Type extends HostReply['type']>(request: HostRequest, ...expected: Type[]): Promise<Reply<Type>> {
     if (!this.#host) throw new Error(`there is no host for the request "${request.type}"`);
-    const answer = await this.silence.during(request.type, this.#host.call(request));
+    const answer = await this.#await(request.type, this.#host.call(request));
     if (expected.includes(answer.type as Type)) return answer as Reply<Type>;
     this.#healthy = false;
     throw this.#errorOf(answer);
@@ -105,16 +108,24 @@ export class HostLease {
     this.#host?.kill();
   }
 
+  /** Kills a host that hangs. The call that waits for it throws `TimedOut`, with `why` and the host's stack. */
+  abort(why: string): void {
+    if (this.#killed) return;
+    this.#killed = true;
+    this.#hang = this.#host?.abort().then((where) => `${why}\n${where}`.trimEnd());
+  }
+
   /** Resolves when the slot is free. */
   async close(): Promise<void> {
-    const host = this.#host;
-    if (!host) return;
+    if (this.#host) await this.silence.during(CLEAN_UP, this.#release(this.#host));
+  }
+
+  async #release(host: Host): Promise<void> {
+    await this.#hang;
     await host.ready;
     let kept = false;
     if (this.#healthy && !this.#killed) {
-      const timer = setTimeout(() => this.kill(), 1000 * (this.#options.graceSeconds ?? DEFAULT_GRACE_SECONDS));
-      const ended = (await host.call({ type: 'end' })).type === 'ok';
-      clearTimeout(timer);
+      const ended = (await this.#pool.cleanUp(host, { type: 'end' })).type === 'ok';
       kept = ended && this.#reusable && !this.#killed && this.#pool.keep(host, this.#settings);
     }
     if (!kept) await this.#pool.retire(host);
@@ -124,21 +135,31 @@ export class HostLease {
 
   async #begin(host: Host, used: boolean, sink: Parameters<Host['pipe']>[0], startFor: (loaded: Loaded) => Start) {
     this.#host = host;
-    host.pipe(sink);
-    const loaded = await this.silence.during('start-up', host.ready);
+    host.pipe((chunk) => {
+      this.silence.onOutput();
+      sink?.(chunk);
+    });
+    const loaded = await this.#await('start-up', host.ready);
     if (loaded.type !== 'loaded') throw this.#errorOf(loaded);
     const isClass = loaded.kind === 'class';
     const keepsWeights = isClass && this.#settings.trainable.reconfigure === 'AfterLoad';
     if (keepsWeights && !loaded.canReset) throw new OutcomeError(outcomeOf('CannotReconfigure', NEEDS_RESET));
     this.#reusable = this.#settings.reuse === 'Process' && (isClass ? loaded.canReset : loaded.kind === 'function');
     const start = startFor(loaded);
-    // Under AfterLoad `resetConfig` keeps the weights, so only a checkpoint can replace the last trial's.
-    if (used && keepsWeights && !start.restore) return { loaded, answer: DECLINED };
+    // Where `resetConfig` keeps the weights, only a checkpoint can replace the last trial's.
+    const mayKeepWeights = keepsWeights || (isClass && this.#settings.population);
+    if (used && mayKeepWeights && !start.restore) return { loaded, answer: DECLINED };
     // A function or a command gets its config and its checkpoint together, and applies them in its own order.
     const request = isClass ? start : { ...start, donorConfig: undefined };
-    const answer = await this.silence.during('start-up', host.call(request));
+    const answer = await this.#await(start.restore ? 'load' : 'start-up', host.call(request));
     this.#healthy = answer.type === 'ok';
     return { loaded, answer };
+  }
+
+  async #await(what: string, awaited: Promise<HostAnswer>): Promise<HostAnswer> {
+    const answer = await this.silence.during(what, awaited);
+    if (this.#hang) throw new OutcomeError(outcomeOf('TimedOut', await this.#hang));
+    return answer;
   }
 
   #errorOf(answer: HostAnswer): OutcomeError {

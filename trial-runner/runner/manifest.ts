@@ -1,10 +1,10 @@
-import { existsSync, lstatSync, readdirSync, unlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { MANIFEST_FILE, STORAGE_FORMAT } from '../protocol/layout.ts';
+import { MANIFEST_FILE, SKIPPED_FILE, STORAGE_FORMAT } from '../protocol/layout.ts';
 import { reportSchema, scheduleSchema } from '../protocol/notices.ts';
 import { type Immutable, progressSchema } from './progress.ts';
-import { FILE_MODE, isOnVolume, readRecord } from './volume.ts';
+import { FILE_MODE, isAbsent, isOnVolume, readRecord } from './volume.ts';
 
 const manifestSchema = z.object({
   format: z.literal(STORAGE_FORMAT),
@@ -22,16 +22,25 @@ const manifestSchema = z.object({
 export type Manifest = z.output<typeof manifestSchema>;
 
 export type Inspection =
-  | { state: 'valid'; manifest: Manifest }
+  /** `change`: how its files differ from the manifest, in a way that a save in the background explains. */
+  | { state: 'valid'; manifest: Manifest; change?: string }
   /** `uncommitted`: the folder is there, with no manifest. */
   | { state: 'absent' | 'uncommitted' | 'damaged'; problem: string };
 
-function listFiles(dir: string, prefix = ''): Manifest['files'] {
-  return readdirSync(dir, { withFileTypes: true }).flatMap((entry): Manifest['files'] => {
-    const path = join(dir, entry.name);
-    if (entry.isDirectory()) return listFiles(path, `${prefix}${entry.name}/`);
-    return entry.isFile() && entry.name !== MANIFEST_FILE ? [[prefix + entry.name, lstatSync(path).size]] : [];
-  });
+/** The trainable's files, without those that a save renames meanwhile. */
+export function listFiles(dir: string, prefix = ''): Manifest['files'] {
+  try {
+    return readdirSync(dir, { withFileTypes: true }).flatMap((entry): Manifest['files'] => {
+      const path = join(dir, entry.name);
+      if (entry.isDirectory()) return listFiles(path, `${prefix}${entry.name}/`);
+      const isListed = entry.isFile() && entry.name !== MANIFEST_FILE && entry.name !== SKIPPED_FILE;
+      const size = isListed ? lstatSync(path, { throwIfNoEntry: false })?.size : undefined;
+      return size === undefined ? [] : [[prefix + entry.name, size]];
+    });
+  } catch (error) {
+    if (isAbsent(error)) return [];
+    throw error;
+  }
 }
 
 /**
@@ -47,7 +56,7 @@ export function commit(dir: string, contents: Immutable<Omit<Manifest, 'format' 
   const path = join(dir, MANIFEST_FILE);
   const text = `${JSON.stringify(manifest)}\n`;
   // A trainable that copies the checkpoint it loaded also copies the old manifest.
-  if (lstatSync(path, { throwIfNoEntry: false })) unlinkSync(path);
+  for (const name of [MANIFEST_FILE, SKIPPED_FILE]) rmSync(join(dir, name), { force: true });
   writeFileSync(path, text, { flag: 'wx', mode: FILE_MODE });
 }
 
@@ -67,13 +76,17 @@ export function inspect(dir: string, volume?: string): Inspection {
     return { state: 'damaged', problem: newer || 'its manifest cannot be read' };
   }
   const sizes = new Map(listFiles(dir));
+  const listed = new Set(manifest.files.map(([name]) => name));
+  const largestNew = sizes
+    .entries()
+    .reduce((most, [name, size]) => (listed.has(name) ? most : Math.max(most, size)), -1);
+  let change: string | undefined;
   for (const [name, size] of manifest.files) {
     const found = sizes.get(name);
     if (found === size) continue;
-    return {
-      state: 'damaged',
-      problem: `${name} ${found === undefined ? 'is gone' : `has ${found} bytes, not ${size}`}`,
-    };
+    change = `${name} ${found === undefined ? 'is gone' : `has ${found} bytes, not ${size}`}`;
+    // A file that has grown, or has been renamed, may be complete. Loading it will show that.
+    if ((found ?? largestNew) < size) return { state: 'damaged', problem: change };
   }
-  return { state: 'valid', manifest };
+  return { state: 'valid', manifest, change };
 }

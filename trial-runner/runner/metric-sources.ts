@@ -40,8 +40,9 @@ export function expandQuery(query: string, values: Record<string, string>): stri
 
 const parseSample = (text: string): number => Number(text.replace(/^([+-]?)inf$/i, '$1Infinity'));
 
-async function download(url: string | URL): Promise<{ status: number; text: string }> {
-  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS), redirect: 'error' });
+async function download(url: string | URL, token?: string): Promise<{ status: number; text: string }> {
+  const headers = token === undefined ? undefined : { authorization: `Bearer ${token}` };
+  const response = await fetch(url, { headers, signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS), redirect: 'error' });
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of response.body ?? []) {
@@ -64,10 +65,17 @@ function* seriesOf(text: string): Generator<[string, number]> {
   }
 }
 
-async function evaluate(server: string, query: string): Promise<number> {
+async function evaluate(server: string, query: string, token?: string): Promise<number> {
   const url = new URL('api/v1/query', server.replace(/\/?$/, '/'));
   url.searchParams.set('query', query);
-  const { status, text } = await download(url);
+  const { status, text } = await download(url, token);
+  if (status === 401 || status === 403) {
+    const advice =
+      token === undefined
+        ? 'on a cluster, see the Helm value prometheus.sendToken'
+        : "give the pod's ServiceAccount access";
+    throw new Error(`HTTP ${status}: ${advice}`);
+  }
   const answer = text.startsWith('{') ? answerSchema.safeParse(JSON.parse(text)).data : undefined;
   if (!answer) throw new Error(status === 200 ? 'it gives neither a scalar nor an instant vector' : `HTTP ${status}`);
   if ('error' in answer) throw new Error(answer.error);
@@ -137,7 +145,7 @@ export class MetricSources {
     );
   }
 
-  #query(query: string, seconds: number): Promise<number> {
+  async #query(query: string, seconds: number): Promise<number> {
     const { options, settings } = this.#runner;
     if (!options.prometheusUrl) throw new Error('no Prometheus address is set for this installation');
     const values = {
@@ -147,6 +155,6 @@ export class MetricSources {
       'experiment.namespace': settings.experiment.namespace,
       'pod.name': options.podName ?? '',
     };
-    return evaluate(options.prometheusUrl, expandQuery(query, values));
+    return evaluate(options.prometheusUrl, expandQuery(query, values), await options.prometheusToken?.());
   }
 }

@@ -1,5 +1,7 @@
-import { expect, it } from 'vitest';
-import { outcomeOfAnswer, outcomeOfError } from './outcomes.ts';
+import { chmodSync, statSync } from 'node:fs';
+import { expect, it, vi } from 'vitest';
+import { scratch } from './fixtures/rig.ts';
+import { outcomeOfError } from './outcomes.ts';
 
 it.each([
   ['ENOSPC', 'VolumeFull'],
@@ -15,10 +17,20 @@ it.each([
   });
 });
 
-it('does not name the volume for a read-only file system elsewhere', () => {
-  const reasonFor = (path) => {
-    const answer = { type: 'failed', stage: 'call', code: 'EROFS', message: `Read-only file system: '${path}'` };
-    return outcomeOfAnswer(answer, { root: '/data/demo' }).reason;
-  };
-  expect(['/data/demo/trials/0/logs/a', '/home/.cache'].map(reasonFor)).toEqual(['VolumeReadOnly', 'TrainableError']);
+it("says what would let another user write, from the folder's owner and mode", () => {
+  const dir = scratch();
+  const { uid, gid } = statSync(dir);
+  const spies = [
+    vi.spyOn(process, 'getuid').mockReturnValue(uid + 1),
+    vi.spyOn(process, 'getgroups').mockReturnValue([]),
+  ];
+  const error = Object.assign(new Error('EACCES'), { code: 'EACCES', syscall: 'mkdir', path: `${dir}/demo/shared` });
+  const [own, shared] = [0o755, 0o775].map((mode) => {
+    chmodSync(dir, mode);
+    return outcomeOfError(error, `${dir}/demo`).message;
+  });
+  for (const spy of spies) spy.mockRestore();
+  expect(own).toContain(`${dir} has the owner ${uid}:${gid} and the mode 755`);
+  expect(own).toContain(`set runAsUser: ${uid} in its securityContext`);
+  expect(shared).toContain(`supplementalGroups: [${gid}]`);
 });

@@ -1,6 +1,7 @@
 import { hasClass, type Reason } from '../../reasons/table.ts';
 import { type Outcome, REPORT_BOUNDS } from '../protocol/notices.ts';
 import type { Exit, HostAnswer } from './contract.ts';
+import { permissionAdvice } from './permissions.ts';
 
 /** An outcome's kind follows from its reason's class. Only a halt gives `Paused` or `Stopped`, with its own reason. */
 const KINDS = [
@@ -39,7 +40,7 @@ export function clip(text: string, limit = REPORT_BOUNDS.message): string {
 export const errorCode = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code;
 export const errorText = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-function volumeOutcome(code: string | undefined, root: string, detail: string): Outcome | undefined {
+export function volumeOutcome(code: string | undefined, root: string, detail: string): Outcome | undefined {
   if (code === 'ENOSPC' || code === 'EDQUOT') {
     const solution = 'Free or enlarge it, or lower checkpoints.keep.';
     return outcomeOf('VolumeFull', `The volume that holds ${root} is full. ${solution}\n${detail}`);
@@ -53,7 +54,7 @@ export function outcomeOfError(error: unknown, root: string): Outcome {
   if (error instanceof OutcomeError) return error.outcome;
   const detail = errorText(error);
   if (error instanceof Error && 'syscall' in error) {
-    const other = outcomeOf('VolumeError', `The folder ${root} cannot be used.\n${detail}`);
+    const other = outcomeOf('VolumeError', `The folder ${root} cannot be used.${permissionAdvice(error)}\n${detail}`);
     return volumeOutcome(errorCode(error), root, detail) ?? other;
   }
   return outcomeOf('RunnerError', (error instanceof Error && error.stack) || detail);
@@ -88,15 +89,12 @@ export function outcomeOfExit(exit: Exit, output: string, { program, memoryLimit
 
 /** What it means that a host gave `answer` instead of the expected one. */
 export function outcomeOfAnswer(answer: HostAnswer, facts: ProcessFacts): Outcome {
-  const { root } = facts;
   if (answer.type === 'exited') return outcomeOfExit(answer.exit, answer.output, facts);
   if (answer.type !== 'failed') {
     return outcomeOf('TrainableError', `The trainable's process gave the unexpected answer "${answer.type}".`);
   }
-  const detail = `${answer.message}\n${answer.traceback ?? ''}`.trimEnd();
-  // A trainable also gets EROFS from a read-only root file system, which has nothing to do with the volume.
-  const isElsewhere = answer.code === 'EROFS' && !detail.includes(root);
-  const volume = isElsewhere ? undefined : volumeOutcome(answer.code, root, detail);
+  const code = answer.code && !answer.message.includes(answer.code) ? ` (${answer.code})` : '';
+  const detail = `${answer.message}${code}\n${answer.traceback ?? ''}`.trimEnd();
   const reasons = { call: 'TrainableError', load: 'LoadError', result: 'InvalidResult' } as const;
-  return volume ?? outcomeOf(reasons[answer.stage], detail);
+  return outcomeOf(reasons[answer.stage], detail);
 }

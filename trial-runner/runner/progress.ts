@@ -1,13 +1,21 @@
 import * as z from 'zod';
+import type { Position } from '../protocol/layout.ts';
 import { REPORT_BOUNDS, type Report, reportSchema } from '../protocol/notices.ts';
-import { type DecisionPoints, isDecisionPoint, type Settings } from '../protocol/orders.ts';
+import type { Settings } from '../protocol/orders.ts';
 import { type Metrics, numberOf } from './flatten.ts';
 
 const { iteration, values, peak, curve, marks } = reportSchema.shape;
 
 /** A summary of all results so far. A manifest stores it, so a resumed trial continues as if it had not stopped. */
 export const progressSchema = z.object({
+  /** It never falls, whatever the clock does. */
   iteration,
+  /** Under a clock: the results before the latest in this iteration, the results in all, and the clock's last value. */
+  part: iteration.optional(),
+  results: z.int().min(0).optional(),
+  clock: z.number().optional(),
+  /** The latest result did not have the first objective. */
+  unscored: z.boolean().optional(),
   /** The time spent inside all the steps that trained this model, including a donor's. */
   totalSeconds: z.number().min(0),
   metrics: z.array(z.tuple([z.string().max(REPORT_BOUNDS.metricName), z.number()])).max(REPORT_BOUNDS.metrics),
@@ -16,6 +24,13 @@ export const progressSchema = z.object({
   /** The first objective has had `seen` values, and `points` holds every `stride`th of them. */
   curve: z.object({ points: curve, latest: curve.element.optional(), stride: z.int().min(1), seen: z.int().min(0) }),
   marks,
+  /** The decision points up to this iteration are in `marks` or `pending`. Absent in manifests that predate clocks. */
+  reached: iteration.optional(),
+  /** Decision points that the trial has passed, and will report together with its next checkpoint. */
+  pending: z
+    .array(marks.element.pick({ iteration: true, value: true, scoredAt: true }))
+    .max(REPORT_BOUNDS.marks)
+    .optional(),
   /** For each stop rule, the latest values that its plateau test needs. A spec lists up to 32, and a goal adds one. */
   windows: z.array(z.array(z.number()).max(1000)).max(33),
   /** Why the latest result ended the trial. A larger budget does not change that. */
@@ -42,10 +57,14 @@ export function isMetricName(name: string): boolean {
   return name.length > 0 && name.length <= REPORT_BOUNDS.metricName && !CONTROL_KEYS.has(name);
 }
 
-/** A trial that starts from a donor's checkpoint inherits only the iteration, the time and the curve. */
+/** A trial that starts from a donor's checkpoint inherits only its position, its time and its curve. */
 export function newProgress(settings: Settings, donor?: Progress): Progress {
   return {
     iteration: donor?.iteration ?? 0,
+    part: donor?.part,
+    results: donor?.results,
+    clock: donor?.clock,
+    reached: donor?.iteration ?? 0,
     totalSeconds: donor?.totalSeconds ?? 0,
     metrics: [],
     values: settings.objectives.map(() => null),
@@ -86,7 +105,6 @@ function isBetter(mode: 'min' | 'max', value: number, other: number | null | und
 
 /** Adds metrics to the current iteration. */
 export function withMetrics(progress: Progress, settings: Settings, attempt: number, metrics: Metrics): Progress {
-  const { iteration, totalSeconds, marks, windows, finish } = progress;
   let { curve, peak } = progress;
   const values = [...progress.values];
   settings.objectives.forEach(({ metric, mode, scope }, index) => {
@@ -98,31 +116,31 @@ export function withMetrics(progress: Progress, settings: Settings, attempt: num
     }
     if (scope === 'last' || isBetter(mode, value, values[index])) values[index] = value;
     if (index > 0) return;
-    curve = extendedCurve(curve, [iteration, value]);
-    if (isBetter(mode, value, peak?.value)) peak = { attempt, iteration, value };
+    curve = extendedCurve(curve, [progress.iteration, value]);
+    if (isBetter(mode, value, peak?.value)) peak = { attempt, ...positionOf(progress), value };
   });
   const latest = latestMetrics(progress.metrics, settings, metrics);
-  return { iteration, totalSeconds, metrics: latest, values, curve, marks, windows, peak, finish };
+  return { ...progress, metrics: latest, values, curve, peak };
 }
 
-/** The current iteration and its first objective: the form in which marks and checkpoints are reported. */
-export function pointOf(progress: Progress, attempt: number): Report['marks'][number] {
-  const value = progress.values[0] ?? undefined;
-  return { attempt, iteration: progress.iteration, ...(value !== undefined && { value }) };
+/** The result that the trial is at. */
+export function positionOf({ iteration, part }: Progress): Position {
+  return part ? { iteration, part } : { iteration };
 }
 
-/** Whether the scheduler must see the current iteration. */
-export function needsMark(progress: Progress, points: DecisionPoints | undefined): boolean {
-  // A finished trial's mark could reach the engine before its outcome, and others at the barrier would depend on that race.
-  return isDecisionPoint(points, progress.iteration) && !(progress.finish && points?.barrier);
+export function isAtPeak({ iteration, part, peak }: Progress): boolean {
+  return peak?.iteration === iteration && peak.part === part;
 }
 
-/** Records that the current iteration is a decision point. Such a record is called a mark. */
-export function withMark(progress: Progress, attempt: number, points?: DecisionPoints): Progress {
-  if (progress.marks.at(-1)?.iteration === progress.iteration) return progress;
-  const mark = pointOf(progress, attempt);
-  if (points?.latest && mark.value !== undefined) mark.value = progress.curve.latest?.[1];
-  return { ...progress, marks: [...progress.marks, mark].slice(-REPORT_BOUNDS.marks) };
+/** How a checkpoint that is saved now is reported. */
+export function checkpointOf(progress: Progress, attempt: number): Report['checkpoints'][number] {
+  const value = progress.unscored ? undefined : progress.curve.latest?.[1];
+  return { attempt, ...positionOf(progress), ...(value !== undefined && { value }) };
+}
+
+/** How many results have trained this model, including a donor's. */
+export function resultCount({ results, iteration }: Progress): number {
+  return results ?? iteration;
 }
 
 type Summary = Pick<Report, 'iteration' | 'metrics' | 'values' | 'peak' | 'curve' | 'marks'>;

@@ -6,7 +6,8 @@ import { RESCUE_FILE } from '../protocol/host.ts';
 import { attemptDir, RESCUE_FOLDER, RESULTS_FILE } from '../protocol/layout.ts';
 import type { Assignment, Settings } from '../protocol/orders.ts';
 import { flatten } from './flatten.ts';
-import { needsMark, type Progress, type Result, withMark } from './progress.ts';
+import { withMarks, withPassedPoints } from './marks.ts';
+import { type Progress, type Result, resultCount } from './progress.ts';
 import { afterResult, divergedValue } from './stop-rules.ts';
 import { isFolder, openPlainFile, parseJson, readRecord } from './volume.ts';
 
@@ -15,7 +16,8 @@ const resultSchema = z.object({
   seconds: z.number().min(0),
   done: z.boolean().optional(),
 });
-const lineSchema = resultSchema.extend({ iteration: z.int() });
+const lineSchema = resultSchema.extend({ iteration: z.int(), result: z.int().optional() });
+/** A host knows no clock, so its `iteration` counts results. */
 const markerSchema = z.object({ iteration: z.int().min(1), result: resultSchema.optional() });
 
 /** What a host saved after it lost its runner. The next attempt loads it, records `result`, and saves it again. */
@@ -53,18 +55,19 @@ export async function readRescue(
   const folder = attemptDir(settings.root, assignment.trial, attempt);
   const dir = join(folder, RESCUE_FOLDER);
   const marker = isFolder(dir) ? readRecord(join(dir, RESCUE_FILE), markerSchema) : 'absent';
-  if (typeof marker === 'string' || marker.iteration <= base.iteration) return undefined;
+  if (typeof marker === 'string' || marker.iteration <= resultCount(base)) return undefined;
 
   let progress = base;
   let last = marker.result;
   for await (const line of recordedResults(folder)) {
-    if (line.iteration === marker.iteration) last = line;
-    if (line.iteration >= marker.iteration) break;
-    if (line.iteration !== progress.iteration + 1) continue;
+    const number = line.result ?? line.iteration;
+    if (number === marker.iteration) last = line;
+    if (number >= marker.iteration) break;
+    if (number !== resultCount(progress) + 1) continue;
     progress = afterResult(progress, settings, attempt, { ...line, metrics: flatten(line.metrics) });
-    if (needsMark(progress, assignment.pace)) progress = withMark(progress, attempt, assignment.pace);
+    progress = withMarks(withPassedPoints(progress, settings, assignment), settings, attempt, assignment.pace);
   }
-  if (!last || progress.iteration !== marker.iteration - 1) return undefined;
+  if (!last || resultCount(progress) !== marker.iteration - 1) return undefined;
   const result = { metrics: flatten(last.metrics), seconds: last.seconds, done: last.done };
   return divergedValue(settings, result) === undefined ? { dir, progress, result } : undefined;
 }

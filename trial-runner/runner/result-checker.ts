@@ -4,14 +4,13 @@ import type { Assignment } from '../protocol/orders.ts';
 import type { RunnerContext } from './context.ts';
 import { type Metrics, numberOf } from './flatten.ts';
 import { outcomeOf } from './outcomes.ts';
+import { ParameterChecker } from './parameter-checker.ts';
 import type { Progress } from './progress.ts';
 import { COUNTERS } from './stop-rules.ts';
 
 const MAX_NAMES = 40;
 /** Many trainables validate only now and then, so a few results without a metric do not deserve a warning. */
 const RESULTS_BEFORE_WARNING = 25;
-/** A value that went through a 32-bit float still counts as the same value. */
-const TOLERANCE = 1e-6;
 
 /** A metric that the spec names, and that no result has had yet. */
 interface ExpectedMetric {
@@ -23,8 +22,7 @@ interface ExpectedMetric {
 export class ResultChecker {
   readonly #runner: RunnerContext;
   readonly #assignment: Assignment;
-  /** The numeric parameters that no result has had as a metric yet. */
-  readonly #uncheckedParameters: Map<string, number>;
+  readonly #parameters: ParameterChecker;
   readonly #expected: Set<ExpectedMetric>;
   /** What was reported while the first objective was missing. */
   readonly #names = new Set<string>();
@@ -33,8 +31,7 @@ export class ResultChecker {
   constructor(runner: RunnerContext, assignment: Assignment, values: Progress['values']) {
     this.#runner = runner;
     this.#assignment = assignment;
-    const parameters = Object.entries(assignment.parameters);
-    this.#uncheckedParameters = new Map(parameters.filter(([, value]) => typeof value === 'number'));
+    this.#parameters = new ParameterChecker(runner, assignment);
     const { stop, objectives } = runner.settings;
     const ofRules = stop.filter(({ metric }) => metric !== objectives[0]?.metric && !COUNTERS.includes(metric));
     const ofObjectives = objectives.filter((_, index) => index > 0 && values[index] === null);
@@ -46,7 +43,7 @@ export class ResultChecker {
 
   onResult(metrics: Metrics, hasObjective: boolean): void {
     this.#results++;
-    this.#checkParameters(metrics);
+    this.#parameters.onResult(metrics);
     for (const expected of this.#expected) {
       if (numberOf(metrics[expected.metric]) !== undefined) this.#expected.delete(expected);
       else if (this.#results === RESULTS_BEFORE_WARNING) this.#warnOfMissing(expected);
@@ -62,26 +59,18 @@ export class ResultChecker {
   /** Only the first objective gives a trial its value, so a trial that lacks another one still completes. */
   onCompleted(): void {
     if (this.#results === 0) return;
+    this.#parameters.onCompleted();
     for (const expected of this.#expected) if (expected.neededBy === 'objective') this.#warnOfMissing(expected);
   }
 
-  objectiveMissing(): Outcome {
+  /** `hint` is a command's own account: the lines that mention the objective, and how to read them. */
+  objectiveMissing(hint?: string): Outcome {
     const objective = this.#runner.settings.objectives[0]?.metric;
     const reported = this.#names.size > 0 ? `It reported: ${[...this.#names].join(', ')}.` : 'It reported no metrics.';
-    return outcomeOf('ObjectiveMissing', `The trainable never reported "${objective}". ${reported}`);
-  }
-
-  #checkParameters(metrics: Metrics): void {
-    for (const [parameter, given] of this.#uncheckedParameters) {
-      const reported = numberOf(metrics[parameter]);
-      if (reported === undefined) continue;
-      this.#uncheckedParameters.delete(parameter);
-      if (Math.abs(reported - given) <= TOLERANCE * Math.abs(given)) continue;
-      const message =
-        `${this.#assignment.name} reports ${parameter} = ${reported}, but that parameter is ${given}. Loading an ` +
-        'optimizer restores its old settings: apply the config after loading, or set trainable.reconfigure to AfterLoad.';
-      this.#warn('ParameterMismatch', message, parameter);
-    }
+    return outcomeOf(
+      'ObjectiveMissing',
+      `The trainable never reported "${objective}". ${reported}${hint ? `\n${hint}` : ''}`,
+    );
   }
 
   #collectNames(metrics: Metrics): void {

@@ -1,19 +1,24 @@
-import { checkpointDir } from '../protocol/layout.ts';
+import { checkpointDir, type Position } from '../protocol/layout.ts';
 import type { Report, Schedule } from '../protocol/notices.ts';
 import type { Assignment, Settings } from '../protocol/orders.ts';
 import {
+  type CheckpointId,
+  compareIds,
   earlierAttempts,
   findOwnCheckpoint,
   type OwnCheckpoint,
   requireCheckpoint,
+  scanOwn,
   type VolumeReader,
 } from './checkpoint-lookup.ts';
 import { type FinalReport, readFinalReport } from './final-report.ts';
 import type { CheckpointToLoad, Loaded } from './host-lease.ts';
 import { inspect } from './manifest.ts';
+import { withMarks, withPassedPoints } from './marks.ts';
 import type { Notifier } from './notifier.ts';
-import { type Immutable, needsMark, newProgress, type Progress, pointOf, withMark } from './progress.ts';
+import { checkpointOf, type Immutable, newProgress, type Progress, resultCount } from './progress.ts';
 import { type Rescue, readRescue } from './rescue.ts';
+import { keepSkipped } from './retention.ts';
 import { isFolder } from './volume.ts';
 
 /** Where an attempt starts. An immutable value. */
@@ -22,8 +27,6 @@ export interface ResumePoint {
   readonly schedule: Immutable<Schedule>;
   /** The checkpoint to load, and the config that it was trained with. Absent for a start from scratch. */
   readonly load?: { readonly dir: string; readonly config: string };
-  /** The attempt that wrote that checkpoint, if it is this trial's own. */
-  readonly writtenBy?: number;
   /** The trial's own checkpoints that this attempt must continue to report. */
   readonly checkpoints: Immutable<Report['checkpoints']>;
   readonly canSave?: boolean;
@@ -49,25 +52,40 @@ export function checkpointToLoad(
   config: string,
 ): CheckpointToLoad | undefined {
   const rescue = usableRescue(from, kind);
-  const { iteration, totalSeconds } = (rescue ?? from).progress;
+  const { progress } = rescue ?? from;
+  const { totalSeconds } = progress;
+  // A class or a function counts its own steps, as under Ray. A command continues from its clock.
+  const iteration = kind === 'command' ? progress.iteration : resultCount(progress);
   if (!rescue) return from.load && { ...from.load, iteration, totalSeconds };
   return { dir: rescue.dir, config, iteration: iteration + 1, totalSeconds: totalSeconds + rescue.result.seconds };
+}
+
+/**
+ * The checkpoints before this progress that the engine needs, and may never have heard of: the peak's, and in a
+ * population that of the decision point before, at which others may still wait for a donor. Oldest first.
+ */
+export function earlierCheckpoints(progress: Progress, { checkpoints, population }: Settings): CheckpointId[] {
+  const isEarlier = ({ iteration, part }: Position): boolean =>
+    iteration !== progress.iteration || part !== progress.part;
+  const atMarks = progress.marks.map(({ attempt, iteration, at }) => ({ attempt, ...(at ?? { iteration }) }));
+  const peak = checkpoints.atPeak && progress.peak && isEarlier(progress.peak) ? progress.peak : undefined;
+  const donated = population ? atMarks.findLast(isEarlier) : undefined;
+  const found = [peak, peak && donated && compareIds(peak, donated) === 0 ? undefined : donated];
+  return found.filter((id) => id !== undefined).sort(compareIds);
 }
 
 function fromOwnCheckpoint(settings: Settings, assignment: Assignment, own: OwnCheckpoint): ResumePoint {
   const { attempt, dir, manifest } = own;
   const { canSave, canExport, ...saved } = manifest.progress;
   // A mark is recorded after its checkpoint, so the manifest does not have it.
-  const progress = needsMark(saved, assignment.pace) ? withMark(saved, attempt, assignment.pace) : saved;
-  const checkpoints = [pointOf(progress, attempt)];
-  // The engine may not know about the peak's checkpoint, and would then prune it.
-  const { peak } = progress;
-  if (peak && settings.checkpoints.atPeak && peak.iteration < progress.iteration) {
-    const peakDir = checkpointDir(settings.root, { trial: assignment.trial, ...peak });
-    if (inspect(peakDir).state === 'valid') checkpoints.unshift(peak);
-  }
+  const progress = withMarks(withPassedPoints(saved, settings, assignment), settings, attempt, assignment.pace);
+  const earlier = earlierCheckpoints(progress, settings).flatMap((id) => {
+    const seen = inspect(checkpointDir(settings.root, { trial: assignment.trial, ...id }));
+    return seen.state === 'valid' ? [checkpointOf(seen.manifest.progress, id.attempt)] : [];
+  });
+  const checkpoints = [...earlier, checkpointOf(progress, attempt)];
   const { schedule, config } = manifest;
-  return { progress, schedule, load: { dir, config }, writtenBy: attempt, checkpoints, canSave, canExport };
+  return { progress, schedule, load: { dir, config }, checkpoints, canSave, canExport };
 }
 
 /** From a donor's checkpoint, from `checkpoints.from`, or from scratch. */
@@ -124,8 +142,16 @@ export async function findResumePoint(
   const { newest, damage } = await findOwnCheckpoint(reader, assignment);
   if (damage.length > 0) {
     const instead = newest?.dir ?? assignment.restore?.checkpoint ?? settings.checkpoints.from ?? 'the beginning';
-    const message = `${name} continues from ${instead}, and skips these damaged checkpoints: ${damage.join('; ')}`;
+    const skipped = damage.map(({ dir, problem }) => `${dir}: ${problem}`).join('; ');
+    const message = `${name} continues from ${instead}, and skips these damaged checkpoints: ${skipped}`;
     notifier.warn({ trial, reason: 'CheckpointDamaged', message });
+    for (const { dir, problem } of damage) keepSkipped(dir, problem);
+  }
+  if (newest?.change) {
+    const message =
+      `${name} continues from ${newest.dir}, which changed after its save had ended: ${newest.change}. ` +
+      'If it was written in the background and cut short, it may be incomplete. Let the save wait for its files.';
+    notifier.warn({ trial, reason: 'CheckpointChanged', message }, 'changed');
   }
   const own = newest && isDeadEnd(settings, assignment, newest) ? undefined : newest;
   const attempts = earlierAttempts(settings.root, assignment).filter((attempt) => attempt >= (own?.attempt ?? 0));
@@ -138,4 +164,14 @@ export async function findResumePoint(
     if (rescue) return { ...point, rescue };
   }
   return point;
+}
+
+/** What to try when the trainable cannot load this one: the same without its rescue, or its own checkpoint before. */
+export function pointBefore(reader: VolumeReader, assignment: Assignment, from: ResumePoint): ResumePoint | undefined {
+  if (from.rescue) return { ...from, rescue: undefined };
+  const before = from.checkpoints.at(-1);
+  if (!before) return undefined;
+  const { newest, damage } = scanOwn(reader, assignment, { before });
+  for (const { dir, problem } of damage) keepSkipped(dir, problem);
+  return newest && fromOwnCheckpoint(reader.settings, assignment, newest);
 }

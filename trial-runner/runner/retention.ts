@@ -1,12 +1,37 @@
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, isAbsolute, join, normalize } from 'node:path';
-import { attemptDir, checkpointDir, MANIFEST_FILE, RESCUE_FOLDER, trialDir } from '../protocol/layout.ts';
+import { setTimeout as delay } from 'node:timers/promises';
+import { attemptDir, checkpointDir, MANIFEST_FILE, RESCUE_FOLDER, SKIPPED_FILE, trialDir } from '../protocol/layout.ts';
 import type { Retention } from '../protocol/orders.ts';
 import { compareIds } from './checkpoint-lookup.ts';
-import { isFolder, isOnVolume, numberedFolders } from './volume.ts';
+import { attemptsIn, checkpointsIn, FILE_MODE, isFolder, isOnVolume } from './volume.ts';
 
-const WHOLE_TREE = { recursive: true, force: true, maxRetries: 2 };
+/** A mount may list a folder from its cache for a minute, and so miss a file that another node has added. */
+const STALE_LISTING_WAITS_MS = [250, 750, 1000, 2000, 4000, 8000, 16_000, 33_000];
+/** How mounts then refuse to remove the folder. */
+const NOT_EMPTY = ['ENOTEMPTY', 'EBUSY', 'EIO'];
+
+export async function removeTree(path: string): Promise<void> {
+  for (let tries = 0; ; tries++) {
+    try {
+      return await rm(path, { recursive: true, force: true });
+    } catch (error) {
+      const { code = '' } = error as NodeJS.ErrnoException;
+      if (!NOT_EMPTY.includes(code) || tries === STALE_LISTING_WAITS_MS.length) throw error;
+      await delay(STALE_LISTING_WAITS_MS[tries]);
+    }
+  }
+}
+
+/** Keeps a checkpoint that an attempt has skipped from being pruned, since a person may still get the model out of it. */
+export function keepSkipped(dir: string, why: string): void {
+  try {
+    writeFileSync(join(dir, SKIPPED_FILE), `${why}\n`, { flag: 'wx', mode: FILE_MODE });
+  } catch {
+    // It is marked already, or gone. Or nothing can be written, and then no newer checkpoint replaces it either.
+  }
+}
 
 /**
  * Deletes the folders of the checkpoints that are no longer needed, including half-written ones. No symbolic
@@ -15,20 +40,21 @@ const WHOLE_TREE = { recursive: true, force: true, maxRetries: 2 };
 export async function prune(root: string, { trial, upTo, keep }: Retention, inUse: (dir: string) => boolean) {
   const trialFolder = trialDir(root, trial);
   if (![dirname(trialFolder), trialFolder].every(isFolder)) return;
-  for (const attempt of numberedFolders(trialFolder, 'attempt')) {
+  const mayDelete = (dir: string): boolean => !inUse(dir) && isFolder(dir) && !existsSync(join(dir, SKIPPED_FILE));
+  for (const attempt of attemptsIn(trialFolder)) {
     if (attempt > upTo.attempt) continue;
     const folder = attemptDir(root, trial, attempt);
-    for (const iteration of numberedFolders(folder, 'checkpoint')) {
-      const id = { attempt, iteration };
+    for (const position of checkpointsIn(folder)) {
+      const id = { attempt, ...position };
       const dir = checkpointDir(root, { trial, ...id });
       if (compareIds(id, upTo) > 0 || keep.some((kept) => compareIds(kept, id) === 0)) continue;
-      if (inUse(dir) || !isFolder(dir)) continue;
+      if (!mayDelete(dir)) continue;
       // The manifest is deleted first, so that a half-deleted checkpoint is never loaded.
-      await rm(join(dir, MANIFEST_FILE), WHOLE_TREE);
-      await rm(dir, WHOLE_TREE);
+      await removeTree(join(dir, MANIFEST_FILE));
+      await removeTree(dir);
     }
     const rescue = join(folder, RESCUE_FOLDER);
-    if (attempt < upTo.attempt && !inUse(rescue) && isFolder(rescue)) await rm(rescue, WHOLE_TREE);
+    if (attempt < upTo.attempt && mayDelete(rescue)) await removeTree(rescue);
   }
 }
 
@@ -43,5 +69,3 @@ export function requireOwnFolder(root: string, volume: string | undefined): void
     throw new Error(`${root} is outside ${volume}, or behind a symbolic link`);
   }
 }
-
-export const purge = (root: string): Promise<void> => rm(root, WHOLE_TREE);

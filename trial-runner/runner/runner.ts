@@ -42,7 +42,7 @@ class SlotRunner implements Runner, RunnerContext {
 
   constructor(options: RunnerOptions) {
     this.options = options;
-    this.pool = new HostPool(options);
+    this.pool = new HostPool(options, this.notifier);
     this.#started = !options.started;
     void options.started?.then(() => {
       this.#started = true;
@@ -91,7 +91,8 @@ class SlotRunner implements Runner, RunnerContext {
   connect(send: ((notice: Notice) => void) | undefined): void {
     if (send) {
       const reports = [...this.#attempts.values().map((attempt) => attempt.issueReport()), ...this.#ended.values()];
-      this.notifier.connect(send, { type: 'hello', reports, draining: this.#draining !== undefined });
+      const draining = this.#draining !== undefined;
+      this.notifier.connect(send, { type: 'hello', reports, draining, taskSilence: this.#tasks.silence });
     } else {
       this.notifier.disconnect();
     }

@@ -4,7 +4,7 @@ import { type Assignment, isDecisionPoint, type Settings } from '../protocol/ord
 /** How many results after `iteration` are certain to need no checkpoint, decision or stop, whatever their values. */
 export function stepsAhead(settings: Settings, { pace }: Assignment, iteration: number): number {
   const { stop, checkpoints, iterations = Infinity } = settings;
-  if (stop.length > 0 || checkpoints.atPeak) return 0;
+  if (stop.length > 0 || checkpoints.atPeak || settings.progress) return 0;
   const isRoutine = (next: number): boolean =>
     next < iterations &&
     !isDecisionPoint(pace, next) &&

@@ -1,6 +1,7 @@
+import { iterationAt } from '../protocol/clock.ts';
 import type { Settings } from '../protocol/orders.ts';
 import { numberOf } from './flatten.ts';
-import { type Progress, type Result, withMetrics } from './progress.ts';
+import { type Progress, type Result, resultCount, withMetrics } from './progress.ts';
 
 type Rule = Settings['stop'][number];
 
@@ -9,7 +10,7 @@ export const COUNTERS = ['training_iteration', 'time_total_s', 'time_this_iter_s
 
 function valueFor(name: string, result: Result, progress: Progress): number | undefined {
   if (name in result.metrics) return numberOf(result.metrics[name]);
-  if (name === 'training_iteration') return progress.iteration;
+  if (name === 'training_iteration') return resultCount(progress);
   if (name === 'time_total_s') return progress.totalSeconds;
   return name === 'time_this_iter_s' ? result.seconds : undefined;
 }
@@ -44,13 +45,23 @@ function withStopRules(progress: Progress, settings: Settings, result: Result): 
   return { ...progress, windows, finish };
 }
 
+/** Moves the trial on by one result, without looking at its objectives. */
+export function withClock(progress: Progress, { progress: clock }: Settings, result: Result): Progress {
+  const totalSeconds = progress.totalSeconds + result.seconds;
+  if (!clock) return { ...progress, totalSeconds, iteration: progress.iteration + 1 };
+  const counted = { ...progress, totalSeconds, results: resultCount(progress) + 1 };
+  const given = valueFor(clock.metric, result, counted);
+  const value = Number.isFinite(given) ? given : progress.clock;
+  const iteration = value === undefined ? 0 : iterationAt(clock, value);
+  if (iteration > progress.iteration) return { ...counted, clock: value, iteration, part: undefined };
+  return { ...counted, clock: value, part: (progress.part ?? 0) + 1 };
+}
+
 /** The progress after one more result. Its `finish` is set if that result ends the trial. */
 export function afterResult(progress: Progress, settings: Settings, attempt: number, result: Result): Progress {
-  const counted = {
-    ...progress,
-    iteration: progress.iteration + 1,
-    totalSeconds: progress.totalSeconds + result.seconds,
-  };
+  const [first] = settings.objectives;
+  const unscored = !first || numberOf(result.metrics[first.metric]) === undefined || undefined;
+  const counted = { ...withClock(progress, settings, result), unscored };
   return withStopRules(withMetrics(counted, settings, attempt, result.metrics), settings, result);
 }
 

@@ -1,8 +1,9 @@
-import type { Notice } from '../protocol/notices.ts';
+import type { Notice, Schedule } from '../protocol/notices.ts';
 import type { Task } from '../protocol/orders.ts';
 import type { RunnerContext } from './context.ts';
-import { clip, errorText, outcomeOfError } from './outcomes.ts';
-import { DEFAULT_SILENCE_SECONDS, inWords } from './silence.ts';
+import { clip, errorText, OutcomeError, outcomeOfError } from './outcomes.ts';
+import { SilenceTimer } from './silence.ts';
+import { TaskWatch } from './task-watch.ts';
 import { runTask } from './tasks.ts';
 
 const MAX_ANSWERS = 64;
@@ -14,6 +15,7 @@ export class TaskList {
   readonly #runner: RunnerContext;
   readonly #abort = new AbortController();
   readonly #tasks = new Map<string, Promise<void>>();
+  readonly #watches = new Set<TaskWatch>();
   readonly #answers = new Map<string, Notice>();
 
   constructor(runner: RunnerContext) {
@@ -22,6 +24,10 @@ export class TaskList {
 
   get busy(): boolean {
     return this.#tasks.size > 0;
+  }
+
+  get silence(): string | undefined {
+    return this.#watches.values().find(({ silence }) => silence)?.silence;
   }
 
   run(id: string, task: Task): void {
@@ -38,13 +44,9 @@ export class TaskList {
 
   async #run(id: string, task: Task): Promise<void> {
     const signal = AbortSignal.any([this.#abort.signal]);
-    const { silenceSeconds = DEFAULT_SILENCE_SECONDS } = this.#runner.options;
-    const message = `The ${task.kind} task has run for ${inWords(silenceSeconds)}, and may be stuck.`;
-    const timer = setTimeout(
-      () => this.#runner.notifier.warn({ reason: 'LongSilence', message }),
-      1000 * silenceSeconds,
-    );
-    const answer = await runTask(this.#runner, task, signal).then(
+    const watch = new TaskWatch(this.#runner, task.kind);
+    this.#watches.add(watch);
+    const answer = await this.#runWithRetries(task, signal, watch).then(
       (schedule): Notice => ({ type: 'taskDone', id, ...(schedule && { schedule }) }),
       (error): Notice | undefined => {
         const { reason, message = reason } = outcomeOfError(error, this.#runner.settings.root);
@@ -52,11 +54,25 @@ export class TaskList {
         return { type: 'taskDone', id, error: reason === 'RunnerError' ? clip(errorText(error)) : message };
       },
     );
-    clearTimeout(timer);
+    watch.close();
+    this.#watches.delete(watch);
     this.#tasks.delete(id);
     if (!answer) return;
     this.#answers.set(id, answer);
     if (this.#answers.size > MAX_ANSWERS) this.#answers.delete(this.#answers.keys().next().value ?? id);
     this.#runner.notifier.send(answer);
+  }
+
+  async #runWithRetries(task: Task, signal: AbortSignal, watch: TaskWatch): Promise<Schedule | undefined> {
+    for (let retries = 0; ; retries++) {
+      const silence = new SilenceTimer();
+      watch.follow({ silence });
+      try {
+        return await silence.during(task.kind, runTask(this.#runner, task, signal, watch));
+      } catch (error) {
+        const hasTimedOut = error instanceof OutcomeError && error.outcome.reason === 'TimedOut';
+        if (!hasTimedOut || signal.aborted || retries >= (this.#runner.settings.stepTimeout?.retries ?? 0)) throw error;
+      }
+    }
   }
 }

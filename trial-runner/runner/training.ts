@@ -1,23 +1,27 @@
 import { join } from 'node:path';
 import { attemptDir, RESCUE_FOLDER } from '../protocol/layout.ts';
 import type { Outcome, Report } from '../protocol/notices.ts';
-import { type Assignment, isDecisionPoint } from '../protocol/orders.ts';
+import type { Assignment } from '../protocol/orders.ts';
 import type { AttemptFiles } from './attempt-files.ts';
-import { Checkpointer } from './checkpointer.ts';
+import { Checkpointer, type Offer } from './checkpointer.ts';
+import { awaitExit } from './command-exit.ts';
 import type { RunnerContext } from './context.ts';
-import type { Control } from './control.ts';
+import { type Control, SAVE_GRACE_SECONDS } from './control.ts';
 import { DecisionWait } from './decision-wait.ts';
-import { flatten, type Metrics } from './flatten.ts';
+import { withDiskCause } from './disks.ts';
+import { flatten } from './flatten.ts';
 import { configOf, type HostLease, type Loaded, startRequest } from './host-lease.ts';
+import { hasUsedBudget, isAtLastMark } from './marks.ts';
 import { MetricSources } from './metric-sources.ts';
-import { OutcomeError, outcomeOf } from './outcomes.ts';
-import { needsMark, type Progress, type Result, summarise, withMark, withMetrics } from './progress.ts';
-import { ResultChecker } from './result-checker.ts';
+import { checkMissedCheckpoint } from './missed-checkpoint.ts';
+import { clip, OutcomeError, outcomeOf } from './outcomes.ts';
+import { type Result, summarise } from './progress.ts';
+import { Recorder } from './recorder.ts';
 import { checkpointToLoad, type ResumePoint, usableRescue } from './resume-point.ts';
 import { stepsAhead } from './steps-ahead.ts';
-import { afterResult, divergedValue } from './stop-rules.ts';
 
-const RETURNED = { reason: 'Returned', message: 'The trainable has run to its end' } as const;
+/** A step that takes this many times the longest so far is not worth waiting for. */
+export const TIMES_THE_LONGEST = 3;
 
 /** What a Training needs from its attempt. */
 export interface AttemptContext {
@@ -40,38 +44,46 @@ interface Started {
   readonly checkpointer: Checkpointer;
 }
 
-/** Runs a trainable step by step, from a resume point to an outcome. It alone owns the trial's progress. */
+/** Runs a trainable step by step, from a resume point to an outcome. */
 export class Training {
   readonly #attempt: AttemptContext;
   readonly #from: ResumePoint;
-  readonly #checker: ResultChecker;
+  readonly #recorder: Recorder;
   readonly #decision: DecisionWait;
   readonly #sources: MetricSources | undefined;
-  #progress: Progress;
+  readonly #onLoaded: (() => void) | undefined;
   #steps = 0;
   #stepSeconds = 0;
+  #longestStep = 0;
+  #hasExited = false;
   #loadedDir: string | undefined;
   #started: Started | undefined;
 
-  constructor(attempt: AttemptContext, from: ResumePoint) {
+  /** `onLoaded` is called when the first step has shown that the trainable could load. */
+  constructor(attempt: AttemptContext, from: ResumePoint, onLoaded?: () => void) {
     const { runner, assignment, control } = attempt;
     this.#attempt = attempt;
     this.#from = from;
-    this.#progress = from.progress;
+    this.#onLoaded = onLoaded;
     this.#loadedDir = from.load?.dir;
-    this.#checker = new ResultChecker(runner, assignment, from.progress.values);
+    this.#recorder = new Recorder(attempt, from.progress);
     this.#decision = new DecisionWait(runner, assignment, control);
     const { scrape, prometheus } = runner.settings.metrics ?? {};
     if (scrape || prometheus?.length) this.#sources = new MetricSources(runner, assignment);
   }
 
   get iteration(): number {
-    return this.#progress.iteration;
+    return this.#recorder.progress.iteration;
   }
 
   /** How many steps this attempt has run. */
   get steps(): number {
     return this.#steps;
+  }
+
+  /** A class loads before its first step, and a function or a command inside it. */
+  get hasLoaded(): boolean {
+    return this.#steps > 0 || this.#started?.loaded.kind === 'class';
   }
 
   /** The trainable is set up, so there may be work to save. */
@@ -85,41 +97,64 @@ export class Training {
     return dir === this.#loadedDir && !(hasOwn && this.#stepSeconds > 0);
   }
 
+  /** How long a save or step in progress may still take, if letting it end would save a model that has no checkpoint. */
+  get secondsToSave(): number {
+    if (this.#started?.checkpointer.isSaving) return SAVE_GRACE_SECONDS;
+    const mayGain = this.#started?.checkpointer.wouldSaveAtEnd(this.#recorder.progress);
+    return mayGain ? TIMES_THE_LONGEST * this.#longestStep : 0;
+  }
+
   summary(): Omit<Report, 'trial' | 'attempt' | 'sequence' | 'seconds'> {
     const { checkpoints, canSave } = this.#started?.checkpointer ?? this.#from;
     const { canExport } = this.#started?.loaded ?? this.#from;
+    const isCommand = this.#started?.loaded.kind === 'command';
     return {
       stepSeconds: this.#stepSeconds,
-      ...summarise(this.#progress, this.#attempt.runner.settings),
+      ...summarise(this.#recorder.progress, this.#attempt.runner.settings),
       ...(canSave !== undefined && { canSave }),
       ...(canExport !== undefined && { canExport }),
+      ...(isCommand && (this.#hasExited ? { trainedOn: this.#recorder.trainedOn } : { interrupted: true })),
       checkpoints: [...checkpoints],
     };
   }
 
   async run(): Promise<Outcome> {
-    const { writtenBy } = this.#from;
-    if (writtenBy !== undefined && this.#markDecisionPoint(writtenBy) && !this.#outcome()) this.#attempt.publish();
     const atOnce = this.#outcome();
-    if (atOnce) return this.#checkObjectives(atOnce);
-
-    const started = await this.#start();
-    let outcome = this.#outcome();
-    for (; !outcome; outcome = this.#outcome()) {
-      if (this.#decision.isPending && (await this.#decision.wait(() => !!this.#outcome())) === 'recheck') continue;
-      await this.#step(started);
+    if (atOnce)
+      return atOnce.kind === 'Completed' && this.iteration > 0 ? this.#recorder.checkCompleted(atOnce) : atOnce;
+    if (isAtLastMark(this.#recorder.progress)) {
+      this.#awaitDecision();
+      this.#attempt.publish();
     }
-    await this.#saveAtEnd(started.checkpointer, outcome);
-    return this.#checkObjectives(outcome);
+
+    try {
+      const started = await this.#start();
+      let outcome = this.#outcome();
+      for (; !outcome; outcome = this.#outcome()) {
+        if (this.#decision.isPending && (await this.#decision.wait(() => !!this.#outcome())) === 'recheck') continue;
+        if (!(await started.checkpointer.saveInCase(this.#recorder.progress)) || !this.#outcome())
+          await this.#step(started);
+      }
+      await this.#saveAtEnd(started.checkpointer, outcome);
+      return outcome.kind === 'Completed' ? await this.#complete(started, outcome) : outcome;
+    } catch (error) {
+      if (!(error instanceof OutcomeError)) throw error;
+      const { root } = this.#attempt.runner.settings;
+      const { trial, attempt } = this.#attempt.assignment;
+      const saveBytes = this.#started?.checkpointer.saveBytes;
+      throw new OutcomeError(withDiskCause(error.outcome, { root, dir: attemptDir(root, trial, attempt), saveBytes }));
+    } finally {
+      await this.#started?.checkpointer.dropUncommitted();
+    }
   }
 
   /** How the attempt ends, if it must end at this step boundary. */
   #outcome(): Outcome | undefined {
     const { control, runner } = this.#attempt;
     if (control.mustNotSave) return control.halt?.outcome;
-    const { finish, iteration } = this.#progress;
-    if (finish) return outcomeOf(finish.reason, finish.message);
-    if (iteration >= (runner.settings.iterations ?? Infinity)) return outcomeOf('IterationsReached');
+    const { progress } = this.#recorder;
+    if (progress.finish) return outcomeOf(progress.finish.reason, progress.finish.message);
+    if (hasUsedBudget(progress, runner.settings)) return outcomeOf('IterationsReached');
     return control.halt?.outcome;
   }
 
@@ -135,117 +170,90 @@ export class Training {
       return { ...startRequest(settings, assignment, config, checkpoint), ...(canRescue && { rescueDir }) };
     });
     const rescue = usableRescue(this.#from, loaded.kind);
-    if (rescue) this.#progress = rescue.progress;
-    const target = { settings, assignment, lease, loaded, config };
-    const started = { loaded, checkpointer: new Checkpointer(target, { ...this.#from, progress: this.#progress }) };
+    if (rescue) this.#recorder.startFrom(rescue.progress);
+    const target = { settings, assignment, lease, loaded, config, notifier: runner.notifier };
+    const checkpointer = new Checkpointer(target, { ...this.#from, progress: this.#recorder.progress });
+    const started = { loaded, checkpointer };
     this.#started = started;
-    if (rescue) await this.#atBoundary(started, rescue.result, true);
+    if (rescue) await this.#atBoundary(started, rescue.result, { wantsSave: true });
     return started;
   }
 
   async #step(started: Started): Promise<void> {
-    const { lease, files, runner, assignment } = this.#attempt;
+    const { lease, runner, assignment } = this.#attempt;
     const mayRunAhead = started.loaded.kind === 'class' && !this.#sources;
     const ahead = mayRunAhead ? stepsAhead(runner.settings, assignment, this.iteration) : 0;
     let reply = await lease.call({ type: 'step', ahead }, 'result', 'finished');
     for (let left = ahead; reply.type === 'result' && reply.more && left > 0; left--) {
       // The model is already past this result, so the attempt can neither save nor end here.
       this.#countStep(reply.seconds);
-      this.#record(started, { metrics: flatten(reply.metrics), seconds: reply.seconds });
+      this.#recorder.onResult({ metrics: flatten(reply.metrics), seconds: reply.seconds }, 'class');
       reply = await lease.call({ type: 'step' }, 'result', 'finished');
     }
     const metrics = flatten(reply.metrics ?? {});
-    if (reply.type === 'result') {
-      await this.#sources?.addTo(metrics, this.#attempt.seconds());
-      this.#countStep(reply.seconds);
-      const result = { metrics, seconds: reply.seconds, done: reply.done || undefined };
-      return this.#atBoundary(started, result, reply.wantsSave ?? false);
+    if (reply.type === 'finished') {
+      this.#hasExited = true;
+      return this.#recorder.onReturned(metrics, reply.hint);
     }
-    this.#progress = { ...this.#progress, finish: RETURNED };
-    if (Object.keys(metrics).length === 0) return;
-    files.append(this.iteration, { metrics, seconds: 0 }, true);
-    this.#progress = withMetrics(this.#progress, runner.settings, assignment.attempt, metrics);
-    this.#checkMetrics(metrics);
+    await this.#sources?.addTo(metrics, this.#attempt.seconds());
+    this.#countStep(reply.seconds);
+    return this.#atBoundary(started, { metrics, seconds: reply.seconds, done: reply.done || undefined }, reply);
   }
 
   #countStep(seconds: number): void {
-    this.#steps++;
+    if (this.#steps++ === 0) this.#onLoaded?.();
     this.#stepSeconds += seconds;
+    this.#longestStep = Math.max(this.#longestStep, seconds);
     this.#attempt.haltIfOutOfTime();
   }
 
-  #record({ loaded }: Started, result: Result): void {
-    const { files, runner, assignment } = this.#attempt;
-    files.append(this.iteration + 1, result);
-    const progress = afterResult(this.#progress, runner.settings, assignment.attempt, result);
-    const hasReturned = progress.finish?.reason === 'Done' && loaded.kind !== 'class' && !result.metrics.done;
-    this.#progress = hasReturned ? { ...progress, finish: RETURNED } : progress;
-    this.#checkMetrics(result.metrics);
-  }
-
-  /** Handles a result at which the host waits: records it, saves if that is due, and marks a decision point. */
-  async #atBoundary(started: Started, result: Result, wantsSave: boolean): Promise<void> {
+  /** Handles a result at which the host waits: records it, saves if that is due, and marks decision points. */
+  async #atBoundary({ loaded, checkpointer }: Started, result: Result, offer: Offer): Promise<void> {
     const { assignment, control } = this.#attempt;
-    const { checkpointer } = started;
-    this.#record(started, result);
+    this.#recorder.onResult(result, loaded.kind);
     if (control.mustNotSave) return;
 
-    const progress = this.#progress;
-    checkpointer.onResult(progress, wantsSave);
-    const needed = assignment.pace?.checkpoint === true && isDecisionPoint(assignment.pace, progress.iteration);
+    const { progress } = this.#recorder;
+    checkpointer.onResult(progress, offer);
+    const needed = assignment.pace?.checkpoint === true && progress.pending !== undefined;
+    // After a halt, a save that is due here is the last one.
+    control.allowSave();
     const saved = (needed || checkpointer.isDue(progress)) && (await checkpointer.save(progress));
-    // A function that returns its last result has no later iteration that could need the checkpoint.
-    if (needed && !checkpointer.isSaved(progress) && progress.finish?.reason !== 'Returned') {
-      const problem = `The scheduler needs a checkpoint, but ${checkpointer.whyNotSaved(progress)}.`;
-      const solution = "Save the model's state, or use a scheduler that only stops.";
-      throw new OutcomeError(outcomeOf('CannotCheckpoint', `${problem} ${solution}`));
-    }
-    const marked = this.#markDecisionPoint(assignment.attempt);
+    if (needed && !saved) return checkMissedCheckpoint(this.#attempt, checkpointer, progress, false);
+    const marked = this.#recorder.mark();
+    if (marked) this.#awaitDecision();
     // If the attempt ends here, its final report follows at once.
     if ((saved || marked) && !this.#outcome()) this.#attempt.publish();
   }
 
-  /** Returns whether the current iteration is a decision point that the scheduler must see. */
-  #markDecisionPoint(attempt: number): boolean {
-    const points = this.#attempt.assignment.pace;
-    if (!needsMark(this.#progress, points)) return false;
-    this.#progress = withMark(this.#progress, attempt, points);
-    this.#decision.onDecisionPoint(this.iteration);
-    return true;
+  #awaitDecision(): void {
+    this.#decision.onDecisionPoint(this.#recorder.progress.marks.at(-1)?.iteration ?? 0);
   }
 
   async #saveAtEnd(checkpointer: Checkpointer, outcome: Outcome): Promise<void> {
     const { control, runner, assignment } = this.#attempt;
+    const { progress } = this.#recorder;
     const willResume = control.isResumable && outcome.kind !== 'Completed';
     if (!control.mustNotSave && (willResume || runner.settings.checkpoints.atEnd)) {
       control.allowSave();
-      await checkpointer.save(this.#progress);
+      await checkpointer.saveLast(progress);
     }
-    if (outcome.kind !== 'Paused' || checkpointer.isSaved(this.#progress)) return;
-    const cause = checkpointer.whyNotSaved(this.#progress);
-    const message = `${assignment.name} is paused, and will repeat iterations, since ${cause}.`;
+    if (outcome.kind !== 'Paused' || checkpointer.isSaved(progress)) return;
+    const message = `${assignment.name} is paused, and will repeat iterations, since ${checkpointer.whyNotSaved(progress)}.`;
     runner.notifier.warn({ trial: assignment.trial, reason: 'CannotCheckpoint', message }, 'pause');
   }
 
-  #checkMetrics(metrics: Metrics): void {
-    const { settings } = this.#attempt.runner;
-    const value = divergedValue(settings, { metrics });
-    if (value !== undefined) {
-      const message = `${settings.objectives[0]?.metric} is ${value} at iteration ${this.iteration}`;
-      throw new OutcomeError(outcomeOf('Diverged', message));
+  async #complete({ loaded, checkpointer }: Started, outcome: Outcome): Promise<Outcome> {
+    const recorder = this.#recorder;
+    if (recorder.progress.pending) checkMissedCheckpoint(this.#attempt, checkpointer, recorder.progress, true);
+    const isAtItsEnd = outcome.reason === 'Done' || hasUsedBudget(recorder.progress, this.#attempt.runner.settings);
+    let message: string | undefined;
+    if (loaded.kind === 'command' && !this.#hasExited && isAtItsEnd && !checkpointer.isOffered) {
+      message = await awaitExit({ ...this.#attempt, recorder }, TIMES_THE_LONGEST * this.#longestStep);
+      this.#hasExited = message === undefined;
     }
-    this.#checker.onResult(metrics, this.#hasObjective);
-  }
-
-  /** A trial that completes without its first objective fails. Any other missing objective gives a warning. */
-  #checkObjectives(outcome: Outcome): Outcome {
-    if (outcome.kind !== 'Completed' || (this.iteration === 0 && !this.hasStarted)) return outcome;
-    if (!this.#hasObjective) return this.#checker.objectiveMissing();
-    this.#checker.onCompleted();
-    return outcome;
-  }
-
-  get #hasObjective(): boolean {
-    return this.#attempt.runner.settings.objectives.length === 0 || this.#progress.curve.seen > 0;
+    // A time limit may have come before the checkpoint that these points wait for.
+    if (outcome.reason !== 'TrialDuration') recorder.mark();
+    return recorder.checkCompleted(message === undefined ? outcome : { ...outcome, message: clip(message) });
   }
 }

@@ -1,11 +1,10 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { canMount, unshared } from '../../scripts/namespaces.ts';
 import { FIXTURES, scratch } from './fixtures/rig.ts';
 
-const OWN_MOUNTS = ['--mount', ...(process.getuid() === 0 ? [] : ['--map-root-user'])];
-
-describe.runIf(spawnSync('unshare', [...OWN_MOUNTS, 'true']).status === 0)('a real mount', () => {
+describe.runIf(canMount())('a real mount', () => {
   it.each([
     ['ro', 'VolumeReadOnly'],
     ['size=16k', 'VolumeFull'],
@@ -13,7 +12,7 @@ describe.runIf(spawnSync('unshare', [...OWN_MOUNTS, 'true']).status === 0)('a re
   ])('with %s is reported as %s', (option, reason) => {
     const script = 'mount -t tmpfs -o "$1" volume "$2" && exec "$3" "$4" "$2/demo"';
     const words = [option, scratch(), process.execPath, join(FIXTURES, 'write-results.ts')];
-    const output = execFileSync('unshare', [...OWN_MOUNTS, 'sh', '-c', script, 'sh', ...words], { encoding: 'utf8' });
-    expect(output).toBe(`${reason}\n`);
+    const [program, ...args] = unshared(['--mount'], ['sh', '-c', script, 'sh', ...words]);
+    expect(execFileSync(program, args, { encoding: 'utf8' })).toBe(`${reason}\n`);
   });
 });

@@ -12,6 +12,7 @@ import {
 } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { z } from 'zod';
+import type { Position } from '../protocol/layout.ts';
 import { errorCode } from './outcomes.ts';
 
 // A trainable can put anything on the volume, so what is read from it is bounded, and no link is followed.
@@ -66,14 +67,24 @@ export function isOnVolume(volume: string, dir: string): boolean {
   return inside.split('/')[0] !== '..' && realpathSync(dir) === join(realpathSync(volume), inside);
 }
 
-/** The numbers N of the real folders `PREFIX-N` in `dir`, highest first. */
-export function numberedFolders(dir: string, prefix: 'attempt' | 'checkpoint'): number[] {
-  const pattern = new RegExp(`^${prefix}-(0|[1-9]\\d{0,9})$`);
+/** The numbers N of the real folders `attempt-N` in `dir`, highest first. */
+export function attemptsIn(dir: string): number[] {
+  const found = matchingFolders(dir, /^attempt-(0|[1-9]\d{0,9})$/);
+  return found.map(([, attempt]) => Number(attempt)).sort((a, b) => b - a);
+}
+
+/** The checkpoint folders of an attempt, newest first. */
+export function checkpointsIn(dir: string): Position[] {
+  return matchingFolders(dir, /^checkpoint-(0|[1-9]\d{0,9})(?:-([1-9]\d{0,9}))?$/)
+    .map(([, iteration, part = 0]) => ({ iteration: Number(iteration), part: Number(part) }))
+    .sort((a, b) => b.iteration - a.iteration || b.part - a.part);
+}
+
+function matchingFolders(dir: string, pattern: RegExp): RegExpExecArray[] {
   try {
     return readdirSync(dir, { withFileTypes: true })
-      .filter((entry) => entry.isDirectory() && pattern.test(entry.name))
-      .map((entry) => Number(entry.name.slice(prefix.length + 1)))
-      .sort((a, b) => b - a);
+      .map((entry) => (entry.isDirectory() ? pattern.exec(entry.name) : null))
+      .filter((match) => match !== null);
   } catch (error) {
     if (isAbsent(error)) return [];
     throw error;

@@ -10,6 +10,7 @@ import {
   SIDECAR_ENV,
   SIDECAR_PORT,
 } from '../protocol/pod.ts';
+import { volumeKind } from '../runner/volume.ts';
 
 export interface SidecarConfig {
   tokenDigest: string;
@@ -19,14 +20,21 @@ export interface SidecarConfig {
   helper: boolean;
   graceSeconds: number;
   cpus?: number;
+  gpus?: number;
   memoryLimit?: string;
   prometheusUrl?: string;
+  containers: number;
+  prometheusSendToken?: boolean;
   /** The address to listen on. By default, all. */
   host?: string;
   port: number;
   /** How long the sidecar keeps running with no work and no operator. Its pod occupies a GPU for that time. */
   idleSeconds: number;
   pingSeconds: number;
+  /** The volume is a network or FUSE mount. */
+  remoteVolume: boolean;
+  /** How long such a volume may block the sidecar before a warning, and before its pod is given up. */
+  blockedSeconds: { warn: number; giveUp: number };
   paths: { volume: string; handover: string; hosts: string; codeArchive: string; terminationLog: string };
 }
 
@@ -50,8 +58,11 @@ const environmentSchema = z.object({
   [SIDECAR_ENV.helper]: z.stringbool().default(false),
   [SIDECAR_ENV.grace]: z.coerce.number().min(0).default(30),
   [SIDECAR_ENV.cpus]: z.coerce.number().positive().optional(),
+  [SIDECAR_ENV.gpus]: z.coerce.number().positive().optional(),
   [SIDECAR_ENV.memory]: z.string().optional(),
   [SIDECAR_ENV.prometheusUrl]: z.string().optional(),
+  [SIDECAR_ENV.containers]: z.coerce.number().int().min(1).default(2),
+  [SIDECAR_ENV.prometheusSendToken]: z.stringbool().optional(),
 });
 
 /** `appDir` contains the sidecar's bundle and the hosts. */
@@ -70,11 +81,16 @@ export function readConfig(environment: Record<string, string | undefined>, appD
     helper: values[SIDECAR_ENV.helper],
     graceSeconds: values[SIDECAR_ENV.grace],
     cpus: values[SIDECAR_ENV.cpus],
+    gpus: values[SIDECAR_ENV.gpus],
     memoryLimit: values[SIDECAR_ENV.memory],
     prometheusUrl: values[SIDECAR_ENV.prometheusUrl] || undefined,
+    containers: values[SIDECAR_ENV.containers],
+    prometheusSendToken: values[SIDECAR_ENV.prometheusSendToken],
     port: SIDECAR_PORT,
     idleSeconds: 60,
     pingSeconds: 5,
+    remoteVolume: volumeKind(VOLUME_PATH) !== 'local',
+    blockedSeconds: { warn: 60, giveUp: 600 },
     paths: {
       volume: VOLUME_PATH,
       handover: HANDOVER_PATH,

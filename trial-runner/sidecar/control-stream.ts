@@ -3,7 +3,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { FastifyBaseLogger } from 'fastify';
 import type { WebSocket } from 'ws';
 import type { Notice } from '../protocol/notices.ts';
-import { readOrder } from '../protocol/orders.ts';
+import { type Order, readOrder } from '../protocol/orders.ts';
 import { HEADERS, PROTOCOL_VERSION, tokenDigest } from '../protocol/pod.ts';
 import type { Runner } from '../runner/contract.ts';
 import { errorText } from '../runner/outcomes.ts';
@@ -12,6 +12,10 @@ import type { SidecarConfig } from './config.ts';
 const SILENT_PINGS = 4;
 const CONGESTED_BYTES = 256 * 1024;
 const CLOSE = { goingAway: 1001, invalid: 1008 };
+
+export interface Receiver extends Pick<Runner, 'connect'> {
+  handle(order: Order): void | Promise<void>;
+}
 
 export interface Refusal {
   status: number;
@@ -42,12 +46,12 @@ function outbox(socket: WebSocket): (notice: Notice) => void {
 /** The one connection over which the operator gives orders. */
 export class ControlStream {
   readonly #config: SidecarConfig;
-  readonly #runner: Runner;
+  readonly #runner: Receiver;
   readonly #log: FastifyBaseLogger;
   #socket: WebSocket | undefined;
   #epoch = 0;
 
-  constructor(config: SidecarConfig, runner: Runner, log: FastifyBaseLogger) {
+  constructor(config: SidecarConfig, runner: Receiver, log: FastifyBaseLogger) {
     this.#config = config;
     this.#runner = runner;
     this.#log = log;
@@ -93,7 +97,7 @@ export class ControlStream {
     socket.on('pong', () => (silent = 0));
     socket.on('message', (data: Buffer) => {
       silent = 0;
-      if (this.#socket === socket && socket.readyState === socket.OPEN) this.#onOrder(socket, data);
+      if (this.#socket === socket && socket.readyState === socket.OPEN) void this.#onOrder(socket, data);
     });
     socket.on('close', () => {
       clearInterval(pinger);
@@ -112,9 +116,9 @@ export class ControlStream {
     if (socket) await new Promise((closed) => socket.once('close', closed).close(CLOSE.goingAway));
   }
 
-  #onOrder(socket: WebSocket, data: Buffer): void {
+  async #onOrder(socket: WebSocket, data: Buffer): Promise<void> {
     try {
-      this.#runner.handle(readOrder(data.toString()));
+      await this.#runner.handle(readOrder(data.toString()));
     } catch (error) {
       this.#log.error(`an order was refused: ${errorText(error)}`);
       socket.close(CLOSE.invalid, 'invalid order');

@@ -1,15 +1,18 @@
 import { finished } from 'node:stream/promises';
+import { isMainThread } from 'node:worker_threads';
 import { VOLUME_PATH } from '../protocol/layout.ts';
 import { receiptLine } from '../protocol/receipt.ts';
 import { errorText } from '../runner/outcomes.ts';
 import { readConfig } from './config.ts';
 import { serve } from './serve.ts';
+import { runServerThread } from './server-thread.ts';
 
 const USAGE = `Usage:
   sidecar.js                 run a pod's trials, as its environment says
   sidecar.js pack PATH       write a tar of a file or folder under ${VOLUME_PATH} to standard output,
                              and exit when standard input ends
   sidecar.js pack PATH NAME  the same, with only the attempts' files of that name
+  sidecar.js list PATH       the same, with an empty folder for each experiment's folder in PATH that has a record
   sidecar.js hold SECONDS    do nothing for that long, so that pack can be run in the pod`;
 
 async function main([command, argument, ...rest]: string[]): Promise<number> {
@@ -18,6 +21,10 @@ async function main([command, argument, ...rest]: string[]): Promise<number> {
   } else if (command === 'pack' && argument !== undefined && rest.length <= 1) {
     const { pack } = await import('./pack.ts');
     process.stderr.write(receiptLine(await pack(VOLUME_PATH, argument, process.stdout, rest[0])));
+    await finished(process.stdin.resume());
+  } else if (command === 'list' && argument !== undefined && rest.length === 0) {
+    const { list } = await import('./pack.ts');
+    process.stderr.write(receiptLine(await list(VOLUME_PATH, argument, process.stdout)));
     await finished(process.stdin.resume());
   } else if (command === 'hold' && /^\d{1,6}$/.test(argument ?? '') && rest.length === 0) {
     await new Promise((done) => {
@@ -31,9 +38,11 @@ async function main([command, argument, ...rest]: string[]): Promise<number> {
   return 0;
 }
 
-const code = await main(process.argv.slice(2)).catch((error) => {
-  console.error(errorText(error));
-  return 1;
-});
-// The pod keeps its GPU until this process is gone, so it exits without waiting for open handles.
-process.stdout.write('', () => process.exit(code));
+if (isMainThread) {
+  const code = await main(process.argv.slice(2)).catch((error) => {
+    console.error(errorText(error));
+    return 1;
+  });
+  // The pod keeps its GPU until this process is gone, so it exits without waiting for open handles.
+  process.stdout.write('', () => process.exit(code));
+} else await runServerThread();

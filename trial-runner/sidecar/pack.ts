@@ -5,7 +5,8 @@ import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { create, WriteEntry } from 'tar';
 import { type Receipt, ReceiptCounter } from '../protocol/receipt.ts';
-import { isAbsent, isOnVolume, openPlainFile } from '../runner/volume.ts';
+import { recordDir } from '../protocol/record.ts';
+import { isAbsent, isFolder, isOnVolume, openPlainFile } from '../runner/volume.ts';
 
 const CHUNK_BYTES = 256 * 1024;
 const ATTEMPT = /^attempt-\d+$/;
@@ -67,9 +68,28 @@ export async function pack(volume: string, path: string, output: Writable, only?
     throw new Error(`${path} is a symbolic link, or is behind one`);
   }
   if (stats && !stats.isFile() && !stats.isDirectory()) throw new Error(`${path} is neither a file nor a folder`);
+  return send(entriesOf(target, basename(target), only), output);
+}
+
+/** Writes a tar with an empty folder for each folder in `path` that has a record, dated by the record's last change. */
+export function list(volume: string, path: string, output: Writable): Promise<Receipt> {
+  const target = resolve(volume, path);
+  if (!isFolder(target) || !isOnVolume(volume, target)) throw new Error(`${path} is not on the volume`);
+  async function* folders(): AsyncGenerator<WriteEntry> {
+    for (const name of readdirSync(target).sort()) {
+      // It may be someone else's, such as lost+found.
+      const stats = await statsOf(recordDir(join(target, name))).catch(() => undefined);
+      if (stats?.isDirectory())
+        yield new WriteEntry({ path: `${name}/`, type: 'Directory', mode: 0o755, mtime: stats.mtime });
+    }
+  }
+  return send(folders(), output);
+}
+
+async function send(entries: AsyncGenerator<WriteEntry>, output: Writable): Promise<Receipt> {
   const counter = new ReceiptCounter();
   async function* counted(): AsyncGenerator<Uint8Array> {
-    for await (const chunk of create({ jobs: 1 }, [entriesOf(target, basename(target), only)])) {
+    for await (const chunk of create({ jobs: 1 }, [entries])) {
       counter.add(chunk);
       yield chunk;
     }

@@ -1,5 +1,6 @@
 import { Counter, Gauge, Registry } from 'prom-client';
 import type { Runner } from '../runner/contract.ts';
+import { typedFloat } from '../runner/hosts/config.ts';
 
 /** A report already holds at most 64 metrics. */
 const MAX_PARAMETERS = 64;
@@ -45,7 +46,8 @@ export async function exposition(running: ReturnType<Runner['running']>, worker 
     for (const [name, value] of Object.entries(report.metrics))
       metric.set({ ...labels, metric: name.toWellFormed() }, value);
     for (const [name, value] of Object.entries(assignment.parameters).slice(0, MAX_PARAMETERS)) {
-      if (typeof value === 'number') parameter.set({ ...labels, parameter: name }, value);
+      const number = typeof value === 'number' ? value : typedFloat(value);
+      if (number !== undefined) parameter.set({ ...labels, parameter: name }, number);
       else {
         const text = typeof value === 'string' ? value : JSON.stringify(value);
         choice.set({ ...labels, parameter: name, value: text.slice(0, MAX_VALUE_CHARACTERS) }, 1);

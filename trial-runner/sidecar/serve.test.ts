@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { HEADERS, MAX_FRAME_BYTES, SIDECAR_ENV, tokenDigest } from '../protocol/pod.ts';
@@ -6,6 +7,8 @@ import { assignmentOf, until } from '../runner/fixtures/rig.ts';
 import { image, pod } from './fixtures/pod.ts';
 
 const helper = { env: { [SIDECAR_ENV.helper]: 'true' } };
+
+const VOLUMES = [{ remoteVolume: false }, { remoteVolume: true }];
 
 // The launcher is a Linux program.
 describe.runIf(process.platform === 'linux')('the sidecar', () => {
@@ -20,9 +23,12 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
     expect(p.launcher.output()).toContain('epoch 4');
   });
 
-  it('exports a running trial, escaped, and drops its series when it ends', async () => {
+  it.for(VOLUMES)('exports a running trial, escaped, and drops its series when it ends: %j', async (config) => {
     const results = Array(4).fill({ loss: 0.5, 'a"} 1\nevil{b="\\': 2 });
-    const p = await pod(app, { assignments: [{ parameters: { rate: 0.1, optimizer: 'adam', gate: 2, results } }] });
+    const p = await pod(app, {
+      assignments: [{ parameters: { rate: 0.1, optimizer: 'adam', gate: 2, results } }],
+      config,
+    });
     await p.atGate();
     const lines = (await (await p.get('/metrics')).text()).split('\n');
     const labels = 'namespace="team",experiment="demo",trial="demo-0"';
@@ -42,8 +48,8 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
     expect((await p.get('/healthz')).status).toBe(200);
   });
 
-  it('on SIGTERM saves at the step boundary, and tells the operator before it exits', async () => {
-    const p = await pod(app);
+  it.for(VOLUMES)('on SIGTERM saves after the step, and tells the operator before it exits: %j', async (config) => {
+    const p = await pod(app, { config });
     const operator = await p.connect();
     operator.send({ type: 'assign', assignment: assignmentOf({ parameters: { gate: 2 } }) });
     await p.atGate();
@@ -98,8 +104,8 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
     expect(existsSync(first.root)).toBe(false);
   });
 
-  it('accepts orders only from the newest leader that has its token', async () => {
-    const p = await pod(app, helper);
+  it.for(VOLUMES)('accepts orders only from the newest leader that has its token: %j', async (config) => {
+    const p = await pod(app, { ...helper, config });
     const leader = await p.connect();
     const refusals = [
       [{ authorization: '' }, 401],
@@ -128,7 +134,7 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
       operator.socket.send(frame);
       await operator.closed;
     }
-    expect((await p.connect()).notices).toEqual([{ type: 'hello', reports: [], draining: false }]);
+    expect((await p.connect()).notices).toEqual([{ type: 'hello', reports: [], draining: false, records: true }]);
   });
 
   it('disconnects an operator that answers no ping', async () => {
@@ -136,6 +142,20 @@ describe.runIf(process.platform === 'linux')('the sidecar', () => {
     const operator = await p.connect({}, { autoPong: false });
     expect(await operator.closed).toBe(1006);
     await until(() => p.sidecar.output().includes('the operator has disconnected'));
+  });
+
+  it('answers pings while a write blocks, warns of that, and in the end stops answering', async () => {
+    const p = await pod(app, { ...helper, config: { remoteVolume: true, blockedSeconds: { warn: 2, giveUp: 8 } } });
+    const operator = await p.connect();
+    // A write to a pipe that nobody reads blocks like one to a mount that hangs.
+    spawnSync('mkfifo', ['--mode=666', p.paths.terminationLog]);
+    p.sidecar.child.kill('SIGTERM');
+    await until(() => p.sidecar.output().includes('shutting down'));
+    operator.socket.ping();
+    await once(operator.socket, 'pong');
+    expect(await operator.closed).toBe(1001);
+    expect(operator.notices.at(-1)).toMatchObject({ type: 'warning', reason: 'VolumeSlow' });
+    expect(p.sidecar.child.exitCode).toBeNull();
   });
 
   it('names what is wrong with its environment', async () => {

@@ -1,10 +1,10 @@
 import websocket from '@fastify/websocket';
-import { type FastifyInstance, fastify, LogController } from 'fastify';
+import { fastify, LogController } from 'fastify';
 import { CONTROL_PATH, MAX_FRAME_BYTES } from '../protocol/pod.ts';
 import type { Runner } from '../runner/contract.ts';
 import { errorCode } from '../runner/outcomes.ts';
 import type { SidecarConfig } from './config.ts';
-import { ControlStream } from './control-stream.ts';
+import { ControlStream, type Receiver } from './control-stream.ts';
 import { exposition } from './series.ts';
 
 const IDLE_CONNECTION_MILLISECONDS = 10_000;
@@ -13,12 +13,21 @@ function noCompiler(): never {
   throw new Error("the sidecar's routes take no JSON schema");
 }
 
-export interface Server {
-  app: FastifyInstance;
-  stream: ControlStream;
+type Running = ReturnType<Runner['running']>;
+
+/** The runner, as the server uses it. */
+export interface Backend extends Receiver {
+  running(): Running | Promise<Running>;
 }
 
-export async function startServer(config: SidecarConfig, runner: Runner): Promise<Server> {
+export interface Server {
+  isConnected(): boolean;
+  log(level: 'info' | 'warn', fields: object, message: string): void;
+  /** Resolves when the operator has read all that was sent. */
+  closeStream(): Promise<void>;
+}
+
+export async function startServer(config: SidecarConfig, backend: Backend): Promise<Server> {
   const app = fastify({
     logger: { base: null },
     logController: new LogController({ disableRequestLogging: true }),
@@ -27,12 +36,12 @@ export async function startServer(config: SidecarConfig, runner: Runner): Promis
     bodyLimit: 1024,
     requestTimeout: IDLE_CONNECTION_MILLISECONDS,
   });
-  const stream = new ControlStream(config, runner, app.log);
+  const stream = new ControlStream(config, backend, app.log);
   await app.register(websocket, { options: { maxPayload: MAX_FRAME_BYTES } });
 
   app.get('/healthz', async () => 'ok\n');
   app.get('/metrics', async (_, reply) => {
-    const [contentType, text] = await exposition(runner.running(), config.podName);
+    const [contentType, text] = await exposition(await backend.running(), config.podName);
     return reply.type(contentType).send(text);
   });
   app.get(
@@ -53,5 +62,9 @@ export async function startServer(config: SidecarConfig, runner: Runner): Promis
     if (lacksIpv6) return app.listen({ host: '0.0.0.0', port });
     throw error;
   });
-  return { app, stream };
+  return {
+    isConnected: () => stream.connected,
+    log: (level, fields, message) => app.log[level](fields, message),
+    closeStream: () => stream.close(),
+  };
 }

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { terminationMessageSchema } from '../protocol/pod.ts';
 import { blankReport } from '../runner/final-report.ts';
-import { TERMINATION_MESSAGE_BYTES, terminationMessageText } from './termination-message.ts';
+import { terminationMessageText } from './termination-message.ts';
 
 const many = (count, make) => Array.from({ length: count }, (_, index) => make(index + 1));
 const point = (iteration) => ({ attempt: 0, iteration, value: 1 / iteration });
@@ -17,9 +17,9 @@ const full = (trial, kind) => ({
   outcome: { kind, reason: 'Some', message: `cause${'😀'.repeat(2000)}end` },
 });
 
-function read(reports) {
-  const text = terminationMessageText(reports);
-  expect(Buffer.byteLength(text)).toBeLessThanOrEqual(TERMINATION_MESSAGE_BYTES);
+function read(reports, containers = 2, bytes = 4096) {
+  const text = terminationMessageText(reports, containers);
+  expect(Buffer.byteLength(text)).toBeLessThanOrEqual(bytes);
   return terminationMessageSchema.parse(JSON.parse(text)).reports;
 }
 
@@ -29,6 +29,14 @@ it('shortens a large report, and keeps what the engine needs to decide', () => {
   expect(report.outcome.message).toMatch(/^cause.*end$/s);
   expect([report.checkpoints[0], report.checkpoints.at(-1), report.marks.at(-1)]).toEqual([3, 64, 64].map(point));
   expect(report.curve.at(-1)).toEqual([64, 1 / 64]);
+});
+
+it.for([
+  [4, 3072],
+  [6, 2048],
+  [10, 1228],
+])('keeps the outcome in a pod of %i containers, where the kubelet keeps %i bytes', ([containers, bytes]) => {
+  expect(read([full(0, 'Completed')], containers, bytes)).toMatchObject([{ outcome: { kind: 'Completed' } }]);
 });
 
 it('leaves out disruptions first when not all reports fit', () => {

@@ -1,5 +1,6 @@
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { delimiter, dirname, join } from 'node:path';
 import * as tf from '@tensorflow/tfjs';
 
 export const DEVICE_CHOICES = ['auto', 'gpu', 'cpu', 'js'] as const;
@@ -17,12 +18,18 @@ const load = createRequire(import.meta.url);
 
 /**
  * Makes the best backend for `choice` the current one. Native TensorFlow cannot change its device after it has loaded.
+ * A trial that holds a GPU must not train on the CPU unnoticed, so there `auto` means `gpu`.
  */
-export async function selectDevice(choice: DeviceChoice): Promise<Device> {
-  if (choice === 'js') return usePlainJavaScript();
+export async function selectDevice(
+  given: DeviceChoice,
+  holdsGpu: boolean = Number(process.env.TUNELET_GPUS) > 0,
+): Promise<Device> {
+  if (given === 'js') return usePlainJavaScript();
+  const choice = given === 'auto' && holdsGpu ? 'gpu' : given;
+  const wish = given === 'gpu' ? 'device is gpu' : 'This trial asks for a GPU';
   const problem = loadNative(choice);
-  if (problem === undefined) return useNative(choice);
-  if (choice === 'gpu') throw new Error(`device is gpu, but native TensorFlow did not load: ${problem}`);
+  if (problem === undefined) return useNative(choice, wish);
+  if (choice === 'gpu') throw new Error(`${wish}, but native TensorFlow did not load: ${problem}`);
   const device = (await useWasm()) ?? (await usePlainJavaScript());
   return { ...device, description: `${device.description} Native TensorFlow did not load: ${problem}` };
 }
@@ -64,6 +71,7 @@ function loadNative(choice: DeviceChoice): string | undefined {
   const problems: string[] = [];
   for (const name of NATIVE_PACKAGES) {
     try {
+      offerCudaTools(join(dirname(load.resolve(name)), '../deps'));
       load(name);
       return undefined;
     } catch (error) {
@@ -74,12 +82,24 @@ function loadNative(choice: DeviceChoice): string | undefined {
   return problems[0] ?? `neither ${NATIVE_PACKAGES.join(' nor ')} is installed.`;
 }
 
-async function useNative(choice: DeviceChoice): Promise<Device> {
+/** TensorFlow compiles some kernels as it runs, and does not look for the tools in a conda prefix. */
+function offerCudaTools(prefix: string): void {
+  const { PATH, XLA_FLAGS = '' } = process.env;
+  if (!existsSync(join(prefix, 'nvvm/libdevice')) || XLA_FLAGS.includes('xla_gpu_cuda_data_dir')) return;
+  process.env.XLA_FLAGS = `${XLA_FLAGS} --xla_gpu_cuda_data_dir='${prefix}'`.trim();
+  process.env.PATH = [PATH, join(prefix, 'bin')].filter(Boolean).join(delimiter);
+}
+
+async function useNative(choice: DeviceChoice, wish: string): Promise<Device> {
   await tf.setBackend('tensorflow');
   // Without a GPU the binding uses the CPU and says nothing.
   const onGpu = (tf.backend() as { isUsingGpuDevice?: boolean }).isUsingGpuDevice === true;
   if (choice === 'gpu' && !onGpu) {
-    throw new Error('device is gpu, but TensorFlow sees no GPU. Check the driver and the CUDA build, or use auto.');
+    const cause =
+      visibleGpus() > 0
+        ? 'It needs its CUDA build, with cuDNN and the other CUDA libraries; the log has what it could not load.'
+        : "This process has no NVIDIA device: check the driver, the pod's request and its runtimeClassName.";
+    throw new Error(`${wish}, but TensorFlow sees no GPU. ${cause} To train on the CPU, set device to cpu.`);
   }
   if (choice === 'cpu' && onGpu)
     throw new Error('device is cpu, but this process has already put TensorFlow on a GPU.');

@@ -48,7 +48,7 @@ export class Trainer<Extra = unknown> extends Assembly<Extra> implements Trainab
     const snapshot = await readCheckpoint(checkpoint);
     const saved = await readConfigFile(join(checkpoint, CONFIG_FILE));
     const config = parseConfig({ ...saved, pretrained: null, debug: false, device: 'auto' });
-    await this.#begin(config, standaloneContext(this, process.cwd(), options.sharedDir));
+    await this.#begin(config, standaloneContext(this, process.cwd(), options.sharedDir), false);
     this.#restore(snapshot, checkpoint);
   }
 
@@ -148,10 +148,10 @@ export class Trainer<Extra = unknown> extends Assembly<Extra> implements Trainab
     return (await resolveConfig(given, sources)) as TrainerConfig & Extra;
   }
 
-  async #begin(config: TrainerConfig, context: Context): Promise<void> {
+  async #begin(config: TrainerConfig, context: Context, holdsGpu?: boolean): Promise<void> {
     this.config = config as TrainerConfig & Extra;
     this.context = context;
-    this.device = await selectDevice(config.device);
+    this.device = await selectDevice(config.device, holdsGpu);
     await this.assembleData();
     await this.#startFromScratch();
     console.error(this.device.description);

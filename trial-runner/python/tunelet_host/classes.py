@@ -6,7 +6,7 @@ import json
 import os
 from time import perf_counter
 
-from . import checkpoints, results, trial
+from . import checkpoints, results, trial, wandb_runs
 from .errors import InvalidTrainable, print_ignored
 from .trainable import Trainable, add_members, deep_copy, defines
 
@@ -35,6 +35,7 @@ class ClassDriver:
         first_config = json.loads(request.get("donorConfig") or request["config"])
         if self._instance is None:
             trial.Trial(request).enter()
+            wandb_runs.read_variables()
             self._instance = self._construct(first_config)
         elif not self._reuse(trial.Trial(request), first_config):
             return False
@@ -57,7 +58,8 @@ class ClassDriver:
         old_trial, old_config = trial.current(), instance.config
         new_trial.enter()
         try:
-            if self._reset(config):
+            same = new_trial.name == old_trial.name
+            if self._reset(config) if same else wandb_runs.hand_over(lambda: self._reset(config)):
                 instance._iteration, instance._time_total, instance._stop_called = 0, 0.0, False
                 return True
         except Exception as error:
@@ -97,7 +99,9 @@ class ClassDriver:
 
     def save(self, folder: str) -> None:
         if self.capabilities["canSave"]:
-            checkpoints.keep_returned(folder, self._instance.save_checkpoint(folder))
+            from .background import run_to_its_end
+
+            checkpoints.keep_returned(folder, run_to_its_end(lambda: self._instance.save_checkpoint(folder), folder))
 
     def export(self, folder: str) -> None:
         export = getattr(self._instance, "export_model", None) or self._instance._export_model
@@ -109,6 +113,9 @@ class ClassDriver:
             export(*arguments)
         finally:
             os.chdir(previous)
+
+    def end(self) -> None:
+        """The instance keeps what it has open until `reset_config` or `cleanup`."""
 
     def close(self) -> None:
         instance, self._instance = self._instance, None

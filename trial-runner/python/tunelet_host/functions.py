@@ -12,7 +12,7 @@ from _thread import allocate_lock
 from time import perf_counter
 from types import GeneratorType
 
-from . import checkpoints, results, trial
+from . import checkpoints, results, trial, wandb_runs
 from .errors import print_ignored
 
 TYPE_CHECKING = False
@@ -31,6 +31,7 @@ class FunctionDriver:
         """`deliver` sends a result, and returns when the runner wants the next one (true) or no more (false)."""
         self.capabilities: Message = {"kind": "function", "canSave": True, "canReset": True, "canExport": False}
         self.checkpoint: str | None = None
+        self.yields = False
         self._function = function
         self._deliver = deliver
         self._pid = os.getpid()
@@ -38,7 +39,10 @@ class FunctionDriver:
         self._offered: str | None = None
 
     def start(self, request: Message) -> bool:
+        if trial.exists() and wandb_runs.outlives_trial():
+            return False
         trial.Trial(request).enter()
+        wandb_runs.read_variables()
         restore = request.get("restore") or {"dir": None, "iteration": 0, "totalSeconds": 0}
         self.checkpoint = restore["dir"]
         self._iteration: int = restore["iteration"]
@@ -81,7 +85,8 @@ class FunctionDriver:
             returned = self._function(self._config, checkpoint_dir=self.checkpoint)
         else:
             returned = self._function(self._config)
-        if not isinstance(returned, GeneratorType):
+        self.yields = isinstance(returned, GeneratorType)
+        if not self.yields:
             return returned
         try:
             for metrics in returned:
@@ -114,12 +119,18 @@ class FunctionDriver:
 
     def save(self, folder: str) -> None:
         if self._offered is not None:
+            from .background import wait_until_written
+
+            wait_until_written(self._offered, [], set())
             checkpoints.copy(self._offered, folder)
             if not checkpoints.is_empty(folder):
                 self.checkpoint = folder
 
     def export(self, folder: str) -> None:
         """A function has no model to ask for."""
+
+    def end(self) -> None:
+        wandb_runs.finish()
 
     def close(self) -> None:
         """Unwinding has run the function's own `finally` blocks."""
@@ -133,8 +144,16 @@ def _named(value: Any) -> Any:
 _running: FunctionDriver | None = None
 
 
+def is_forked() -> bool:
+    return _running is not None and os.getpid() != _running._pid
+
+
+def current() -> FunctionDriver | None:
+    return None if is_forked() else _running
+
+
 def running() -> FunctionDriver:
-    if _running is None or os.getpid() != _running._pid:
+    if _running is None or is_forked():
         raise RuntimeError(
             "report() and get_checkpoint() work only inside a function trainable, and not in its child processes. "
             "A class returns its metrics from step()"

@@ -14,8 +14,12 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+# The top-level package of the trainable's module. Code outside it may be a library's.
+package = ""
+
 
 def load(target: str) -> Any:
+    global package
     source, _, name = target.rpartition(":")
     if not source or not name:
         raise InvalidTrainable(f"trainable.python must be module:name or file.py:name, not {target!r}")
@@ -23,6 +27,7 @@ def load(target: str) -> Any:
     # A module that parses its arguments as it is imported must not see the host's.
     sys.argv[:] = [source]
     found: Any = _import_file(source) if source.endswith(".py") else importlib.import_module(source)
+    package = found.__name__.partition(".")[0]
     for part in name.split("."):
         if not hasattr(found, part):
             raise InvalidTrainable(f"{source} has no {name}; it defines {_candidates(found)}")

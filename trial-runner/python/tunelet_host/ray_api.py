@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 
-from . import functions, trial
+from . import functions, ray_session, trial
 from .ray_checkpoint import Checkpoint, StagedCheckpoint
 from .trainable import Trainable
 
@@ -17,6 +18,8 @@ VERSION = "2.60.0"
 
 
 def report(metrics: Any = None, checkpoint: Any = None, **named: Any) -> None:
+    if ray_session.drops_report_of(sys._getframe(1)):
+        return
     named.pop("checkpoint_dir_name", None)
     if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
         named["checkpoint"], checkpoint = checkpoint, None
@@ -33,9 +36,29 @@ def get_checkpoint() -> Checkpoint | None:
     return None if path is None else Checkpoint(path)
 
 
+class Resources:
+    """What a trainable reads of Ray's `PlacementGroupFactory`."""
+
+    strategy = "PACK"
+    head_bundle_is_empty = False
+
+    def __init__(self) -> None:
+        self.head_cpus = float(os.environ.get("TUNELET_CPUS", 1))
+        gpus = float(os.environ.get("TUNELET_GPUS", len(_gpu_ids())))
+        self.required_resources = {"CPU": self.head_cpus, **({"GPU": gpus} if gpus else {})}
+        self.bundles = [self.required_resources]
+
+
 class Context:
-    def get_trial_id(self) -> str:
-        return trial.current().name
+    def get_trial_id(self) -> str | None:
+        """Libraries ask this to learn whether there is a trial."""
+        if trial.exists():
+            return trial.current().name
+        ray_session.note_once("get_trial_id() is None here: no trial is running in this process")
+        return None
+
+    def get_trial_resources(self) -> Resources:
+        return Resources()
 
     def get_trial_name(self) -> str:
         return trial.current().name
@@ -57,6 +80,10 @@ class Context:
 
     get_local_world_size = get_world_size
     get_local_rank = get_node_rank = get_world_rank
+
+
+def get_session() -> Context | None:
+    return Context() if ray_session.takes_reports_of(sys._getframe(1)) else None
 
 
 def with_parameters(trainable: Any, **parameters: Any) -> Any:
@@ -111,7 +138,7 @@ CORE: dict[str, Any] = {
     "ObjectRef": ObjectRef,
     "init": _nothing,
     "shutdown": _nothing,
-    "is_initialized": lambda: True,
+    "is_initialized": ray_session.is_initialized,
     "get_gpu_ids": _gpu_ids,
 }
 
@@ -128,7 +155,10 @@ TUNE: dict[str, Any] = {
     "get_checkpoint": get_checkpoint,
     "checkpoint_dir": StagedCheckpoint,
     "get_context": Context,
-    "is_session_enabled": lambda: True,
+    "is_session_enabled": ray_session.is_enabled,
+    "get_session": get_session,
+    "_get_session": get_session,
+    "_in_tune_session": ray_session.is_enabled,
     "with_parameters": with_parameters,
     "with_resources": lambda trainable, resources=None: trainable,
     "register_trainable": _nothing,

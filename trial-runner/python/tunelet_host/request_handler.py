@@ -8,7 +8,7 @@ import signal
 import sys
 from time import perf_counter
 
-from . import checkpoints, errors, results
+from . import checkpoints, errors, results, wandb_runs
 from .channel import Channel, ignore_termination
 from .loader import load
 
@@ -67,6 +67,7 @@ class RequestHandler:
 
     def _driver_for(self, target: str) -> ClassDriver | FunctionDriver:
         trainable = load(target)
+        wandb_runs.on_imported()
         if isinstance(trainable, type):
             from .classes import ClassDriver
 
@@ -100,6 +101,7 @@ class RequestHandler:
             checkpoints.open_permissions(request["dir"])
         elif request["type"] == "end":
             self._unsaved = None
+            self.driver.end()
             _flush_output()
         else:
             raise ValueError(f"the runner sent an unknown request, {request['type']}")

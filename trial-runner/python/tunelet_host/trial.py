@@ -41,6 +41,10 @@ class Trial:
 _current: Trial | None = None
 
 
+def exists() -> bool:
+    return _current is not None
+
+
 def current() -> Trial:
     if _current is None:
         raise RuntimeError("no trial is running here: this is known only inside a trainable, not while it is imported")
