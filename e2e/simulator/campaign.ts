@@ -1,8 +1,12 @@
 import { learns } from '../../operator/search/index.ts';
 import { seeded } from '../../operator/search/random-source.ts';
+import { hasClass } from '../../reasons/table.ts';
 import { drawSpec } from './plans.ts';
 import { simulate } from './simulate.ts';
 import { invariant, type World } from './world.ts';
+
+/** A trial that fails for one of these ends the experiment, wherever the others are then. */
+const ENDS_ALL = ['ReplayFailed', 'CannotCheckpoint'];
 
 /** Whether the results can depend neither on time, nor on the order in which trials arrive, nor on a fault's crash. */
 function isRepeatable({ experiment, history, trials }: World): boolean {
@@ -13,9 +17,10 @@ function isRepeatable({ experiment, history, trials }: World): boolean {
   // A restart can lose the mark of a replaced member, which PB2's model would have been fitted to.
   if (history.explored && history.operatorRestarted) return false;
   const crashed = [...trials.values()].some(
-    ({ status }) => (status?.failures ?? 0) > budget.retries || status?.reason === 'ReplayFailed',
+    ({ status }) => hasClass(status?.reason, 'crash') || ENDS_ALL.includes(status?.reason ?? ''),
   );
-  return !crashed && history.decisionPoints.every(({ points }) => !points || points.barrier);
+  // A barrier does not wait for a failed trial, so the others are compared without it.
+  return !crashed && history.decisionPoints.every(({ points }) => !points || (points.barrier && !history.lostATrial));
 }
 
 function resultsOf({ trials }: World): string {

@@ -1,7 +1,10 @@
 import { durationSeconds } from '../../operator/api/duration.ts';
+import { withRetryOffset } from '../../operator/api/retry-requests.ts';
 import type { Spec } from '../../operator/api/spec.ts';
+import { templateHashOf } from '../../operator/engine/config.ts';
 import type { Input } from '../../operator/engine/contract.ts';
 import { pick } from '../../operator/search/random-source.ts';
+import { outcomeOf } from '../../trial-runner/runner/outcomes.ts';
 import type { Kubelet } from './kubelet.ts';
 import type { Pod } from './runner/pod.ts';
 import type { World } from './world.ts';
@@ -20,18 +23,49 @@ export interface Target {
 
 const MOST_FAULTS = 10;
 
-function edit({ world, notify }: Target, change: Partial<Spec>): void {
+export function edit(
+  { world, notify }: Target,
+  change: Partial<Spec>,
+  annotations = world.experiment.metadata.annotations,
+): void {
   const { experiment } = world;
   const generation = (experiment.metadata.generation ?? 0) + 1;
   const spec = { ...experiment.spec, ...change };
-  world.experiment = { ...experiment, spec, metadata: { ...experiment.metadata, generation } };
+  world.experiment = { ...experiment, spec, metadata: { ...experiment.metadata, generation, annotations } };
   world.history.parallel = Math.max(world.history.parallel, spec.budget.parallel ?? 0);
-  notify({ type: 'specChanged', spec, generation });
+  notify({ type: 'specChanged', spec, generation, annotations });
 }
 
 function editBudget(target: Target, change: (budget: Spec['budget']) => Partial<Spec['budget']>): void {
   const { budget } = target.world.experiment.spec;
   edit(target, { budget: { ...budget, ...change(budget) } });
+}
+
+function editTemplate(target: Target): void {
+  edit(target, { template: { spec: { revision: ++target.world.history.templateEdits } } });
+}
+
+/** Every attempt fails in the new template's pods, until the user has fixed it. */
+function applyWrongTemplate(target: Target): void {
+  const { world } = target;
+  editTemplate(target);
+  const outcome = outcomeOf(pick(['OutOfMemory', 'LoadError'] as const, world.random));
+  world.wrongTemplates.set(templateHashOf(world.experiment.spec), outcome);
+  world.timeline.after(world.random.int(pick([5000, 60_000], world.random)), () => editTemplate(target));
+}
+
+/** As `tunelet retry` does it, for all trials or for one. */
+function retry(target: Target): void {
+  const { experiment, trials, history, random } = target.world;
+  const failed = [...trials.values()].filter(
+    ({ spec, status }) => status?.phase === 'Failed' && status.attempt === spec.attempt,
+  );
+  const only = failed.length > 0 && random.int(2) === 0 ? pick(failed, random).spec.number : undefined;
+  const named = failed.filter(({ spec }) => spec.number === (only ?? spec.number));
+  history.requests.push({ only, failedAttempts: new Map(named.map(({ spec }) => [spec.number, spec.attempt])) });
+  const before = experiment.metadata.annotations;
+  const annotations = only === undefined ? before : withRetryOffset(withRetryOffset(before, 'all', -1), only, 1);
+  edit(target, { retryFailed: (experiment.spec.retryFailed ?? 0) + 1 }, annotations);
 }
 
 const POD_FAULTS: ((target: Target, pod: Pod) => void)[] = [
@@ -44,7 +78,6 @@ const POD_FAULTS: ((target: Target, pod: Pod) => void)[] = [
 
 const restart = (target: Target): void => target.restartOperator(pick([1, 500, 8000], target.world.random));
 
-/** The last three make the engine halt attempts. */
 const OTHER_FAULTS: ((target: Target) => void)[] = [
   restart,
   restart,
@@ -53,7 +86,9 @@ const OTHER_FAULTS: ((target: Target) => void)[] = [
     edit(target, { suspend: true });
     target.world.timeline.after(target.world.random.int(6000), () => edit(target, { suspend: false }));
   },
-  (target) => edit(target, { template: { spec: { revision: target.world.random.int(1000) } } }),
+  editTemplate,
+  applyWrongTemplate,
+  retry,
   (target) => editBudget(target, () => ({ parallel: 1 + target.world.random.int(3) })),
 ];
 
@@ -96,6 +131,15 @@ export function scheduleFaults(target: Target, disturbance: Exclude<Disturbance,
   const anyPod = (): Pod | undefined => (kubelet.pods.size > 0 ? pick([...kubelet.pods.values()], random) : undefined);
   for (let left = 1 + random.int(MOST_FAULTS); left > 0; left--)
     timeline.after(random.int(periodMs), () => inject(anyPod()));
+
+  // Only the stored Trial tells a new leader that a paused trial has reached the goal.
+  world.onGoal = () => {
+    world.onGoal = undefined;
+    if (random.int(3) > 0) return;
+    timeline.after(0, () => edit(target, { suspend: true }));
+    timeline.after(5000, () => restart(target));
+    timeline.after(6000, () => edit(target, { suspend: false }));
+  };
 
   let aimed = random.int(MOST_FAULTS / 2);
   world.onStage = (pod, stage, milliseconds) => {

@@ -26,6 +26,24 @@ export class Kubelet {
     const live = [...this.pods.values()].filter((other) => needsGpu(other) && !other.deleting).length;
     invariant(live <= parallel, () => `${live} pods may use a GPU, and parallel is ${parallel}`);
     this.#schedule();
+    if (this.isUnschedulable(pod)) this.#onChange(pod);
+  }
+
+  isUnschedulable(pod: Pod): boolean {
+    return pod.state === 'pending' && !this.#bound.has(pod);
+  }
+
+  reconnect(pod: Pod): void {
+    pod.isCutOff = false;
+    if (this.pods.get(pod.name) === pod) this.#onChange(pod);
+  }
+
+  /** Its node counts as lost, while its containers run on for that long. */
+  giveUp(pod: Pod, afterlifeMs: number): void {
+    if (this.pods.get(pod.name) !== pod) return;
+    this.#world.history.givenUp.push(pod);
+    this.#world.timeline.after(afterlifeMs, () => pod.stop('nodeLost'));
+    this.#remove(pod);
   }
 
   /** The containers end, and the pod stays. */
@@ -42,15 +60,19 @@ export class Kubelet {
     const remove = (): void => {
       if (this.pods.get(pod.name) !== pod) return;
       pod.stop(graceMs > 0 ? 'exit' : 'nodeLost');
-      this.pods.delete(pod.name);
-      this.#bound.delete(pod);
-      this.#onChange(pod);
-      this.#schedule();
+      this.#remove(pod);
     };
     const exit = (): void => this.#world.timeline.after(Math.min(graceMs, EXIT_MS), remove);
     if (graceMs > 0 && pod.state === 'running') pod.drain(graceMs - EXIT_MS, exit);
     else exit();
     this.#world.timeline.after(graceMs, remove);
+  }
+
+  #remove(pod: Pod): void {
+    this.pods.delete(pod.name);
+    this.#bound.delete(pod);
+    this.#onChange(pod);
+    this.#schedule();
   }
 
   #schedule(): void {
@@ -59,6 +81,7 @@ export class Kubelet {
       if (this.#bound.has(pod) || pod.state !== 'pending') continue;
       if (needsGpu(pod) && [...this.#bound].filter(needsGpu).length >= this.#gpus) continue;
       this.#bound.add(pod);
+      this.#onChange(pod);
       timeline.after(timing('podStart'), () => {
         if (pod.state !== 'pending' || pod.terminating) return;
         pod.start();

@@ -18,6 +18,8 @@ import { hasError, invariant, ROOT, type World } from './world.ts';
 const trace = debuglog('simulator');
 
 const RETRY_MS = 700;
+const SCHEDULER_MS = 50;
+const UNSCHEDULABLE = { reason: 'Unschedulable', message: 'Insufficient nvidia.com/gpu' } as const;
 
 interface Stream {
   /** When the latest message in each direction arrives, since a stream keeps its order. */
@@ -38,6 +40,8 @@ export class Leader {
   readonly #creating = new Set<string>();
   /** The Trials that it has seen exist. A write to one that was deleted since is not a create. */
   readonly #known: Set<number>;
+  /** The pods of which the engine was last told that they cannot be scheduled. */
+  readonly #unschedulable = new Set<Pod>();
   #wakeAt?: number;
 
   constructor(world: World, kubelet: Kubelet, sources: Snapshot['sources']) {
@@ -71,6 +75,7 @@ export class Leader {
       this.notify({ type: 'workerGone', worker: pod.name });
     } else if (pod.end) this.notify(pod.end);
     else if (pod.state === 'running') this.#later(this.#delay(), () => this.#connect(pod));
+    else this.#later(SCHEDULER_MS, () => this.#reportScheduling(pod));
   }
 
   /** Whatever is in flight on the pod's stream is lost. */
@@ -115,8 +120,16 @@ export class Leader {
     this.#later(wakeAt - now, () => this.#decide());
   }
 
+  #reportScheduling(pod: Pod): void {
+    const waits = this.#kubelet.isUnschedulable(pod);
+    if (this.#kubelet.pods.get(pod.name) !== pod || waits === this.#unschedulable.has(pod)) return;
+    if (waits) this.#unschedulable.add(pod);
+    else this.#unschedulable.delete(pod);
+    this.#handle({ type: 'workerState', worker: pod.name, cause: waits ? UNSCHEDULABLE : undefined });
+  }
+
   #connect(pod: Pod): void {
-    if (pod.state !== 'running' || this.#streams.has(pod.name)) return;
+    if (pod.state !== 'running' || pod.isCutOff || this.#streams.has(pod.name)) return;
     const stream = { up: 0, down: 0 };
     this.#streams.set(pod.name, stream);
     pod.connect((notice) => {

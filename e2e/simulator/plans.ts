@@ -1,7 +1,7 @@
-import { exampleScheduler, SCHEDULER_KINDS, traitsOf } from '../../operator/api/scheduler.ts';
+import { exampleScheduler, SCHEDULER_KINDS, type SchedulerTraits, traitsOf } from '../../operator/api/scheduler.ts';
 import { type Algorithm, type Spec, type SpecInput, specSchema } from '../../operator/api/spec.ts';
 import { pick, type Random } from '../../operator/search/random-source.ts';
-import type { Behaviour } from './runner/trainable.ts';
+import { type Behaviour, isCommand } from './runner/trainable.ts';
 
 type Scheduler = SpecInput['scheduler'];
 
@@ -43,22 +43,56 @@ function drawSize(population: boolean, random: Random): { trials: number; parall
   return small;
 }
 
+/** The same clock, counted in three ways. */
+const CLOCKS: SpecInput['progress'][] = [
+  { metric: 'epoch' },
+  { metric: 'epoch', zeroBased: true },
+  { metric: 'step', every: 100 },
+];
+
+/** In epochs: all alike, several results in an iteration, results that miss decision points, and long jumps. */
+const STRIDES = [[1], [0.5, 1], [0.5, 1, 1.5], [1, 2], [0.5, 1, 3, 5]];
+
+function drawBehaviour(traits: SchedulerTraits, hasClock: boolean, iterations: number, random: Random): Behaviour {
+  const oneIn = (count: number): boolean => random.int(count) === 0;
+  const kind = pick(
+    ['class', 'class', 'function', 'command', traits.needsCheckpoints ? 'command' : 'plain'] as const,
+    random,
+  );
+  return {
+    kind,
+    endsEarly: oneIn(4),
+    fails: oneIn(5),
+    cannotSave: kind === 'class' && !traits.needsCheckpoints && oneIn(10),
+    offersEvery: pick([1, 1, 1, 2, 3], random),
+    epochs: pick([undefined, iterations, iterations, iterations - 1], random),
+    childQuits: traits.population && oneIn(4),
+    strides: hasClock || oneIn(6) ? pick(STRIDES, random) : undefined,
+    omits: hasClock && oneIn(2) ? pick(['objective', 'clock', 'both'] as const, random) : undefined,
+    // Longer than a halt's grace period.
+    stepSeconds: oneIn(12) ? 41 : undefined,
+  };
+}
+
 /** An experiment, varied in all that the engine treats differently. */
 export function drawSpec(plan: string, random: Random): Spec {
   const oneIn = (count: number): boolean => random.int(count) === 0;
   const scheduler = specSchema.shape.scheduler.parse(pick(PLANS[plan] ?? [], random));
-  const { population, needsCheckpoints } = traitsOf(scheduler);
+  const { population } = traitsOf(scheduler);
   const size = drawSize(population, random);
   const algorithm = pick(size.trials > 8 ? ALGORITHMS.filter((name) => name !== 'gp') : ALGORITHMS, random);
   const mode = pick(['max', 'max', 'min'] as const, random);
   const scope = pick(['last', 'last', 'best'] as const, random);
-  const goal = oneIn(12) ? { max: 2.2, min: -0.5 }[mode] : undefined;
-  const config = { endsEarly: oneIn(4), fails: oneIn(5), cannotSave: !needsCheckpoints && oneIn(10) };
+  const goal = oneIn(8) ? { max: 2.2, min: -0.5 }[mode] : undefined;
+  const progress = oneIn(2) ? pick(CLOCKS, random) : undefined;
+  const config = drawBehaviour(traitsOf(scheduler), progress !== undefined, size.iterations, random);
+  const seconds = (least: number, more: number): string => `${(least + random.int(more)) * (config.stepSeconds ?? 1)}s`;
   return specSchema.parse({
-    trainable: { node: 'train.js' },
-    config: config satisfies Behaviour,
+    trainable: isCommand(config) ? { command: ['train'] } : { node: 'train.js' },
+    config: { ...config },
+    progress,
     objectives: [
-      { metric: 'score', mode, scope, goal },
+      { metric: 'score', mode, scope, goal, onGoal: goal !== undefined && !oneIn(3) ? 'Finish' : undefined },
       ...(oneIn(8) ? [{ metric: 'cost', mode: 'min' as const }] : []),
     ],
     parameters: [
@@ -70,11 +104,16 @@ export function drawSpec(plan: string, random: Random): Spec {
       ...size,
       retries: config.fails || oneIn(5) ? random.int(3) : 50,
       maxFailedTrials: oneIn(8) ? random.int(3) : undefined,
-      duration: oneIn(12) ? `${3 + random.int(30)}s` : undefined,
-      trialDuration: oneIn(12) ? `${2 + random.int(8)}s` : undefined,
+      duration: oneIn(config.stepSeconds ? 2 : 12) ? seconds(3, 30) : undefined,
+      trialDuration: oneIn(config.stepSeconds ? 2 : 12) ? seconds(2, 8) : undefined,
     },
     stop: oneIn(12) ? [{ metric: 'score', atLeast: 2 }] : [],
-    checkpoints: { keep: 1 + random.int(2), every: pick([undefined, 1, 3], random), keepBest: !oneIn(4) },
+    checkpoints: {
+      keep: 1 + random.int(2),
+      every: pick([undefined, 1, 3], random),
+      keepBest: !oneIn(4),
+      atEnd: !oneIn(16),
+    },
     prepare: oneIn(8) ? { command: ['true'] } : undefined,
     workers: pick([{}, { reuse: 'Pod' }, { reuse: 'Process' }, { trialsPerPod: 2 }] as const, random),
   } satisfies SpecInput);

@@ -1,6 +1,8 @@
 import { hasEnded, type Trial } from '../../operator/api/trial.ts';
 import type { Command } from '../../operator/engine/contract.ts';
+import { hasClass } from '../../reasons/table.ts';
 import type { Decision } from './history.ts';
+import { reachesGoal } from './invariants/results.ts';
 import type { World } from './world.ts';
 
 // Adds to the history what the engine's commands and writes show.
@@ -19,22 +21,39 @@ export function recordCommand(world: World, command: Command): void {
   if (command.type === 'send') {
     const { order } = command;
     if (order.type === 'proceed') addDecision(world, 'continue', order.trial, order.iteration);
+    if (order.type === 'halt' && order.mode === 'stop') world.history.orderedToStop.add(order.trial);
     if (order.type === 'halt' && order.reason === 'Outperformed') addStop(world, order.trial);
+  } else if (command.type === 'event') {
+    // It may get its donor before any write shows that it needs one.
+    world.history.lostATrial ||= command.cause.message.includes('has no retry left');
   } else if (command.type === 'saveTrial' && command.status) {
     const { trial } = command;
-    const { phase, judged, reason } = command.status;
+    const { phase, judged, reason, completionTime = '' } = command.status;
     const { finishedAt } = world.history;
-    if (hasEnded(phase) && !finishedAt.has(trial)) finishedAt.set(trial, world.timeline.now);
+    // This write may have waited for an earlier one, so the engine has known of the end for longer.
+    if (hasEnded(phase) && !finishedAt.has(trial)) finishedAt.set(trial, Date.parse(completionTime));
+    const isLost = phase !== 'Pending' && (hasClass(reason, 'crash') || reason === 'LoadError');
+    world.history.lostATrial ||= isLost || reason === 'Retried';
     if (reason === 'Outperformed') addStop(world, trial);
     // A trial that diverges passes its open decision point without a decision.
-    else if (judged && reason !== 'Diverged') addDecision(world, 'continue', trial, judged);
+    else if (judged && !hasClass(reason, 'diverged')) addDecision(world, 'continue', trial, judged);
   }
 }
 
-export function recordWrite({ history, timeline }: World, { spec, status }: Trial): void {
-  history.created = Math.max(history.created, spec.number + 1);
-  for (const { iteration } of status?.marks ?? []) {
-    const key = `${spec.number}/${iteration}`;
+export function recordWrite(world: World, { spec, status }: Trial): void {
+  const { history, timeline } = world;
+  const { number } = spec;
+  history.created = Math.max(history.created, number + 1);
+  if (!status) return;
+  if (reachesGoal(world, status.value) && !history.orderedToStop.has(number) && !history.finishers.has(number))
+    history.finishers.set(number, { exploits: status.exploitCount ?? 0 });
+  if (history.finishers.has(number)) world.onGoal?.();
+  const { marks = [], judged = 0 } = status;
+  for (const [index, { iteration }] of marks.entries()) {
+    // A trial that has jumped over several points is compared at each only when it has passed the one before.
+    const before = marks[index - 1];
+    if (before?.at && before.iteration > judged) break;
+    const key = `${number}/${iteration}`;
     if (!history.marksStoredAt.has(key)) history.marksStoredAt.set(key, timeline.now);
   }
 }

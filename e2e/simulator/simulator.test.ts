@@ -6,12 +6,11 @@ import { runSchedule } from './campaign.ts';
 import { PLANS } from './plans.ts';
 import { ATTEMPT_STAGES } from './timing.ts';
 
-// In a process of its own, where the engine runs several times faster than behind the test runner's module loader.
-// All schedulers share that process, so its code is compiled only once.
-test('every scheduler keeps every invariant through 2,000 fault schedules', { timeout: 1_800_000 }, async () => {
-  const args = [join(import.meta.dirname, 'main.ts'), '--count', '2000'];
+// Through the command that a longer campaign uses, which by default runs four times as many.
+test('every scheduler keeps every invariant through 500 fault schedules', { timeout: 1_800_000 }, async () => {
+  const args = [join(import.meta.dirname, 'main.ts'), '--count', '500'];
   const { stdout } = await promisify(execFile)(process.execPath, args).catch((error) => error);
-  const lines = Object.keys(PLANS).map((name) => `${name}: 2000 fault schedules, 0 violated an invariant\n`);
+  const lines = Object.keys(PLANS).map((name) => `${name}: 500 fault schedules, 0 violated an invariant\n`);
   expect(stdout).toBe(lines.join(''));
 });
 
@@ -20,9 +19,11 @@ test('every kind of interruption lands inside every stage', () => {
   for (const stage of ATTEMPT_STAGES)
     expected.push(...['halt', 'drain', 'kill', 'crash'].map((what) => `${what} in ${stage}`));
   expected.push('report in save', 'timeout in startUp', 'timeout in step', 'timeout in save');
+  expected.push('hang in startUp', 'hang in load', 'hang in step', 'hang in save');
   const missing = new Set(expected);
   for (let seed = 0; seed < 2000 && missing.size > 0; seed++) {
-    for (const interruption of runSchedule('pbt', seed).history.interruptions) missing.delete(interruption);
+    const interruptions = ['pbt', 'none'].flatMap((plan) => [...runSchedule(plan, seed).history.interruptions]);
+    for (const interruption of interruptions) missing.delete(interruption);
   }
   expect([...missing]).toEqual([]);
 });

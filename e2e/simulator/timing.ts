@@ -1,6 +1,6 @@
 import { pick, type Random, seeded } from '../../operator/search/random-source.ts';
 
-export const ATTEMPT_STAGES = ['startUp', 'load', 'step', 'save', 'mark', 'cleanUp'] as const;
+export const ATTEMPT_STAGES = ['startUp', 'load', 'step', 'save', 'mark', 'exit', 'cleanUp'] as const;
 const STAGES = [...ATTEMPT_STAGES, 'task', 'podStart', 'search'] as const;
 export type Stage = (typeof STAGES)[number];
 
@@ -13,6 +13,7 @@ const USUAL_MS: Record<Stage, number> = {
   step: 900,
   save: 200,
   mark: 2,
+  exit: 300,
   cleanUp: 100,
   task: 300,
   podStart: 1500,

@@ -20,6 +20,9 @@ export interface Generation {
   readonly parallel: number;
 }
 
+export const templateHashOf = ({ template, workers }: Spec): string =>
+  shortHash(JSON.stringify([template, workers]), 10);
+
 /** What is taken from the experiment that is replayed. */
 interface Replayed extends Pick<Spec, 'parameters'> {
   iterations?: number;
@@ -87,7 +90,7 @@ export class Config {
       generation,
       spec,
       settings: runnerSettings(spec, { experiment: this.identity, root: this.root, durable: this.durable }),
-      templateHash: shortHash(JSON.stringify([spec.template, spec.workers]), 10),
+      templateHash: templateHashOf(spec),
       planned: this.traits.replays ? 1 : (plannedTrials(spec, this.search.algorithm) ?? LIMITS.trials),
       parallel: parallelOf(spec),
     };

@@ -10,7 +10,8 @@ import type { SearchRequest } from '../search/contract.ts';
 
 // A driver creates an Engine from a Snapshot, gives it each stored Trial with `loadTrial`, in any order, and calls
 // `start` with the existing workers. Then it feeds it Inputs with `handle(input, now)`, and carries out what
-// `decide(now)` returns. It calls `decide` after each batch of inputs, and at `wakeAt`. Times are epoch milliseconds.
+// `decide(now)` returns. It calls `decide` after each batch of inputs, and at `wakeAt`. Times are epoch milliseconds,
+// from a `SteadyClock`.
 
 /** `trials` and `task` workers run the user's image. A `helper` has only the sidecar and the volume. */
 type Role = 'trials' | 'task' | 'helper';
@@ -47,14 +48,13 @@ export interface Snapshot {
   sidecarImage?: string;
   /** Used when the spec and the status have no seed. */
   freshSeed: number;
-  /** The failed trials start again, with all their retries. */
-  retryFailed?: boolean;
   /** The experiments that `search.warmStart` and `scheduler.replay` name. */
   sources: { experiment: Experiment; trials: Trial[] }[];
 }
 
 export type Input =
-  | { type: 'specChanged'; spec: Spec; generation: number }
+  /** `annotations` are those that were stored with `spec`. If absent, they have not changed. */
+  | { type: 'specChanged'; spec: Spec; generation: number; annotations?: Record<string, string> }
   | { type: 'trialDeleted'; trial: number }
   /** The write of that `saveTrial` or `saveStatus` is stored. A driver retries a write until it is. */
   | { type: 'trialSaved'; trial: number }

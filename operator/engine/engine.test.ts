@@ -30,6 +30,8 @@ function drive(more = {}) {
       attempt: seen.workers.length - 1,
       sequence: 1,
       iteration: 0,
+      metrics: {},
+      checkpoints: [],
       seconds: 1,
       stepSeconds: 1,
       outcome,

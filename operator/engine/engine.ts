@@ -1,12 +1,13 @@
 import { changesOnlyTtl } from '../api/rules/change.ts';
-import type { Spec } from '../api/spec.ts';
 import type { Trial } from '../api/trial.ts';
 import type { Command, ExistingWorker, Input, Snapshot } from './contract.ts';
-import { finalize, reasonToFinish } from './decisions/finishing.ts';
+import { finalize, followBest, reasonToFinish, stopTrials } from './decisions/finishing.ts';
 import { pauseAll, pauseExcess, pauseWaiting, waitingDeadlines } from './decisions/pausing.ts';
+import { trimCheckpoints } from './decisions/trimming.ts';
 import { createParts, type Parts } from './parts.ts';
-import { newTrial, retried, withPhase, withSpecAttempt } from './trials/transitions.ts';
+import { newTrial, withPhase, withSpecAttempt } from './trials/transitions.ts';
 import { onWorkerInput, WORKER_LOST } from './workers/inputs.ts';
+import { overdueDeadlines, stopOverdueWorkers } from './workers/overdue.ts';
 import { idleDeadlines, releaseWorkers } from './workers/release.ts';
 import { syncWorkers } from './workers/sync.ts';
 
@@ -16,14 +17,12 @@ import { syncWorkers } from './workers/sync.ts';
  */
 export class Engine {
   readonly #parts: Parts;
-  readonly #retryFailed: boolean;
   /** Loaded trials whose spec was stored, but not yet the status that goes with it. */
   readonly #halfStored: number[] = [];
   #wakeAt?: number;
 
   constructor(snapshot: Snapshot) {
     this.#parts = createParts(snapshot);
-    this.#retryFailed = snapshot.retryFailed ?? false;
   }
 
   /** When `decide` has to be called even if nothing happens. */
@@ -44,22 +43,25 @@ export class Engine {
   }
 
   start(workers: ExistingWorker[], now: number): void {
-    const { config, trials, writes, pool, lifeCycle, failures, pruning, status } = this.#parts;
+    const { config, trials, writes, pool, lifeCycle, pruning, status } = this.#parts;
     // From here on, each change of a trial is written.
     trials.addIndex(writes);
     writes.advanceCreated();
     for (const number of this.#halfStored.splice(0)) trials.update(number, withSpecAttempt);
-    if (this.#retryFailed) for (const number of failures.numbers) trials.update(number, retried);
+    lifeCycle.onStart(now);
     pool.adopt(workers, now);
     if (lifeCycle.stage.name === 'finished') pruning.assumePruned();
-    if (status.stored && status.stored.observedGeneration !== config.current.generation) this.#resumeAfterEdit();
+    if (!status.stored || status.stored.observedGeneration === config.current.generation) return;
+    // The edit may have lowered `checkpoints.keep`.
+    trimCheckpoints(this.#parts, trials.all(), config.traits.population);
+    this.#resumeAfterEdit();
   }
 
   handle(input: Input, now: number): void {
     const { trials, writes, newTrials, scheduling, pruning, diagnostics, status } = this.#parts;
     switch (input.type) {
       case 'specChanged':
-        this.#onEdit(input.spec, input.generation);
+        this.#onEdit(input);
         break;
       case 'trialDeleted':
         if (trials.has(input.trial)) trials.delete(input.trial);
@@ -88,14 +90,17 @@ export class Engine {
   }
 
   decide(now: number): Command[] {
-    const { trials, writes, lifeCycle, status, outbox } = this.#parts;
+    const { trials, writes, pool, lifeCycle, diagnostics, status, outbox } = this.#parts;
     writes.advanceCreated();
+    diagnostics.withdrawUnconfirmed();
+    pool.stopAwaiting(now);
     // A later step can give an earlier one more to do, as when a released worker makes room for a trial.
     const progress = (): string => `${trials.revision} ${outbox.size} ${lifeCycle.stage.name}`;
     for (let before = ''; before !== progress(); ) {
       before = progress();
       this.#advance(now);
     }
+    followBest(this.#parts, status.stored?.best);
     writes.flush(now);
     status.flush(now);
     this.#wakeAt = this.#nextDeadline(now);
@@ -104,19 +109,24 @@ export class Engine {
 
   #advance(now: number): void {
     const parts = this.#parts;
-    const { pool, lifeCycle, resumable, preparation, scheduling, admission, pruning, taskSlot, status } = parts;
+    const { pool, lifeCycle, goal, resumable, preparation, scheduling, admission, pruning, taskSlot, status } = parts;
     // Until every worker has reported, a trial that seems to have none may be running. So nothing starts or finishes.
-    const informed = pool.knowsAllAttempts;
+    const informed = !pool.awaitsHello;
 
-    // 1. Restart the trials whose workers are gone, and see whether the experiment is over.
+    // 1. Restart the trials whose workers are gone and the failed ones that are due, and see whether the experiment is over.
     if (informed && lifeCycle.stage.name !== 'finished') this.#restartLostAttempts(now);
-    const finalState = informed && lifeCycle.stage.name === 'active' && reasonToFinish(parts, now);
+    const moreToRetry = this.#retryFailedTrials(now);
+    const finalState = informed && !moreToRetry && lifeCycle.stage.name === 'active' && reasonToFinish(parts, now);
     if (finalState) lifeCycle.startFinishing(finalState);
-    if (informed && lifeCycle.stage.name === 'active') this.#resumeTrials();
+    if (informed && lifeCycle.stage.name === 'active') {
+      if (goal.isReached) stopTrials(parts, 'GoalReached', now, goal.finishing);
+      else this.#resumeTrials();
+      if (!moreToRetry) this.#warnOfFailures();
+    }
 
     // 2. Decide which trials continue, pause, stop or are replaced.
     if (lifeCycle.isTraining) {
-      if (resumable.numbers.size === 0 && !preparation.needsSchedule) scheduling.advance(now);
+      if ((resumable.numbers.size === 0 || goal.isReached) && !preparation.needsSchedule) scheduling.advance(now);
       pauseExcess(parts);
       if (!scheduling.isDeciding) pauseWaiting(parts, now);
     } else if (lifeCycle.stage.name === 'active') {
@@ -137,6 +147,7 @@ export class Engine {
     // 5. Tell the workers, and release those that are no longer needed.
     syncWorkers(parts, status.stored?.created ?? 0);
     taskSlot.sync();
+    stopOverdueWorkers(parts, now);
     releaseWorkers(parts, now);
   }
 
@@ -152,6 +163,23 @@ export class Engine {
     }
   }
 
+  /** Returns whether some have to wait for the next batch. Where no trial could run, they stay failed until one can. */
+  #retryFailedTrials(now: number): boolean {
+    const { retries, lifeCycle, goal, diagnostics } = this.#parts;
+    retries.storeLowered();
+    if (lifeCycle.stage.name !== 'active' || goal.isReached || lifeCycle.isOutOfTime(now) || diagnostics.blockingCause)
+      return false;
+    retries.startDue();
+    return retries.isAnyDue;
+  }
+
+  #warnOfFailures(): void {
+    const { failures, diagnostics } = this.#parts;
+    if (failures.areFew) diagnostics.withdraw(['ManyFailures']);
+    const warning = !diagnostics.has('ManyFailures') && failures.warning;
+    if (warning) diagnostics.warn(warning);
+  }
+
   #resumeTrials(): void {
     const { trials, writes, resumable } = this.#parts;
     for (const number of resumable.numbers.values().take(writes.room).toArray()) {
@@ -159,31 +187,36 @@ export class Engine {
     }
   }
 
-  #onEdit(spec: Spec, generation: number): void {
-    const { config, queue, resumable } = this.#parts;
+  #onEdit({ spec, generation, annotations }: Extract<Input, { type: 'specChanged' }>): void {
+    const { config, trials, queue, resumable, retries } = this.#parts;
     if (generation <= config.current.generation) return;
     const before = config.spec;
     config.edit(spec, generation);
     if (changesOnlyTtl(before, config.spec)) return;
     queue.setIterations(config.spec.budget.iterations);
     resumable.setLimits(config.current.settings);
+    retries.onEdit(annotations);
+    if (before.checkpoints.keep !== spec.checkpoints.keep)
+      trimCheckpoints(this.#parts, trials.all(), config.traits.population);
     this.#resumeAfterEdit();
   }
 
   /** An edit resumes a finished experiment. It finishes again at once if it has nothing more to do. */
   #resumeAfterEdit(): void {
-    const { lifeCycle, failures, newTrials, diagnostics } = this.#parts;
+    const { lifeCycle, failures, newTrials, modelExport, diagnostics } = this.#parts;
     if (lifeCycle.stage.name !== 'active' && lifeCycle.stage.phase === 'Failed') failures.forgive();
     lifeCycle.resume();
     newTrials.onEdit();
-    diagnostics.clearWarnings();
+    modelExport.onEdit();
+    diagnostics.onEdit();
   }
 
   #nextDeadline(now: number): number | undefined {
     const { lifeCycle, writes, status, pool, failurePolicy, taskSlot, scheduling } = this.#parts;
     const timed = [lifeCycle, writes, status, pool, failurePolicy, taskSlot, scheduling];
     let next = Infinity;
-    for (const times of [...timed.map((part) => part.deadlines()), idleDeadlines(pool), waitingDeadlines(pool)]) {
+    const ofWorkers = [idleDeadlines(pool), waitingDeadlines(pool), overdueDeadlines(this.#parts)];
+    for (const times of [...timed.map((part) => part.deadlines()), ...ofWorkers]) {
       for (const time of times) if (time > now && time < next) next = time;
     }
     return next < Infinity ? next : undefined;

@@ -10,7 +10,9 @@ import { priorOf } from './decisions/search-history.ts';
 import { Diagnostics, mixedImagesCheck } from './life-cycle/diagnostics.ts';
 import { FailurePolicy } from './life-cycle/failure-policy.ts';
 import { FailureCount } from './life-cycle/failures.ts';
+import { Fairness } from './life-cycle/fairness.ts';
 import { LifeCycle } from './life-cycle/life-cycle.ts';
+import { Retries } from './life-cycle/retries.ts';
 import { Outbox } from './outbox.ts';
 import type { StatusFacts } from './status/build.ts';
 import { StatusWriter } from './status/writer.ts';
@@ -18,6 +20,7 @@ import { ModelExport } from './tasks/model-export.ts';
 import { Preparation } from './tasks/preparation.ts';
 import { Pruning } from './tasks/pruning.ts';
 import { TaskSlot } from './tasks/task-slot.ts';
+import { Goal } from './trials/goal.ts';
 import { Leaderboard } from './trials/leaderboard.ts';
 import { ParetoIndex } from './trials/pareto-index.ts';
 import { TrialQueue } from './trials/queue.ts';
@@ -31,7 +34,10 @@ import { WorkerPool } from './workers/pool.ts';
 export interface Parts extends StatusFacts {
   outbox: Outbox;
   queue: TrialQueue;
+  goal: Goal;
+  fairness: Fairness;
   resumable: ResumableTrials;
+  retries: Retries;
   taskSlot: TaskSlot;
   pruning: Pruning;
   scheduling: Scheduling;
@@ -54,14 +60,20 @@ export function createParts(snapshot: Snapshot): Parts {
   const queue = new TrialQueue(traits.queueOrder, spec.budget.iterations);
   const resumable = new ResumableTrials(config.current.settings);
   const leaderboard = new Leaderboard(objectives[0]);
+  const goal = new Goal(objectives[0]);
   const paretoIndex = objectives.length > 1 ? new ParetoIndex(objectives) : undefined;
 
   const lifeCycle = new LifeCycle(config, stored);
   const diagnostics = new Diagnostics(outbox, stored?.warnings);
+  const fairness = new Fairness(config, diagnostics);
   const failures = new FailureCount(config, trials, stored?.failuresForgiven);
-  const failurePolicy = new FailurePolicy({ config, trials, lifeCycle, diagnostics, outbox });
+  const retries = new Retries(
+    { config, trials, writes, diagnostics, outbox },
+    snapshot.experiment.metadata.annotations,
+  );
 
   const pool = new WorkerPool(config, trials, outbox);
+  const failurePolicy = new FailurePolicy({ config, trials, pool, lifeCycle, retries, diagnostics, outbox });
   const taskSlot = new TaskSlot(config, pool, diagnostics);
   const preparation = new Preparation({ config, taskSlot, lifeCycle, outbox }, stored?.prepared);
   const modelExport = new ModelExport({ config, taskSlot, diagnostics }, stored?.best);
@@ -75,12 +87,15 @@ export function createParts(snapshot: Snapshot): Parts {
     initialIterations,
     schedule,
   });
-  const assign = (trial: TrialView): Assignment => assignmentOf(trial, search.seed, scheduler);
+  const assign = (trial: TrialView): Assignment => ({
+    ...assignmentOf(trial, search.seed, scheduler),
+    template: config.current.templateHash,
+  });
   const newTrials = new NewTrials(
     { config, trials, writes, lifeCycle, preparation, outbox },
     priorOf(spec, snapshot.sources),
   );
-  const slots = { config, trials, writes, queue, pool, newTrials };
+  const slots = { config, trials, writes, queue, goal, pool, newTrials };
   const scheduling = new Scheduling({ ...slots, lifeCycle, pruning, outbox }, scheduler);
   const admission = new Admission({ ...slots, failurePolicy, diagnostics, assign });
 
@@ -88,7 +103,10 @@ export function createParts(snapshot: Snapshot): Parts {
     queue,
     resumable,
     leaderboard,
+    goal,
+    fairness,
     failures,
+    retries,
     failurePolicy,
     pool,
     pruning,
@@ -109,5 +127,5 @@ export function createParts(snapshot: Snapshot): Parts {
     modelExport,
   };
   const status = new StatusWriter(facts, outbox, stored);
-  return { ...facts, outbox, resumable, taskSlot, pruning, scheduling, admission, status, assign };
+  return { ...facts, outbox, fairness, resumable, retries, taskSlot, pruning, scheduling, admission, status, assign };
 }

@@ -18,14 +18,22 @@ const succeeded = (number, more) =>
 const many = (count, make) => Array.from({ length: count }, (_, number) => make(number));
 
 test.each([
-  ['five failures after the last success', 'SFFFFF', 'TooManyFailures'],
-  ['a success between the failures', 'FFFSFFF', undefined],
+  ['five failures and no success', 'FFFFF', 'TooManyFailures'],
+  ['five crashes after a success, which may be one corner of the space', 'SFFFFF', undefined],
+  ['fifty crashes after a success', `S${'F'.repeat(50)}`, 'TooManyFailures'],
+  ['five failures to load after the last success', 'SLLLLL', 'TooManyFailures'],
+  ['a success between the failures', 'LLLSLLL', undefined],
   ['a divergence, which does not count', 'FFFFD', undefined],
 ])('consecutive failures are counted by time, in whichever order the Trials are loaded: %s', (_, history, reason) => {
-  const makers = { S: succeeded, F: failed, D: (number) => failed(number, 'Diverged') };
+  const makers = {
+    S: succeeded,
+    F: failed,
+    L: (number) => failed(number, 'LoadError'),
+    D: (number) => failed(number, 'Diverged'),
+  };
   const trials = [...history].map((letter, number) => makers[letter](number));
   for (let seed = 0; seed < 10; seed++) {
-    expect(leaderOver({ budget: { trials: 20 } }, shuffled(trials, seeded(seed))).status.reason).toBe(reason);
+    expect(leaderOver({ budget: { trials: 99 } }, shuffled(trials, seeded(seed))).status.reason).toBe(reason);
   }
 });
 
@@ -71,27 +79,14 @@ test('an edit of only the time to live leaves a failed experiment as it is, and 
   expect(leader.status).toMatchObject({ phase: 'Pending', failuresForgiven: 5 });
 });
 
-test('retryFailed gives failed trials a new attempt and their retries, and one with no objective starts from 0', () => {
-  const trials = [failed(0), failed(1, 'ObjectiveMissing'), succeeded(2)];
-  const options = { status: { phase: 'Failed' }, generation: 2, retryFailed: true };
-  const leader = leaderOver({ budget: { trials: 3, maxFailedTrials: 0 } }, trials, options);
-  const written = [...leader.trials.values()].map(({ spec, status }) => [
-    spec.attempt,
-    status.phase,
-    status.iteration,
-    status.failures,
-  ]);
-  expect(written).toEqual([
-    [1, 'Pending', 1, undefined],
-    [1, 'Pending', 0, undefined],
-  ]);
-  expect(leader.status.reason).toBeUndefined();
-});
-
 test.each([
   ['failed', failed(1), 'Trials that trained to their end: 0. Trials that failed: 1.'],
-  ['ended worse', succeeded(1, { value: 1 }), 'Trials that trained to their end: 1. Trials that failed: 0.'],
-  ['ended better', succeeded(1, { value: 9 }), undefined],
+  [
+    'ended worse',
+    succeeded(1, { value: 1, iteration: 9 }),
+    'Trials that trained to their end: 1. Trials that failed: 0.',
+  ],
+  ['ended better', succeeded(1, { value: 9, iteration: 9 }), undefined],
 ])('a best trial that was stopped early gets a warning: the promoted trial has %s', (_, promoted, counts) => {
   const trials = [trialOf(0, { phase: 'Stopped', reason: 'Outperformed', value: 5 }), promoted];
   const { status } = leaderOver({ scheduler: { asha: {} }, budget: { trials: 2, iterations: 9 } }, trials);

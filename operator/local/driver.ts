@@ -1,5 +1,6 @@
 import type { Cause } from '../../reasons/table.ts';
 import type { Trial } from '../api/trial.ts';
+import { SteadyClock } from '../engine/clock.ts';
 import type { Command, Input, Snapshot } from '../engine/contract.ts';
 import { Engine } from '../engine/engine.ts';
 import { Suggester } from '../search/suggester.ts';
@@ -21,6 +22,7 @@ export class LocalDriver {
   readonly #folder: RunFolder;
   readonly #listener: Listener;
   readonly #engine: Engine;
+  readonly #clock = new SteadyClock();
   readonly #workers: LocalWorkers;
   readonly #suggester = new Suggester();
   readonly #search = this.#suggester.open();
@@ -38,7 +40,7 @@ export class LocalDriver {
       listener.onTrialLoaded?.(trial);
       this.#engine.loadTrial(trial);
     }
-    this.#engine.start([], Date.now());
+    this.#engine.start([], this.#clock.now());
     this.#workers = new LocalWorkers(workers, (input) => this.enqueue(input));
   }
 
@@ -71,8 +73,9 @@ export class LocalDriver {
     if (this.#closed) return;
     try {
       do {
-        for (const input of this.#inputs.splice(0)) this.#engine.handle(input, Date.now());
-        for (const command of this.#engine.decide(Date.now())) this.#execute(command);
+        for (const input of this.#inputs.splice(0)) this.#engine.handle(input, this.#clock.now());
+        for (const command of this.#engine.decide(this.#clock.now()))
+          this.#execute(this.#clock.withSystemTimes(command));
       } while (this.#inputs.length > 0);
     } catch (error) {
       this.#done.reject(error);
@@ -82,7 +85,7 @@ export class LocalDriver {
     const suspended = status?.phase === 'Suspended' && status.observedGeneration === metadata.generation;
     if (this.#engine.idle || suspended) this.#done.resolve();
     clearTimeout(this.#timer);
-    const delay = Math.min((this.#engine.wakeAt ?? Infinity) - Date.now(), LONGEST_TIMER_MS);
+    const delay = Math.min((this.#engine.wakeAt ?? Infinity) - this.#clock.now(), LONGEST_TIMER_MS);
     this.#timer = setTimeout(() => this.#decide(), Math.max(0, delay));
   }
 

@@ -21,24 +21,25 @@ export function visibleGpus(): string[] {
 export class GpuPool {
   /** How many workers fit at once. */
   readonly capacity: number;
+  /** Whether the template requests GPUs, and the machine has them. */
+  readonly exclusive: boolean;
   readonly #users: Map<string, number>;
   readonly #perWorker: number;
-  readonly #exclusive: boolean;
 
   constructor(gpus: string[], requested: number, workers: number) {
     if (gpus.length > 0 && requested > gpus.length) {
       throw new RunRefused(`spec.template: a worker requests ${requested} GPUs, and this machine has ${gpus.length}.`);
     }
     this.#users = new Map(gpus.map((gpu) => [gpu, 0]));
-    this.#exclusive = requested > 0 && gpus.length > 0;
+    this.exclusive = requested > 0 && gpus.length > 0;
     this.#perWorker = Math.min(gpus.length, requested || Math.max(1, Math.floor(gpus.length / workers)));
-    this.capacity = this.#exclusive ? Math.floor(gpus.length / requested) : Infinity;
+    this.capacity = this.exclusive ? Math.floor(gpus.length / requested) : Infinity;
   }
 
   /** Undefined while a worker that is stopping still uses them. */
   acquire(): string[] | undefined {
     const chosen = [...this.#users].sort((a, b) => a[1] - b[1]).slice(0, this.#perWorker);
-    if (this.#exclusive && chosen.some(([, users]) => users > 0)) return undefined;
+    if (this.exclusive && chosen.some(([, users]) => users > 0)) return undefined;
     for (const [gpu, users] of chosen) this.#users.set(gpu, users + 1);
     return chosen.map(([gpu]) => gpu);
   }

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { inspect } from '../../trial-runner/runner/manifest.ts';
 import { type Experiment, initialIterationsOf } from '../api/experiment.ts';
 import { GROUP } from '../api/names.ts';
+import { RETRY_ANNOTATION, withRetryOffset } from '../api/retry-requests.ts';
 import { changesOnlyTtl } from '../api/rules/change.ts';
 import { traitsOf } from '../api/scheduler.ts';
 import type { Spec } from '../api/spec.ts';
@@ -23,9 +24,14 @@ export function experimentToRun(
 ): Experiment {
   const experiment = stored ? resumed(dir, stored, wanted) : created(dir, wanted);
   const { metadata } = experiment;
+  // `tunelet resume` gives the stored annotations as the wanted ones, and their requests are older.
+  const { [RETRY_ANNOTATION]: _, ...given } = wanted.metadata.annotations ?? {};
   return {
     ...experiment,
-    metadata: { ...metadata, annotations: { ...metadata.annotations, [LAUNCH_ANNOTATION]: cwd } },
+    metadata: {
+      ...metadata,
+      annotations: { ...metadata.annotations, ...given, [LAUNCH_ANNOTATION]: cwd },
+    },
   };
 }
 
@@ -66,9 +72,14 @@ function resumed(dir: string, stored: Experiment, { metadata: { name }, spec }: 
   const edited = JSON.stringify(spec) !== JSON.stringify(stored.spec) && !changesOnlyTtl(stored.spec, spec);
   // A new generation is what makes the engine resume a finished experiment.
   const generation = (metadata.generation ?? 1) + (status?.phase === 'Succeeded' && !edited ? 0 : 1);
+  // Whoever runs a failed experiment again has usually fixed its code. After `tunelet retry`, only what it named runs.
+  const retriesAll = status?.phase === 'Failed' && status.observedGeneration === metadata.generation;
+  // A file with a lower counter takes no request back.
+  const lowered = Math.max(0, (stored.spec.retryFailed ?? 0) - (spec.retryFailed ?? 0));
+  const annotations = withRetryOffset(metadata.annotations, 'all', lowered + Number(retriesAll));
   return {
     ...stored,
-    metadata: { ...metadata, generation },
+    metadata: { ...metadata, annotations, generation },
     spec,
     // The time since the last write was not spent running, so `elapsedAt` goes.
     status: status && { ...status, elapsedAt: undefined, initialIterations: initialIterationsOf(stored) },

@@ -2,16 +2,20 @@ import { randomInt } from 'node:crypto';
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { because, type Cause, type Reason } from '../../reasons/table.ts';
+import { because, type Reason } from '../../reasons/table.ts';
 import { makeFolders } from '../../trial-runner/runner/volume.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { parallelOf, reuseOf, type Spec } from '../api/spec.ts';
+import { requireAppendable } from './appendable.ts';
+import { readCodeFiles } from './code-files.ts';
+import { CodeRecord } from './code-record.ts';
 import { type Listener, LocalDriver } from './driver.ts';
 import { RunFolder, type RunView, readExperiment } from './folder.ts';
 import { GpuPool, visibleGpus } from './gpus.ts';
 import { lockFolder } from './lock.ts';
 import { experimentToRun, readEarlierRuns } from './open-run.ts';
 import { RunRefused } from './run-refused.ts';
+import { specWarnings } from './spec-warnings.ts';
 import { localTemplate } from './template.ts';
 import type { WorkerOptions } from './workers.ts';
 
@@ -27,8 +31,6 @@ export interface RunOptions extends Listener {
   cwd: string;
   /** Aborting saves every trial and ends the run as `Suspended`. */
   signal?: AbortSignal;
-  /** The warnings that validation gave. */
-  warnings?: Cause[];
   prometheusUrl?: string;
   /** Called once the folder is open and its trials are loaded. `run` stays up to date. */
   onOpened?(run: RunView, loadedTrials: number): void;
@@ -38,7 +40,8 @@ export interface RunOptions extends Listener {
 export async function runExperiment(wanted: Experiment, options: RunOptions): Promise<RunFolder> {
   if (wanted.spec.suspend) throw new RunRefused('spec.suspend: is true, so nothing would run.');
   const dir = createFolder(options.dir);
-  const scratch = mkdtempSync(join(tmpdir().length > LONGEST_TMPDIR ? '/tmp' : tmpdir(), 'tunelet-'));
+  requireAppendable(dir);
+  const scratch = makeScratch();
   let unlock: (() => void) | undefined;
   let folder: RunFolder | undefined;
   try {
@@ -62,6 +65,11 @@ export async function runExperiment(wanted: Experiment, options: RunOptions): Pr
   }
 }
 
+/** A new folder for sockets. The caller deletes it. */
+export function makeScratch(): string {
+  return mkdtempSync(join(tmpdir().length > LONGEST_TMPDIR ? '/tmp' : tmpdir(), 'tunelet-'));
+}
+
 function createFolder(dir: string): string {
   try {
     makeFolders(dir);
@@ -80,6 +88,7 @@ async function runIn(
   // Everything that can refuse the run comes before the first write.
   const sources = readEarlierRuns(dir, experiment.spec);
   const { spec, workers } = fitToMachine(experiment.spec, options);
+  const code = new CodeRecord(dir, readCodeFiles(spec, options.cwd));
   folder.startWriting(experiment);
   const snapshot = {
     experiment: { ...experiment, spec },
@@ -87,18 +96,37 @@ async function runIn(
     durable: true,
     progressMs: PROGRESS_MS,
     freshSeed: randomInt(2 ** 31),
-    // Whoever runs a failed experiment again has usually fixed its code.
-    retryFailed: experiment.status?.phase === 'Failed',
     sources,
   };
-  const driver = new LocalDriver(snapshot, folder, { ...workers, scratch }, options);
-  for (const cause of options.warnings ?? []) driver.enqueue({ type: 'warning', cause });
-  const suspend = (): void => driver.suspend();
+  const listener: Listener = {
+    ...options,
+    onTrialLoaded(trial) {
+      code.onTrialLoaded(trial);
+      options.onTrialLoaded?.(trial);
+    },
+    onTrialSaved(trial) {
+      const cause = code.onTrialSaved(trial);
+      if (cause) driver.enqueue({ type: 'warning', cause });
+      options.onTrialSaved?.(trial);
+    },
+  };
+  const driver = new LocalDriver(snapshot, folder, { ...workers, scratch }, listener);
+  const warnings = [...specWarnings(experiment, 'local', options.cwd), code.earlierWarning];
+  const warn = (): void => {
+    for (const cause of warnings) if (cause) driver.enqueue({ type: 'warning', cause });
+  };
+  warn();
+  const suspend = (): void => {
+    driver.suspend();
+    // That is an edit, after which only the warnings about the spec that are repeated stay.
+    warn();
+  };
   if (signal?.aborted) suspend();
   signal?.addEventListener('abort', suspend);
   options.onOpened?.(folder, folder.trialCount);
   try {
     await driver.run();
+    code.onRunEnded();
   } finally {
     signal?.removeEventListener('abort', suspend);
   }

@@ -8,7 +8,7 @@ import { createRunner } from '../../trial-runner/runner/runner.ts';
 import type { Input } from '../engine/contract.ts';
 import type { GpuPool } from './gpus.ts';
 
-const HOSTS_DIR = fileURLToPath(
+export const HOSTS_DIR = fileURLToPath(
   new URL(import.meta.url.endsWith('.ts') ? '../../dist/hosts' : './hosts', import.meta.url),
 );
 
@@ -72,7 +72,8 @@ export class LocalWorkers {
         env: gpus.length > 0 ? { ...env, CUDA_VISIBLE_DEVICES: gpus.join(',') } : env,
       });
       const runDir = join(scratch, String(this.#started++));
-      const runner = createRunner({ spawn, hostsDir: HOSTS_DIR, runDir, cpus, prometheusUrl });
+      const requested = this.#options.gpus.exclusive ? gpus.length : 0;
+      const runner = createRunner({ spawn, hostsDir: HOSTS_DIR, runDir, cpus, gpus: requested, prometheusUrl });
       this.#running.set(worker, { runner, gpus });
       runner.handle({ type: 'settings', settings: boot.settings });
       for (const assignment of boot.assignments) runner.handle({ type: 'assign', assignment });

@@ -1,5 +1,5 @@
 import { signOf } from '../api/objective.ts';
-import { hasEnded, type Mark, undecidedMark } from '../api/trial.ts';
+import { earnedMarks, hasEnded, type Mark, undecidedMark } from '../api/trial.ts';
 import {
   CONTINUE,
   type ExperimentView,
@@ -35,7 +35,7 @@ function stopping(factor: number, { objectives: [objective] }: SchedulerSetup): 
   return {
     update(before, after) {
       const trial = after ?? before;
-      if (trial) rungs.update(trial.spec.number, before?.status.marks, after?.status.marks);
+      if (trial) rungs.update(trial.spec.number, earnedMarks(before?.status), earnedMarks(after?.status));
     },
     decide(trial, mark) {
       if (mark?.value === undefined) return CONTINUE;
@@ -90,7 +90,7 @@ function promoting(factor: number, { objectives: [objective] }: SchedulerSetup):
     update(before, after) {
       const trial = after ?? before;
       if (!trial) return;
-      rungs.update(trial.spec.number, before?.status.marks, after?.status.marks);
+      rungs.update(trial.spec.number, earnedMarks(before?.status), earnedMarks(after?.status));
       waiting.update(trial.spec.number, waitingAt(before), waitingAt(after));
       if (after && undecidedMark(after.status) && !hasEnded(after.status.phase) && waitingAt(after).length === 0)
         unranked.add(trial.spec.number);

@@ -68,7 +68,7 @@ export interface DecisionPoints {
 export interface Scheduler {
   decisionPoints(trial: number): DecisionPoints;
   /**
-   * For a trial at a decision point, or for a diverged member of a population (then `mark` is absent). After `wait` or
+   * For a trial at a decision point, or for a member of a population that needs a donor (then `mark` is absent). After `wait` or
    * `pause` it is asked again.
    */
   decide(trial: TrialView, mark: Mark | undefined, experiment: ExperimentView): Decision;

@@ -1,5 +1,5 @@
 import { signOf } from '../api/objective.ts';
-import { hasEnded, undecidedMark } from '../api/trial.ts';
+import { earnedMarks, hasEnded, undecidedMark } from '../api/trial.ts';
 import {
   CONTINUE,
   type ExperimentView,
@@ -71,14 +71,14 @@ class Bracket {
   }
 
   update(trial: number, before: TrialView | undefined, after: TrialView | undefined): void {
-    this.scores.update(trial, before?.status.marks, after?.status.marks);
+    this.scores.update(trial, earnedMarks(before?.status), earnedMarks(after?.status));
     if (before) this.#count(before, -1);
     if (after) this.#count(after, 1);
   }
 
   #count({ spec, status }: TrialView, change: 1 | -1): void {
     if (hasEnded(status.phase)) return;
-    const rung = status.marks?.at(-1)?.iteration ?? 0;
+    const rung = earnedMarks(status)?.at(-1)?.iteration ?? 0;
     const group = this.#unfinished.get(rung) ?? { count: 0, undecided: new Set() };
     group.count += change;
     if (change > 0 && undecidedMark(status)) group.undecided.add(spec.number);

@@ -23,7 +23,9 @@ export function median(options: OptionsOf<'median'>, { objectives: [objective] }
       const otherAt = (rank: number): number => (all.at(rank) >= (own ?? Infinity) ? all.at(rank + 1) : all.at(rank));
       const cutoff = (otherAt(Math.floor((others - 1) / 2)) + otherAt(Math.ceil((others - 1) / 2))) / 2;
 
-      const scores = (status.curve ?? []).flatMap(([at = 0, value = 0]) => (at <= iteration ? [sign * value] : []));
+      const scores = (status.curve ?? []).flatMap(([at = 0, value = 0]) =>
+        at > 0 && at <= iteration ? [sign * value] : [],
+      );
       const best = Math.max(sign * mark.value, ...scores);
       if (!(best < cutoff)) return CONTINUE;
       const rank = others + 1 - all.countBelow(best) + (own !== undefined && own < best ? 1 : 0);

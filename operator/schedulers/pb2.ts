@@ -1,5 +1,5 @@
 import { signOf } from '../api/objective.ts';
-import { hasEnded, markAt } from '../api/trial.ts';
+import { hasEnded, markAt, wasReplacedAt } from '../api/trial.ts';
 import type { ExploreRequest } from '../search/contract.ts';
 import type { OptionsOf, Scheduler, SchedulerSetup, TrialView } from './contract.ts';
 import { mutatedNames, population } from './population.ts';
@@ -30,7 +30,7 @@ function intervalsOf(members: readonly TrialView[], interval: number, sign: numb
 /** The members as they were at the barrier, since by now some may have continued, finished or been replaced. */
 function atBarrier(members: readonly TrialView[], iteration: number): TrialView[] {
   return members.map(({ name, spec, status }) => {
-    const replaced = spec.restore?.iteration === iteration;
+    const replaced = wasReplacedAt(spec, iteration);
     const previous = status.exploits?.at(-2)?.parameters ?? spec.initialParameters;
     return {
       name,

@@ -1,6 +1,16 @@
 import { bestFirst, type Scored, signOf } from '../api/objective.ts';
 import type { Parameter } from '../api/parameter.ts';
-import { hasEnded, isDiverged, isSameCheckpoint, isSinceExploit, type Mark, markAt } from '../api/trial.ts';
+import {
+  checkpointAt,
+  hasEnded,
+  isDiverged,
+  isSameCheckpoint,
+  isSinceExploit,
+  type Mark,
+  markAt,
+  needsDonor,
+  wasReplacedAt,
+} from '../api/trial.ts';
 import { pick, type Random, seeded } from '../search/random-source.ts';
 import {
   CONTINUE,
@@ -29,8 +39,11 @@ interface Ranked extends Scored {
 }
 
 const NO_DONOR: Decision = { kind: 'stop', reason: 'Diverged' };
+/** How often a crashing member starts from the same iteration with new parameters, when no later one is left. */
+const MOST_LAST_CHANCES = 5;
 
-const needsDonor = ({ status }: TrialView): boolean => isDiverged(status) && !hasEnded(status.phase);
+/** A clock can jump past more decision points than a status lists. */
+const lastPoint = ({ status }: TrialView): number => Math.max(status.judged ?? 0, status.marks?.at(-1)?.iteration ?? 0);
 const rankedLast = ({ spec }: TrialView): Ranked => ({ trial: spec.number, score: -Infinity });
 
 export function mutatedNames({ mutate }: Options, parameters: Parameter[]): string[] {
@@ -39,12 +52,13 @@ export function mutatedNames({ mutate }: Options, parameters: Parameter[]): stri
 
 /** Whether a child can start from the member's checkpoint at that mark. */
 export function canDonate({ spec, status }: TrialView, mark: Mark, { iterations = Infinity }: ExperimentView): boolean {
+  const checkpoint = checkpointAt(mark);
   return (
     mark.value !== undefined &&
     // A child that started where its donor finished would train past the budget, or past the stop rule.
-    mark.iteration < (status.phase === 'Succeeded' ? status.iteration : iterations) &&
+    checkpoint.iteration < (status.phase === 'Succeeded' ? status.iteration : iterations) &&
     isSinceExploit(spec, mark) &&
-    (status.checkpoints ?? []).some((kept) => isSameCheckpoint(kept, mark))
+    (status.checkpoints ?? []).some((kept) => isSameCheckpoint(kept, checkpoint))
   );
 }
 
@@ -72,13 +86,13 @@ export function population(options: Options, setup: SchedulerSetup, explore: Exp
       const { spec, status } = member;
       const mark = markAt(status, iteration);
       // One that was replaced at this barrier ranked among the worst, whether or not its mark was stored.
-      const replaced = spec.restore?.iteration === iteration;
-      const diverged = needsDonor(member) && nextDecisionPoint(member) === iteration;
-      if (replaced || diverged) ranking.push(rankedLast(member));
+      const replaced = wasReplacedAt(spec, iteration);
+      const lost = needsDonor(status) && nextDecisionPoint(member) === iteration;
+      if (replaced || lost) ranking.push(rankedLast(member));
       else if (mark?.value !== undefined) {
         const donation = canDonate(member, mark, experiment) ? { donor: member, mark } : undefined;
         ranking.push({ trial: spec.number, score: sign * mark.value, donation });
-      } else if (!mark && !hasEnded(status.phase) && (status.judged ?? 0) < iteration) return undefined;
+      } else if (!mark && !hasEnded(status.phase) && lastPoint(member) < iteration) return undefined;
     }
     return ranking.sort(bestFirst);
   }
@@ -87,7 +101,7 @@ export function population(options: Options, setup: SchedulerSetup, explore: Exp
   function rankOnArrival(iteration: number, experiment: ExperimentView): Ranked[] {
     const ranking = experiment.trials().flatMap((member): Ranked[] => {
       const { phase, marks = [] } = member.status;
-      if (needsDonor(member)) return [rankedLast(member)];
+      if (needsDonor(member.status)) return [rankedLast(member)];
       const mark = marks.findLast((candidate) => candidate.iteration <= iteration);
       if (phase === 'Failed' || phase === 'Stopped' || mark?.value === undefined) return [];
       const usable = (candidate: Mark): boolean => canDonate(member, candidate, experiment);
@@ -116,7 +130,7 @@ export function population(options: Options, setup: SchedulerSetup, explore: Exp
     const { number, restore } = member.spec;
     const share = Math.min(Math.ceil(ranking.length * quantile), Math.floor(ranking.length / 2));
     const rank = ranking.findIndex(({ trial }) => trial === number);
-    if (rank < 0 || (rank < ranking.length - share && !isDiverged(member.status))) return undefined;
+    if (rank < 0 || (rank < ranking.length - share && !needsDonor(member.status))) return undefined;
     // Each exploit starts later than the one before it, so a trial cannot be sent back for ever.
     const previous = restore?.iteration ?? 0;
     const donations = ranking
@@ -127,21 +141,57 @@ export function population(options: Options, setup: SchedulerSetup, explore: Exp
     return explore(pick(donations, random), random, experiment.trials());
   }
 
-  function replaceDiverged(member: TrialView, experiment: ExperimentView): Decision {
+  /**
+   * A member that was replaced at the last decision point has no checkpoint of its own there. If only such members have
+   * finished, the best of them gives its parameters, and a member that crashed gives the weights that it saved before.
+   */
+  function withSoundParameters(experiment: ExperimentView): Donation[] {
+    const members = experiment.trials();
+    const scoreOf = ({ status }: TrialView): number => (status.value === undefined ? -Infinity : sign * status.value);
+    const [best] = members.filter(({ status }) => status.phase === 'Succeeded').sort((a, b) => scoreOf(b) - scoreOf(a));
+    if (!best) return [];
+    return members.flatMap((member) => {
+      const mark = member.status.marks?.findLast((candidate) => canDonate(member, candidate, experiment));
+      return mark ? { donor: { ...member, spec: { ...member.spec, parameters: best.spec.parameters } }, mark } : [];
+    });
+  }
+
+  /** The others have ended. A member that crashed after the last decision point starts again from the best of them. */
+  function lastChance(member: TrialView, experiment: ExperimentView): Decision {
+    const { spec, status } = member;
+    const previous = spec.restore?.iteration ?? 0;
+    const chances = status.exploits?.filter(({ donorIteration }) => donorIteration === previous).length ?? 0;
+    const isUsable = ({ mark }: Donation): boolean => {
+      const { iteration } = checkpointAt(mark);
+      return iteration > previous || (iteration === previous && chances < MOST_LAST_CHANCES);
+    };
+    const donations = rankOnArrival(Infinity, experiment).flatMap((ranked) => ranked.donation ?? []);
+    const donation = donations.find(isUsable) ?? withSoundParameters(experiment).find(isUsable);
+    if (!donation) return NO_DONOR;
+    const random = seeded(setup.seed, 'lastChance', spec.number, previous, chances);
+    return explore(donation, random, experiment.trials());
+  }
+
+  function findDonor(member: TrialView, experiment: ExperimentView): Decision {
+    if (quantile === 0) return NO_DONOR;
     const next = nextDecisionPoint(member);
-    if (quantile === 0 || (synchronous && next >= (experiment.iterations ?? Infinity))) return NO_DONOR;
-    if (synchronous) return select(member, next, experiment) ?? NO_DONOR;
+    if (synchronous && next < (experiment.iterations ?? Infinity)) return select(member, next, experiment) ?? NO_DONOR;
+    const diverged = isDiverged(member.status);
+    if (synchronous && diverged) return NO_DONOR;
+    const selected = synchronous ? undefined : select(member, Infinity, experiment);
+    if (selected) return selected;
     const donorMayCome =
       !experiment.allCreated ||
-      experiment.trials().some(({ status }) => !hasEnded(status.phase) && !isDiverged(status));
-    return select(member, Infinity, experiment) ?? (donorMayCome ? WAIT : NO_DONOR);
+      experiment.trials().some(({ status }) => !hasEnded(status.phase) && !needsDonor(status));
+    if (donorMayCome) return WAIT;
+    return diverged ? NO_DONOR : lastChance(member, experiment);
   }
 
   return {
     // A child gets its donor's weights as they are now, so a peak that has since been lost must not rank them.
     decisionPoints: () => ({ every: interval, from: first, checkpoint: true, barrier: synchronous, latest: true }),
     decide(member, mark, experiment) {
-      if (!mark) return replaceDiverged(member, experiment);
+      if (!mark) return findDonor(member, experiment);
       if (!synchronous && shouldFreeSlot(member, mark.iteration, experiment)) return PAUSE;
       return select(member, mark.iteration, experiment) ?? CONTINUE;
     },

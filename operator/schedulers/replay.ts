@@ -6,7 +6,8 @@ export function replay(_options: unknown, { schedule }: SchedulerSetup): Schedul
   return {
     decisionPoints: () => ({ at: changes().map((entry) => entry.iteration), checkpoint: true, barrier: true }),
     decide(trial, mark) {
-      const change = changes().findLast((entry) => entry.iteration === mark?.iteration);
+      const [from = Infinity, to = from] = [mark?.iteration, mark?.at?.iteration];
+      const change = changes().findLast(({ iteration }) => from <= iteration && iteration <= to);
       return mark && change ? { kind: 'exploit', donor: trial, mark, parameters: change.parameters } : CONTINUE;
     },
   };

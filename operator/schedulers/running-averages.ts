@@ -10,7 +10,9 @@ interface Span {
   average: number;
 }
 
-function spansOf({ curve = [], iteration }: Curve, sign: number): Span[] {
+function spansOf({ curve: all = [], iteration }: Curve, sign: number): Span[] {
+  // Under a clock, only some trials have a result before their first iteration is over.
+  const curve = all[0]?.[0] === 0 ? all.slice(1) : all;
   const first = sign * (curve[0]?.[1] ?? 0);
   let sum = 0;
   return curve.map(([from = 0, value = 0], i) => {

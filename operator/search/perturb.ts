@@ -18,7 +18,7 @@ export interface PerturbRequest {
 /** No factor moves 0, so it moves as a value of this share of its range would. */
 const SHARE_AT_ZERO = 0.25;
 
-function neighbour(axis: Axis, value: number, factor: number): Json {
+function neighbour(axis: Axis, value: Json, factor: number): Json {
   return axis.valueAt(axis.positionOf(value) + Math.sign(factor - 1) / (axis.levels as Levels).count);
 }
 
@@ -43,8 +43,9 @@ export function perturb({ parameters, values, mutate, resample, factors, random 
       return axis.valueAt(random.uniform());
     }
     // Only resampling changes a choice that has no order.
-    if (!axis.ordered || typeof value !== 'number') return value;
+    if (!axis.ordered) return value;
     const factor = pick(factors, random);
-    return parameter.choice ? neighbour(axis, value, factor) : multiplied(parameter, axis, value, factor);
+    if (parameter.choice || typeof value !== 'number') return neighbour(axis, value, factor);
+    return multiplied(parameter, axis, value, factor);
   });
 }

@@ -12,6 +12,23 @@ test.each([true, false])('a population of 8 in 2 slots takes turns (synchronous:
   expect(Math.min(...trials.map((trial) => Date.parse(trial.status.completionTime)))).toBeGreaterThan(lastStart);
 });
 
+test.each([
+  ['Process', true, 0.97],
+  ['Pod', true, 0.97],
+  ['Pod', false, 0.97],
+  // Each turn costs the start of a pod.
+  ['Never', true, 0.9],
+])('4 members share 2 GPUs, which are rarely idle (reuse: %s, synchronous: %s)', (reuse, synchronous, share) => {
+  const timing = (stage) => ({ step: 2000, podStart: 1500 })[stage];
+  const budget = { trials: 4, parallel: 4, iterations: 80 };
+  const { world, iterations } = run({ pbt: { interval: 8, synchronous } }, budget, { workers: { reuse } }, timing, 2);
+  const ends = world.history.results.map(({ time }) => time);
+  expect(iterations).toEqual(Array(4).fill(80));
+  // Without a barrier, one member may train alone at the end.
+  const counted = synchronous ? ends : ends.slice(0, -16);
+  expect((2000 * counted.length) / (2 * (counted.at(-1) - counted[0] + 2000))).toBeGreaterThan(share);
+});
+
 test('a population with a slot each restarts only for exploits', () => {
   const { trials, status } = run({ pbt: { interval: 2 } }, { trials: 4, iterations: 20 });
   expect(status.exploits).toBeGreaterThan(0);
@@ -62,4 +79,22 @@ test('a long run keeps only the latest exploits and checkpoints', () => {
   expect(status.exploits).toBe(149);
   const busiest = trials.toSorted((a, b) => b.status.exploitCount - a.status.exploitCount)[0];
   expect([busiest.status.exploits.length, busiest.status.marks.length, world.checkpoints.size]).toEqual([32, 32, 4]);
+});
+
+test.each([true, false])('a member that keeps crashing gets a donor (synchronous: %s)', (synchronous) => {
+  const more = { ...rates(0.7, 0.1, 0.2, 0.3), config: { fails: true } };
+  const { trials, iterations } = run(
+    { pbt: { interval: 2, synchronous, resample: 0 } },
+    { trials: 4, iterations: 6 },
+    more,
+  );
+  expect(iterations).toEqual([6, 6, 6, 6]);
+  expect(trials[0].status).toMatchObject({ phase: 'Succeeded', failures: 3 });
+  expect(trials[0].spec.parameters.rate).not.toBe(0.7);
+});
+
+test.each([true, false])('a population that all crashes fails with the crash (synchronous: %s)', (synchronous) => {
+  const more = { ...rates(0.7, 0.71), config: { fails: true } };
+  const { status } = run({ pbt: { interval: 2, synchronous } }, { trials: 2, iterations: 6 }, more);
+  expect(status).toMatchObject({ reason: 'NoResult', message: expect.stringContaining('TrainableError') });
 });

@@ -3,13 +3,19 @@ import { hasEnded, isSinceExploit, type Trial, type TrialStatus } from '../../..
 import { checkpointDir } from '../../../trial-runner/protocol/layout.ts';
 import type { Assignment, Task } from '../../../trial-runner/protocol/orders.ts';
 import { type Checkpoint, invariant, ROOT, type World } from '../world.ts';
+import { checkRetry } from './retries.ts';
 
 // Nothing is lost, counted twice or done before it is stored. All is checked against the world, never the engine's view.
 
+/** No schedule has as many decision points, retries and faults. */
+const MOST_ATTEMPTS = 500;
+
 export function checkStart(world: World, { trial, attempt, pace }: Assignment): void {
-  const { running, parallel, decisionPoints } = world.history;
+  const { parallel, decisionPoints, givenUp } = world.history;
+  const running = world.history.running - givenUp.flatMap((pod) => pod.running).length;
   decisionPoints.push({ trial, points: pace });
   invariant(running <= parallel, () => `${running} trials run at once, and parallel is ${parallel}`);
+  invariant(attempt < MOST_ATTEMPTS, () => `trial ${trial} starts again for ever`);
   const stored = world.trials.get(trial)?.spec.attempt ?? -1;
   invariant(
     stored >= attempt || world.history.deleted.has(trial),
@@ -57,7 +63,7 @@ export function checkAck(world: World, { trial, attempt }: { trial: number; atte
 /** Whether a limit ended the trial that an edit may have lifted since. */
 export function mayContinue({ experiment }: World, { reason, iteration }: TrialStatus): boolean {
   if (reason === 'IterationsReached') return iteration < (experiment.spec.budget.iterations ?? 0);
-  const limits = ['TrialDuration', 'DurationReached', 'TooManyFailures', 'SearchFailed'];
+  const limits = ['TrialDuration', 'DurationReached', 'TooManyFailures', 'CannotCheckpoint', 'SearchFailed'];
   return limits.includes(reason ?? '');
 }
 
@@ -78,7 +84,8 @@ export function checkWrite(world: World, before: Trial | undefined, after: Trial
     );
   }
   const was = before.status;
-  if (was && hasEnded(was.phase) && !mayContinue(world, was)) {
+  if (was?.phase === 'Failed' && attempt > was.attempt) checkRetry(world, before, after);
+  else if (was && hasEnded(was.phase) && !mayContinue(world, was)) {
     invariant(
       after.status?.phase === was.phase && after.status.value === was.value,
       () => `trial ${number} ended twice`,
@@ -138,5 +145,10 @@ export function checkEnd(world: World, pods: string[]): void {
     const lineage = (trial.status.exploitCount ?? 0) === (world.history.exploits.get(number) ?? 0);
     invariant(lineage, () => `trial ${number} has lost an exploit from its lineage`);
     for (const path of needed(trial)) invariant(world.checkpoints.has(path), () => `${path} is gone`);
+    const { skippedBy = Infinity } = world.checkpoints.get(trial.status.checkpoint ?? '') ?? {};
+    invariant(
+      !world.history.results.some(({ by }) => by.trial === number && by.attempt >= skippedBy && by.acknowledged),
+      () => `trial ${number} names a checkpoint that it could not load`,
+    );
   }
 }

@@ -1,13 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { schedulerKind, traitsOf } from '../../../operator/api/scheduler.ts';
-import type { Trial } from '../../../operator/api/trial.ts';
+import type { Mark, Trial } from '../../../operator/api/trial.ts';
 import { plannedTrials } from '../../../operator/search/index.ts';
 import { REPORT_BOUNDS } from '../../../trial-runner/protocol/notices.ts';
 import { isDecisionPoint } from '../../../trial-runner/protocol/orders.ts';
-import type { Decision, Result } from '../history.ts';
+import type { Decision } from '../history.ts';
+import type { Step } from '../runner/trainable.ts';
 import { invariant, type World } from '../world.ts';
-import { directionOf } from './results.ts';
-import { type Entrant, type Rule, ruleOf } from './rules.ts';
+import { type Arrival, arrivalsAt, decidingStep } from './arrivals.ts';
+import { directionOf, reachesGoal } from './results.ts';
+import { type Rule, ruleOf } from './rules.ts';
 
 /** At a barrier, a donor has scored at least as well as the member that it replaces. */
 export function checkExploit(world: World, before: Trial | undefined, { spec }: Trial): void {
@@ -17,38 +19,18 @@ export function checkExploit(world: World, before: Trial | undefined, { spec }: 
   invariant(donor, () => `trial ${number} is given the pruned checkpoint ${restore.checkpoint}`);
   const { results, decisionPoints, deleted } = world.history;
   if (!traitsOf(world.experiment.spec.scheduler).population || !decisionPoints[0]?.points?.barrier) return;
-  const own = results.findLast(({ trial, scores }) => trial === number && scores.length === restore.iteration);
-  if (!own || deleted.has(number) || restore.atIteration !== restore.iteration) return;
-  const gain = directionOf(world) * ((donor.scores.at(-1) as number) - (own.scores.at(-1) as number));
-  invariant(!(gain < 0), () => `trial ${number} is replaced at iteration ${restore.iteration} by a worse donor`);
-}
-
-interface Arrival extends Entrant {
-  time: number;
-}
-
-/** For each iteration, the trials that reached it, each with the time at which it first did. */
-function arrivalsOf(world: World): Map<number, Arrival[]> {
-  const sign = directionOf(world);
-  const byPeak = world.experiment.spec.objectives[0]?.scope === 'best';
-  const arrivalOf = ({ trial, scores, time }: Result): Arrival => {
-    const signed = scores.map((score) => sign * score);
-    const finite = signed.filter(Number.isFinite);
-    const best = Math.max(...finite);
-    const last = signed.at(-1) as number;
-    const average = finite.reduce((sum, score) => sum + score, 0) / finite.length;
-    return { trial, time, best, average, score: byPeak && Number.isFinite(last) ? best : last };
-  };
-  const arrivals = new Map<number, Arrival[]>();
-  for (const [iteration, results] of Map.groupBy(world.history.results, ({ scores }) => scores.length)) {
-    // A Trial that was deleted and created again may have two different scores.
-    const repeats = Map.groupBy(results, ({ trial, scores }) => `${trial}/${scores[0]}`);
-    arrivals.set(
-      iteration,
-      [...repeats.values()].map(([first]) => arrivalOf(first as Result)),
-    );
-  }
-  return arrivals;
+  // Each was ranked by its first score at or past the decision point.
+  const point = restore.decisionPoint ?? restore.iteration;
+  const scoreAtPoint = (steps: Step[] = []): number => decidingStep(steps, point)?.score ?? NaN;
+  const own = results.findLast(
+    ({ trial, steps }) => trial === number && steps.at(-1)?.iteration === restore.atIteration,
+  );
+  if (deleted.has(number) || Number.isNaN(own?.steps.at(-1)?.score)) return;
+  // One that has used up its retries takes any donor.
+  const crashes = world.history.crashes.filter((trial) => trial === 'any' || trial === number);
+  if (crashes.length > world.experiment.spec.budget.retries) return;
+  const gain = directionOf(world) * (scoreAtPoint(donor.steps) - scoreAtPoint(own?.steps));
+  invariant(!(gain < 0), () => `trial ${number} is replaced at iteration ${point} by a worse donor`);
 }
 
 /**
@@ -57,8 +39,9 @@ function arrivalsOf(world: World): Map<number, Arrival[]> {
  * In a bracket it has to wait, so there it must have known every mark that is ever stored, except those of
  * trials that a raised budget added or resumed afterwards.
  */
-function follows(world: World, decision: Decision, rule: Rule, iteration: number, arrivals: Arrival[]): boolean {
+function follows(world: World, decision: Decision, rule: Rule, iteration: number): boolean {
   const { history, trials } = world;
+  const arrivals = arrivalsAt(world, iteration, rule.by, decision);
   const own = arrivals.find(({ trial }) => trial === decision.trial);
   if (!own || own.time > decision.time) return false;
   const { bracket, by } = rule;
@@ -92,6 +75,13 @@ function follows(world: World, decision: Decision, rule: Rule, iteration: number
   return false;
 }
 
+function isAtGoal(world: World, decision: Decision): boolean {
+  return world.history.results.some(
+    ({ trial, steps, time }) =>
+      trial === decision.trial && time <= decision.time && reachesGoal(world, steps.at(-1)?.score),
+  );
+}
+
 /** Each trial was stopped, or let continue, as its scheduler's rule says of the values that existed. */
 export function checkDecisions(world: World): void {
   const { decisions, decisionPoints, deleted, firstSpec } = world.history;
@@ -109,19 +99,30 @@ export function checkDecisions(world: World): void {
       () => `trial ${trial} has moved to another bracket: its rungs are [${points?.at}], not [${rungs}]`,
     );
   }
-  const arrivals = arrivalsOf(world);
+  const furthest = world.history.results.reduce((most, { steps }) => Math.max(most, steps.at(-1)?.iteration ?? 0), 0);
+  const iterations = Array.from({ length: furthest }, (_, index) => index + 1);
   const pointsOf = new Map(decisionPoints.map(({ trial, points }) => [trial, points]));
   for (const decision of decisions.values()) {
     const { trial, kind, iteration } = decision;
-    if (deleted.has(trial)) continue;
+    // A trial that has reached the goal is no longer compared.
+    if (deleted.has(trial) || (kind === 'continue' && isAtGoal(world, decision))) continue;
     const rule = ruleFor(trial) as Rule;
     const open = (at: number): boolean => at > iteration && isDecisionPoint(pointsOf.get(trial), at);
-    const last = world.trials.get(trial)?.status?.marks?.at(-1)?.iteration ?? 0;
+    const { marks = [], judged = 0 } = world.trials.get(trial)?.status ?? {};
+    // Any of the marks that a trial reported together may have stopped it, since `judged` is stored late.
+    const placeOf = (mark?: Mark): string => JSON.stringify(mark?.at ?? { iteration: mark?.iteration });
+    const last = marks.at(-1)?.iteration ?? 0;
+    const together = marks.filter((mark) => placeOf(mark) === placeOf(marks.at(-1))).map((mark) => mark.iteration);
     const atBarrier = rule.bracket && world.trials.get(trial)?.status?.reason === 'Outperformed';
-    const candidates = kind === 'continue' ? [iteration] : atBarrier ? [last] : [...arrivals.keys()].filter(open);
+    const candidates =
+      kind === 'continue'
+        ? [iteration]
+        : atBarrier
+          ? together.filter((at) => at > judged || at === last)
+          : iterations.filter(open);
     const done = kind === 'stop' ? `stopped at iteration ${last}` : `let continue at iteration ${iteration}`;
     invariant(
-      candidates.some((at) => follows(world, decision, rule, at, arrivals.get(at) ?? [])),
+      candidates.some((at) => follows(world, decision, rule, at)),
       () => `trial ${trial} was wrongly ${done}${rule.bracket ? ', by the values of its whole bracket' : ''}`,
     );
   }

@@ -3,47 +3,40 @@ import { durationSeconds } from '../../../operator/api/duration.ts';
 import type { ExperimentStatus } from '../../../operator/api/experiment.ts';
 import type { Trial, TrialStatus } from '../../../operator/api/trial.ts';
 import type { Result } from '../history.ts';
-import { costOf } from '../runner/trainable.ts';
+import { behaviourOf, costOf, type Step } from '../runner/trainable.ts';
 import { invariant, type World } from '../world.ts';
 
 // What a finished experiment says is true. These work the rules out again from the docs, and share no code with the engine.
 
 const FAILURES_IN_A_ROW = 5;
+const NO_VALUE: unknown[] = ['Diverged', 'NoResultAfterExploit'];
 
-type Finished = Trial & { status: TrialStatus };
+export type Finished = Trial & { status: TrialStatus };
 
 export const directionOf = ({ experiment }: World): number => (experiment.spec.objectives[0]?.mode === 'min' ? -1 : 1);
 
-function checkValue(world: World, { spec, status }: Finished, results: Result[]): void {
-  const { value, values, peak, iteration, checkpoint } = status;
+export function reachesGoal(world: World, value = NaN): boolean {
+  return directionOf(world) * (value - (world.experiment.spec.objectives[0]?.goal ?? NaN)) >= 0;
+}
+
+function checkValue({ spec, status }: Finished, results: Result[]): void {
+  const { value, values, peak, iteration } = status;
   if (value === undefined) return;
   const parameters = peak?.parameters ?? spec.parameters;
-  const source = results.find(
-    ({ scores }) => scores.at(-1) === value && scores.length === (peak?.iteration ?? iteration),
+  // Results without the objective may have followed it.
+  const isLatest = ({ steps }: Result): boolean =>
+    steps.at(-1)?.iteration === iteration && steps.findLast(({ hasObjective }) => hasObjective)?.score === value;
+  const source = results.find(({ steps }) => steps.at(-1)?.score === value && steps.at(-1)?.hasObjective);
+  const isThen = peak ? source?.steps.at(-1)?.iteration === peak.iteration : results.some(isLatest);
+  invariant(
+    source && isThen,
+    () => `trial ${spec.number} has the value ${value}, which it did not score at that iteration`,
   );
-  invariant(source, () => `trial ${spec.number} has the value ${value}, which it did not score at that iteration`);
   invariant(
     isDeepStrictEqual(source.parameters, parameters),
     () => `trial ${spec.number} scored its value with other parameters than it shows`,
   );
   invariant(!values || peak || values[1] === costOf(parameters), () => `trial ${spec.number} has a wrong second value`);
-  const saved = checkpoint && world.checkpoints.get(checkpoint);
-  // A step or a last save that outlasts its grace period is killed, and the checkpoint is then behind the value.
-  if (!saved || status.phase !== 'Succeeded' || status.reason === 'TrialDuration') return;
-  const score = saved.scores.at(-1);
-  invariant(score === value, () => `the checkpoint of trial ${spec.number} scores ${score}, not ${value}`);
-}
-
-function checkRetries({ history, experiment }: World, { spec, status }: Finished): void {
-  const { retries } = experiment.spec.budget;
-  const { failures = 0, phase, reason } = status;
-  const crashes = history.crashes.filter((trial) => trial === 'any' || trial === spec.number).length;
-  invariant(failures <= crashes, () => `trial ${spec.number} used ${failures} retries for ${crashes} crashes`);
-  const ranOut = phase === 'Failed' && reason !== 'Diverged' && reason !== 'InvalidResult';
-  invariant(
-    ranOut ? failures === retries + 1 : failures <= retries,
-    () => `trial ${spec.number} is ${phase} (${reason}) after ${failures} crashes, with ${retries} retries`,
-  );
 }
 
 function checkBest(world: World, { best, front }: ExperimentStatus, trials: Finished[]): void {
@@ -60,7 +53,6 @@ function checkBest(world: World, { best, front }: ExperimentStatus, trials: Fini
     isDeepStrictEqual(shown, expected),
     () => `status.best is ${JSON.stringify(shown)}, and the best Trial is ${JSON.stringify(expected)}`,
   );
-  invariant(!best?.model || world.exported === best.checkpoint, () => `the model is that of ${world.exported}`);
 
   const points = counted.flatMap((trial) => {
     const cost = trial.status.values?.[1];
@@ -79,19 +71,22 @@ function checkBest(world: World, { best, front }: ExperimentStatus, trials: Fini
 
 function checkReason(world: World, status: ExperimentStatus, trials: Finished[]): void {
   const { history, experiment } = world;
-  const { budget, objectives } = experiment.spec;
-  const { goal = NaN } = objectives[0] ?? {};
-  const reachesGoal = (value = NaN): boolean => directionOf(world) * (value - goal) >= 0;
-  const failed = trials.filter(({ status }) => status.phase === 'Failed' && status.reason !== 'Diverged').length;
+  const { budget } = experiment.spec;
+  const failed = trials.filter(({ status }) => status.phase === 'Failed' && !NO_VALUE.includes(status.reason)).length;
   const seconds = (Date.parse(status.completionTime ?? '') - Date.parse(status.startTime ?? '')) / 1000;
+  // It trained to its own end, or to that of the budget, and never offered a checkpoint.
+  const { offersEvery = 1 } = behaviourOf(experiment.spec);
+  const isAtItsEnd = (step?: Step): boolean => !!step && step.iteration >= (history.firstSpec?.budget.iterations ?? 0);
   const isTrue: Record<string, () => boolean> = {
-    TrialsFinished: () => !reachesGoal(status.best?.value) && failed <= (budget.maxFailedTrials ?? Infinity),
-    GoalReached: () => history.results.some(({ scores }) => reachesGoal(scores.at(-1))),
+    TrialsFinished: () => !reachesGoal(world, status.best?.value) && failed <= (budget.maxFailedTrials ?? Infinity),
+    GoalReached: () => history.results.some(({ steps }) => reachesGoal(world, steps.at(-1)?.score)),
     // The two times are rounded to seconds.
     DurationReached: () => budget.duration !== undefined && seconds + 1 >= durationSeconds(budget.duration),
     TooManyFailures: () => failed + history.deleted.size > (budget.maxFailedTrials ?? FAILURES_IN_A_ROW - 1),
     NoResult: () => status.best === undefined,
     ReplayFailed: () => history.crashes.length > 0,
+    CannotCheckpoint: () =>
+      history.attempts.some(({ steps, exited }) => steps.length < offersEvery && (exited || isAtItsEnd(steps.at(-1)))),
     SearchFailed: () => history.searchFailed,
   };
   invariant(isTrue[status.reason ?? '']?.(), () => `the experiment ended as ${status.reason}, which is not true`);
@@ -103,8 +98,7 @@ export function checkResults(world: World): void {
   const trials = [...world.trials.values()] as Finished[];
   const results = Map.groupBy(world.history.results, ({ trial }) => trial);
   for (const trial of trials) {
-    checkValue(world, trial, results.get(trial.spec.number) ?? []);
-    checkRetries(world, trial);
+    checkValue(trial, results.get(trial.spec.number) ?? []);
   }
   checkBest(world, status, trials);
   checkReason(world, status, trials);

@@ -17,6 +17,9 @@ export class SearchHistoryCheck {
       const seen = this.#observations.get(trial);
       invariant(seen, () => `the search was never told of trial ${trial}`);
       if (!status || !hasEnded(status.phase) || mayContinue(world, status)) continue;
+      // A failed trial starts again before that is stored.
+      const mayBeRetried = world.history.requests.length + world.history.templateEdits > 0;
+      if (status.phase === 'Failed' && seen.state === 'running' && mayBeRetried) continue;
       const current =
         seen.state !== 'running' &&
         seen.iteration === status.iteration &&

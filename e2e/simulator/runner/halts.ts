@@ -7,7 +7,7 @@ export type HaltCause = (typeof CAUSES)[number];
 
 export const GRACE_MS = 30_000;
 export const SHORT_GRACE_MS = 250;
-const LAST_SAVE_GRACE_MS = 600_000;
+export const LAST_SAVE_GRACE_MS = 600_000;
 
 /** The requests to end one attempt, with their grace periods: the runner's `Control`, in simulated time. */
 export class Halts {
@@ -34,6 +34,10 @@ export class Halts {
   /** A later attempt will continue from here. */
   get willResume(): boolean {
     return this.cause === 'pause' || this.cause === 'drain';
+  }
+
+  get isDraining(): boolean {
+    return this.#outcomes.has('drain');
   }
 
   add(cause: HaltCause, outcome: Outcome, graceMs: number): void {

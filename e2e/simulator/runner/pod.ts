@@ -24,6 +24,8 @@ export class Pod implements Worker {
   deleting = false;
   /** That request has reached the API server. */
   terminating = false;
+  /** The operator cannot reach it. */
+  isCutOff = false;
   /** How it ended, as its status shows. */
   end?: Extract<Input, { type: 'workerEnded' }>;
   readonly #world: World;
@@ -87,7 +89,7 @@ export class Pod implements Worker {
         break;
       case 'ack':
         checkAck(this.#world, order);
-        this.#ended.delete(keyOf(order));
+        this.#acknowledge(order);
         break;
       case 'task':
         this.#tasks.run(order.id, order.task);
@@ -131,6 +133,13 @@ export class Pod implements Worker {
     this.sendReport(report);
     if (!this.#onDrained) this.#startWaiting();
     else if (this.#attempts.size === 0) this.#onDrained();
+  }
+
+  #acknowledge(id: { trial: number; attempt: number }): void {
+    const truth = this.#world.history.attempts.findLast(
+      ({ trial, attempt }) => trial === id.trial && attempt === id.attempt,
+    );
+    if (this.#ended.delete(keyOf(id)) && truth) truth.acknowledged = true;
   }
 
   #changeSettings(settings: Settings): void {

@@ -1,40 +1,35 @@
-import { type Outcome, REPORT_BOUNDS } from '../../../trial-runner/protocol/notices.ts';
-import { type Assignment, isDecisionPoint, type Settings } from '../../../trial-runner/protocol/orders.ts';
-import { needsMark, pointOf, withMark } from '../../../trial-runner/runner/progress.ts';
+import type { Outcome, Report } from '../../../trial-runner/protocol/notices.ts';
+import { DEFAULT_EXIT_SECONDS, isMore } from '../../../trial-runner/runner/command-exit.ts';
+import type { RunnerContext } from '../../../trial-runner/runner/context.ts';
+import { hasUsedBudget, isAtLastMark } from '../../../trial-runner/runner/marks.ts';
+import { checkMissedCheckpoint } from '../../../trial-runner/runner/missed-checkpoint.ts';
+import { OutcomeError, outcomeOf } from '../../../trial-runner/runner/outcomes.ts';
+import { type Result, summarise } from '../../../trial-runner/runner/progress.ts';
+import { Recorder } from '../../../trial-runner/runner/recorder.ts';
 import { stepsAhead } from '../../../trial-runner/runner/steps-ahead.ts';
-import { afterResult } from '../../../trial-runner/runner/stop-rules.ts';
+import { withClock } from '../../../trial-runner/runner/stop-rules.ts';
+import { TIMES_THE_LONGEST } from '../../../trial-runner/runner/training.ts';
 import { checkLoad } from '../invariants/book-keeping.ts';
-import type { Stage } from '../timing.ts';
 import type { World } from '../world.ts';
 import type { Steps } from './coroutine.ts';
-import type { Halts } from './halts.ts';
-import { type Behaviour, costOf, takeStep } from './trainable.ts';
-import { pathOf, type ResumePoint } from './volume.ts';
+import { Saves } from './saves.ts';
+import type { Slot } from './slot.ts';
+import { type Behaviour, behaviourOf, isCommand, isOver, resultOf, type Step, takeStep } from './trainable.ts';
+import type { ResumePoint } from './volume.ts';
 
 const DECISION_WAIT_MS = 5000;
+/** A host starts no step ahead later than this after the request. */
+const AHEAD_MS = 2;
 
-/** Thrown to end an attempt in the middle of a stage. */
-export class Interruption {
-  readonly outcome: Outcome;
-
-  constructor(outcome: Outcome) {
-    this.outcome = outcome;
-  }
-}
-
-/** The attempt, as its training sees it. */
-export interface Slot {
-  readonly assignment: Assignment;
-  readonly halts: Halts;
-  readonly settings: Settings;
-  readonly connected: boolean;
-  /** Decision points up to this one have had their decision. */
-  readonly judged: number;
-  spend(stage: Stage): Steps<number>;
-  /** Ends early when an order comes. */
-  waitForOrder(milliseconds: number): Steps;
-  stepped(seconds: number): void;
-  sendReport(): void;
+/** What the runner's book-keeping needs around it. Here it writes no file, and its warnings go nowhere. */
+function surroundingsOf(slot: Slot): ConstructorParameters<typeof Recorder>[0] {
+  const runner = {
+    get settings() {
+      return slot.settings;
+    },
+    notifier: { warn() {} },
+  };
+  return { runner: runner as unknown as RunnerContext, assignment: slot.assignment, files: { append() {} } };
 }
 
 /** A model of the runner's training loop, in the same order as the real one, around its real book-keeping. */
@@ -43,62 +38,95 @@ export class Training {
   started = false;
   readonly #world: World;
   readonly #slot: Slot;
-  readonly #state: ResumePoint;
+  readonly #from: ResumePoint;
   readonly #behaviour: Behaviour;
-  #savedIteration: number;
+  readonly #around: ReturnType<typeof surroundingsOf>;
+  readonly #recorder: Recorder;
+  readonly #saves: Saves;
+  /** The trainable's weights. */
+  #steps: Step[];
+  #longestStepMs = 0;
+  #hasExited = false;
   /** The latest decision point, and the latest that it passed because no decision came. */
   #asked = 0;
   #unanswered = 0;
 
-  /** It keeps `state` up to date. */
-  constructor(world: World, slot: Slot, state: ResumePoint) {
+  constructor(world: World, slot: Slot, from: ResumePoint) {
     this.#world = world;
     this.#slot = slot;
-    this.#state = state;
-    this.#behaviour = slot.settings.config ?? {};
-    this.#savedIteration = state.progress.iteration;
+    this.#from = from;
+    this.#behaviour = behaviourOf(slot.settings);
+    this.#around = surroundingsOf(slot);
+    this.#recorder = new Recorder(this.#around, from.progress);
+    this.#saves = new Saves(world, slot, from);
+    this.#steps = from.steps;
+  }
+
+  get iteration(): number {
+    return this.#recorder.progress.iteration;
+  }
+
+  /** How long the step in progress may still take, if letting it end would save a model that has no checkpoint yet. */
+  get msToSave(): number {
+    return this.#saves.wouldSaveAtEnd(this.#recorder.progress) ? TIMES_THE_LONGEST * this.#longestStepMs : 0;
+  }
+
+  summary(): Omit<Report, 'trial' | 'attempt' | 'sequence' | 'seconds' | 'stepSeconds'> {
+    return Object.assign(summarise(this.#recorder.progress, this.#slot.settings), {
+      checkpoints: [...this.#saves.checkpoints],
+      canSave: (this.started ? this.#saves : this.#from).canSave,
+      canExport: this.started || this.#from.canSave ? !this.#saves.mayOfferLater : undefined,
+      interrupted: (isCommand(this.#behaviour) && !this.#hasExited && this.started) || undefined,
+    });
   }
 
   *run(): Steps<Outcome> {
     const slot = this.#slot;
-    if (this.#state.own && this.#mark() && !this.#outcome()) slot.sendReport();
+    const recorder = this.#recorder;
     let outcome = this.#outcome();
-    if (outcome) return outcome;
+    if (outcome)
+      return outcome.kind === 'Completed' && recorder.progress.iteration > 0
+        ? recorder.checkCompleted(outcome)
+        : outcome;
+    if (isAtLastMark(recorder.progress)) {
+      this.#ask();
+      slot.sendReport();
+    }
 
     yield* this.#start();
     for (outcome = this.#outcome(); !outcome; outcome = this.#outcome()) {
       if (this.#asked > slot.judged && (yield* this.#awaitDecision())) continue;
-      yield* this.#step();
+      if (!(yield* this.#saves.saveInCase(recorder.progress, this.#steps)) || !this.#outcome()) yield* this.#step();
     }
     const resumes = slot.halts.willResume && outcome.kind !== 'Completed';
     if (slot.halts.cause !== 'drop' && (resumes || slot.settings.checkpoints.atEnd)) {
       slot.halts.extendForSave();
-      yield* this.#save();
+      yield* this.#saves.saveLast(recorder.progress, this.#steps);
     }
-    return outcome;
+    return outcome.kind === 'Completed' ? yield* this.#complete(outcome) : outcome;
   }
 
   *#start(): Steps {
-    const { path } = this.#state;
+    const { path } = this.#from;
     yield* this.#slot.spend('startUp');
     if (path !== undefined) {
       yield* this.#slot.spend('load');
-      if (!checkLoad(this.#world, this.#slot.assignment, path))
-        throw new Interruption({ kind: 'Crashed', reason: 'TrainableError' });
+      if (!checkLoad(this.#world, this.#slot.assignment, path)) throw new OutcomeError(outcomeOf('TrainableError'));
     }
-    this.#state.canExport = true;
-    if (this.#behaviour.cannotSave) this.#state.canSave = false;
     this.started = true;
   }
 
   /** How the attempt ends, if it ends between these two steps. */
   #outcome(): Outcome | undefined {
     const { halts, settings } = this.#slot;
-    const { finish, iteration } = this.#state.progress;
+    const { progress } = this.#recorder;
     if (halts.cause === 'drop') return halts.outcome;
-    if (finish) return { kind: 'Completed', ...finish };
-    if (iteration >= (settings.iterations ?? 1)) return { kind: 'Completed', reason: 'IterationsReached' };
-    return halts.outcome;
+    if (progress.finish) return { kind: 'Completed', ...progress.finish };
+    return hasUsedBudget(progress, settings) ? outcomeOf('IterationsReached') : halts.outcome;
+  }
+
+  #ask(): void {
+    this.#asked = this.#recorder.progress.marks.at(-1)?.iteration ?? 0;
   }
 
   /** False when the attempt should continue without one. */
@@ -120,60 +148,89 @@ export class Training {
 
   *#step(): Steps {
     const slot = this.#slot;
-    const state = this.#state;
-    const { pace } = slot.assignment;
-    // A host takes these steps without asking, so a halt waits for the last of them, or for its grace period.
-    const ahead = stepsAhead(slot.settings, slot.assignment, state.progress.iteration);
-    for (let left = ahead; left >= 0 && !state.progress.finish; left--) this.#addResult(yield* slot.spend('step'));
+    const [recorder, saves] = [this.#recorder, this.#saves];
+    if (this.#isOver) {
+      yield* slot.spend('exit');
+      return this.#exit();
+    }
+    // A fast class takes these steps without asking, so a halt waits for the last of them.
+    let ahead = saves.mayOfferLater ? 0 : stepsAhead(slot.settings, slot.assignment, recorder.progress.iteration);
+    const deadline = this.#world.timeline.now + AHEAD_MS;
+    do this.#record(this.#train(yield* slot.spend('step')));
+    while (ahead-- > 0 && !recorder.progress.finish && this.#world.timeline.now < deadline);
     if (slot.halts.cause === 'drop') return;
 
-    const { iteration, peak } = state.progress;
-    const { every, atPeak } = slot.settings.checkpoints;
-    const decides = isDecisionPoint(pace, iteration);
-    const due = (decides && pace?.checkpoint) || (every && iteration % every === 0);
-    const saved = (due || (atPeak && peak?.iteration === iteration)) && (yield* this.#save());
-    if (saved && decides) yield* slot.spend('mark');
-    if ((this.#mark() || saved) && !this.#outcome()) slot.sendReport();
+    const { progress } = recorder;
+    saves.onResult(progress, this.#steps);
+    const needed = slot.assignment.pace?.checkpoint === true && progress.pending !== undefined;
+    slot.halts.extendForSave();
+    const saved = (needed || saves.isDue(progress)) && (yield* saves.save(progress, this.#steps));
+    if (needed && !saved) return checkMissedCheckpoint(this.#around, saves, progress, false);
+    if (saved && progress.pending) yield* slot.spend('mark');
+    const marked = recorder.mark();
+    if (marked) this.#ask();
+    if ((marked || saved) && !this.#outcome()) slot.sendReport();
   }
 
-  #addResult(milliseconds: number): void {
+  get #isOver(): boolean {
+    const isNewChild = this.#steps === this.#from.steps && this.#saves.checkpoints.length === 0;
+    return isOver(this.#behaviour, this.#slot.assignment.parameters, this.#steps, isNewChild);
+  }
+
+  #train(milliseconds: number): Result {
     const { history, timeline } = this.#world;
-    const { trial, attempt, parameters } = this.#slot.assignment;
-    const state = this.#state;
-    const result = takeStep(this.#behaviour, parameters, state.scores);
-    if ('kind' in result) throw new Interruption(result);
-    const { score, done } = result;
-    const seconds = milliseconds / 1000;
-    state.scores = [...state.scores, score];
-    history.results.push({ trial, parameters, scores: state.scores, time: timeline.now });
-    this.#slot.stepped(seconds);
-    const metrics = { score, cost: costOf(parameters) };
-    state.progress = afterResult(state.progress, this.#slot.settings, attempt, { metrics, seconds, done });
-    if (Number.isNaN(score)) throw new Interruption({ kind: 'Diverged', reason: 'Diverged' });
+    const { settings, assignment, truth } = this.#slot;
+    const { trial, parameters } = assignment;
+    const step = takeStep(settings, parameters, this.#steps);
+    if ('kind' in step) throw new OutcomeError(step);
+    this.#steps = truth.steps = [...this.#steps, step];
+    this.#longestStepMs = Math.max(this.#longestStepMs, milliseconds);
+    history.results.push({ trial, parameters, steps: this.#steps, time: timeline.now, by: truth });
+    return resultOf(settings, parameters, step, milliseconds / 1000);
   }
 
-  /** True when it has committed a checkpoint. One that is interrupted leaves none. */
-  *#save(): Steps<boolean> {
-    const { progress, scores, checkpoints } = this.#state;
-    const { trial, attempt, parameters } = this.#slot.assignment;
-    if (this.#savedIteration === progress.iteration || this.#behaviour.cannotSave) return false;
-    yield* this.#slot.spend('save');
-    this.#state.canSave = true;
-    const checkpoint = { trial, attempt, parameters, scores, progress };
-    this.#world.checkpoints.set(pathOf(checkpoint), checkpoint);
-    this.#savedIteration = progress.iteration;
-    checkpoints.push(pointOf(progress, attempt));
-    const firstIsPeak = checkpoints[0]?.iteration === progress.peak?.iteration;
-    if (checkpoints.length > REPORT_BOUNDS.checkpoints) checkpoints.splice(Number(firstIsPeak), 1);
-    return true;
+  #record(result: Result): void {
+    const { kind = 'class' } = this.#behaviour;
+    this.#slot.stepped(result.seconds);
+    this.#recorder.onResult(result, kind === 'plain' ? 'command' : kind);
   }
 
-  #mark(): boolean {
-    const { progress } = this.#state;
-    const { pace, attempt } = this.#slot.assignment;
-    if (!needsMark(progress, pace)) return false;
-    this.#state.progress = withMark(progress, attempt, pace);
-    this.#asked = progress.iteration;
-    return true;
+  #exit(): void {
+    if (isCommand(this.#behaviour)) this.#world.folders.set(this.#slot.assignment.trial, this.#steps);
+    this.#hasExited = this.#slot.truth.exited = true;
+    this.#recorder.onReturned({}, undefined);
+  }
+
+  *#complete(outcome: Outcome): Steps<Outcome> {
+    const [recorder, saves] = [this.#recorder, this.#saves];
+    if (recorder.progress.pending) checkMissedCheckpoint(this.#around, saves, recorder.progress, true);
+    const isAtItsEnd = outcome.reason === 'Done' || hasUsedBudget(recorder.progress, this.#slot.settings);
+    if (isCommand(this.#behaviour) && !this.#hasExited && isAtItsEnd && !saves.isOffered) {
+      try {
+        yield* this.#awaitExit();
+      } catch (error) {
+        const { halts } = this.#slot;
+        const hasFailed = error instanceof OutcomeError && error.outcome.kind === 'Crashed';
+        if (!hasFailed || halts.cause === 'drop' || halts.isDraining) throw error;
+      }
+    }
+    if (outcome.reason !== 'TrialDuration') recorder.mark();
+    return recorder.checkCompleted(outcome);
+  }
+
+  /** The command has used its budget, and runs on until it exits or trains further. */
+  *#awaitExit(): Steps {
+    const slot = this.#slot;
+    const limitMs = Math.max(1000 * DEFAULT_EXIT_SECONDS, TIMES_THE_LONGEST * this.#longestStepMs);
+    slot.truth.ranOnAfter = this.#steps.length;
+    for (;;) {
+      const milliseconds = yield* slot.spend(this.#isOver ? 'exit' : 'step', limitMs);
+      if (milliseconds > limitMs) return;
+      if (this.#isOver) return this.#exit();
+      const { progress } = this.#recorder;
+      const result = this.#train(milliseconds);
+      if (isMore(this.#around.runner, progress, result, true)) return;
+      if (withClock(progress, slot.settings, result).clock === progress.clock) this.#record(result);
+    }
   }
 }

@@ -1,24 +1,26 @@
 import { checkpointDir } from '../../../trial-runner/protocol/layout.ts';
 import type { Report } from '../../../trial-runner/protocol/notices.ts';
 import type { Assignment, Retention, Settings } from '../../../trial-runner/protocol/orders.ts';
-import { needsMark, newProgress, type Progress, pointOf, withMark } from '../../../trial-runner/runner/progress.ts';
+import { compareIds } from '../../../trial-runner/runner/checkpoint-lookup.ts';
+import { withMarks, withPassedPoints } from '../../../trial-runner/runner/marks.ts';
+import { checkpointOf, newProgress, type Progress, positionOf } from '../../../trial-runner/runner/progress.ts';
+import { earlierCheckpoints } from '../../../trial-runner/runner/resume-point.ts';
 import { checkPrune, checkResumePoint } from '../invariants/book-keeping.ts';
 import { type Checkpoint, ROOT, type World } from '../world.ts';
+import type { Step } from './trainable.ts';
 
 /** Where an attempt starts. */
 export interface ResumePoint {
   progress: Progress;
-  scores: number[];
+  steps: Step[];
   checkpoints: Report['checkpoints'];
-  /** The checkpoint to load, and whether it is the trial's own. */
+  /** The checkpoint to load. */
   path?: string;
-  own: boolean;
   canSave?: boolean;
-  canExport?: boolean;
 }
 
 export function pathOf({ trial, attempt, progress }: Checkpoint): string {
-  return checkpointDir(ROOT, { trial, attempt, iteration: progress.iteration });
+  return checkpointDir(ROOT, { trial, attempt, ...positionOf(progress) });
 }
 
 /** False when another worker has created the attempt's folder already. */
@@ -38,10 +40,11 @@ function predecessors({ attempts }: World, { trial, attempt, restore }: Assignme
 function newestOwn(world: World, assignment: Assignment): Checkpoint | undefined {
   for (const attempt of predecessors(world, assignment)) {
     // An attempt saves in the order of its iterations.
-    const saved = [...world.checkpoints.values()].findLast(
-      (checkpoint) => checkpoint.trial === assignment.trial && checkpoint.attempt === attempt,
-    );
-    if (saved) return saved;
+    for (const saved of [...world.checkpoints.values()].reverse()) {
+      if (saved.trial !== assignment.trial || saved.attempt !== attempt) continue;
+      if (!saved.isDamaged) return saved;
+      saved.skippedBy ??= assignment.attempt;
+    }
   }
   return undefined;
 }
@@ -71,26 +74,25 @@ export function findResumePoint(world: World, settings: Settings, assignment: As
   if (!own) {
     if (restore && !donor) return undefined;
     const progress = newProgress(settings, donor?.progress);
-    return { progress, scores: donor?.scores ?? [], checkpoints: [], path: restore?.checkpoint, own: false };
+    return { progress, steps: donor?.steps ?? [], checkpoints: [], path: restore?.checkpoint };
   }
-  let { progress } = own;
   // A mark follows its checkpoint, so the checkpoint lacks it.
-  if (needsMark(progress, pace)) progress = withMark(progress, own.attempt, pace);
-  const checkpoints = [pointOf(progress, own.attempt)];
-  const { peak } = progress;
-  const peakIsEarlier = peak && settings.checkpoints.atPeak && peak.iteration < progress.iteration;
-  if (peakIsEarlier && world.checkpoints.has(checkpointDir(ROOT, { trial, ...peak }))) checkpoints.unshift(peak);
-  return { progress, scores: own.scores, checkpoints, path: pathOf(own), own: true, canSave: true, canExport: true };
+  const progress = withMarks(withPassedPoints(own.progress, settings, assignment), settings, own.attempt, pace);
+  const earlier = earlierCheckpoints(progress, settings).flatMap(
+    (id) => world.checkpoints.get(checkpointDir(ROOT, { trial, ...id })) ?? [],
+  );
+  const checkpoints = [...earlier, own].map((saved) => checkpointOf(saved.progress, saved.attempt));
+  return { progress, steps: own.steps, checkpoints, path: pathOf(own), canSave: true };
 }
 
 export function prune(world: World, retentions: Retention[]): void {
   const byTrial = new Map(retentions.map((retention) => [retention.trial, retention]));
-  const paths = [...world.checkpoints].flatMap(([path, { trial, attempt, progress }]) => {
+  const paths = [...world.checkpoints].flatMap(([path, { trial, attempt, progress, skippedBy }]) => {
     const retention = byTrial.get(trial);
-    if (!retention) return [];
-    const newer = (attempt - retention.upTo.attempt || progress.iteration - retention.upTo.iteration) > 0;
-    const kept = retention.keep.some((id) => id.attempt === attempt && id.iteration === progress.iteration);
-    return newer || kept ? [] : [path];
+    if (!retention || skippedBy !== undefined) return [];
+    const id = { attempt, ...positionOf(progress) };
+    const isKept = compareIds(id, retention.upTo) > 0 || retention.keep.some((kept) => compareIds(kept, id) === 0);
+    return isKept ? [] : [path];
   });
   checkPrune(world, paths);
   for (const path of paths) world.checkpoints.delete(path);

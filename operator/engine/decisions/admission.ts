@@ -3,6 +3,7 @@ import type { TrialView } from '../../schedulers/contract.ts';
 import type { Config } from '../config.ts';
 import type { Diagnostics } from '../life-cycle/diagnostics.ts';
 import type { FailurePolicy } from '../life-cycle/failure-policy.ts';
+import type { Goal } from '../trials/goal.ts';
 import type { TrialQueue } from '../trials/queue.ts';
 import type { TrialIndex, TrialTable } from '../trials/table.ts';
 import { withNextAttempt } from '../trials/transitions.ts';
@@ -22,6 +23,7 @@ interface Parts {
   trials: TrialTable;
   writes: TrialWrites;
   queue: TrialQueue;
+  goal: Goal;
   pool: WorkerPool;
   newTrials: NewTrials;
   failurePolicy: FailurePolicy;
@@ -51,6 +53,7 @@ export class Admission implements TrialIndex {
 
   advance(now: number): void {
     const { config, trials, writes, pool, newTrials, failurePolicy } = this.#parts;
+    this.#moveStuckTrials(now);
     const free = pool.freeSlots;
     const createsAhead = this.#trialsAreShort && config.current.settings.reuse !== 'Never' && !newTrials.learns;
     const wanted = free + (createsAhead ? CREATED_AHEAD : 0);
@@ -61,13 +64,33 @@ export class Admission implements TrialIndex {
       const trial = trials.get(number) as TrialView;
       if (trial.status.phase === 'Paused')
         trials.update(number, (paused) => withNextAttempt(paused, { reason: 'Resuming' }));
+      else if (pool.mayBeHidden(trial)) trials.update(number, withNextAttempt);
       else if (writes.isAttemptStored(number) && failurePolicy.mayStart(number, now)) ready.push(trial);
     }
     this.#place(ready, now);
 
+    if (this.#parts.goal.isReached) return;
     // All members of a population are created at once, whether or not they have slots.
     const missing = config.traits.population ? Infinity : wanted - queued.length;
     newTrials.request(Math.min(missing, MAX_BACKLOG - writes.inFlight) - newTrials.requested);
+  }
+
+  /**
+   * Gives a connected worker's free slot to a trial whose own worker cannot start. That takes a new attempt, since the
+   * other pod may start at any moment. One that has not begun is moved last, or each trial would cost a pod.
+   */
+  #moveStuckTrials(now: number): void {
+    const { trials, pool, newTrials } = this.#parts;
+    const stuck = pool.currentPlacements.filter((placement) => !placement.halt && pool.isStuck(placement, now));
+    if (stuck.length === 0) return;
+    const othersWait = !newTrials.allCreated || queuedTrials(this.#parts, 1).length > 0;
+    for (const { trial: number, attempt } of stuck) {
+      const worker = this.#fullestWithRoom();
+      if (worker?.link !== 'connected' || pool.freeSlots <= 0) return;
+      if (othersWait && trials.get(number)?.status.iteration === 0) continue;
+      trials.update(number, (trial) => withNextAttempt(trial, { reason: 'Resuming' }));
+      pool.place(worker, number, attempt + 1);
+    }
   }
 
   #place(ready: TrialView[], now: number): void {

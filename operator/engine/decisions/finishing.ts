@@ -1,37 +1,51 @@
-import type { Cause } from '../../../reasons/table.ts';
+import type { Cause, Reason } from '../../../reasons/table.ts';
+import type { Best } from '../../api/experiment.ts';
+import { meetsGoal } from '../../api/objective.ts';
 import type { Config } from '../config.ts';
 import type { Diagnostics } from '../life-cycle/diagnostics.ts';
 import type { FailureCount } from '../life-cycle/failures.ts';
+import type { Fairness } from '../life-cycle/fairness.ts';
 import type { FinalState, LifeCycle } from '../life-cycle/life-cycle.ts';
 import type { Outbox } from '../outbox.ts';
 import type { ModelExport } from '../tasks/model-export.ts';
 import type { Pruning } from '../tasks/pruning.ts';
 import type { TaskSlot } from '../tasks/task-slot.ts';
-import { withinPolicy } from '../trials/checkpoints.ts';
+import type { Goal } from '../trials/goal.ts';
 import type { Leaderboard } from '../trials/leaderboard.ts';
+import { modelWarning } from '../trials/model-warning.ts';
 import type { ResumableTrials } from '../trials/resumable.ts';
 import type { TrialTable } from '../trials/table.ts';
 import { endedEarly, reasonOf } from '../trials/transitions.ts';
 import type { TrialWrites } from '../trials/writes.ts';
 import type { WorkerPool } from '../workers/pool.ts';
 import type { NewTrials } from './new-trials.ts';
+import { trimCheckpoints } from './trimming.ts';
 
 interface EndFacts {
   config: Config;
   trials: TrialTable;
   leaderboard: Leaderboard;
+  goal: Goal;
   failures: FailureCount;
   lifeCycle: LifeCycle;
   resumable: ResumableTrials;
   newTrials: NewTrials;
 }
 
+const ABOUT_BEST: Reason[] = ['CheckpointBehind', 'ModelUnchecked', 'BestStoppedEarly'];
+
 const succeeded = (cause: Cause<'experimentSucceeded'>): FinalState => ({ phase: 'Succeeded', cause });
+
+function goalReached({ config, trials, leaderboard }: EndFacts): Cause<'experimentSucceeded'> {
+  const holds = meetsGoal(config.spec.objectives[0], trials.get(leaderboard.best ?? -1)?.status.value);
+  const rest = holds ? '' : ', and then trained on and lost it. The best value does not meet the goal';
+  return { reason: 'GoalReached', message: `A trial reached the goal${rest}.` };
+}
 
 /** Why the experiment should finish now, if it should. */
 export function reasonToFinish(facts: EndFacts, now: number): FinalState | undefined {
-  const { config, trials, leaderboard, failures, lifeCycle, resumable, newTrials } = facts;
-  if (leaderboard.goalReached) return succeeded({ reason: 'GoalReached', message: 'A trial reached the goal.' });
+  const { config, trials, goal, failures, lifeCycle, resumable, newTrials } = facts;
+  if (goal.isReached && goal.finishing.size === 0) return succeeded(goalReached(facts));
   const cause = failures.fatalCause;
   if (cause) return { phase: 'Failed', cause };
   if (lifeCycle.isOutOfTime(now))
@@ -51,6 +65,7 @@ interface Parts extends Pick<EndFacts, 'config' | 'trials' | 'leaderboard' | 'fa
   modelExport: ModelExport;
   pruning: Pruning;
   diagnostics: Diagnostics;
+  fairness: Fairness;
   outbox: Outbox;
 }
 
@@ -58,52 +73,75 @@ interface Parts extends Pick<EndFacts, 'config' | 'trials' | 'leaderboard' | 'fa
 export function finalize(parts: Parts, finalState: FinalState, now: number): void {
   const { config, trials, writes, pool, lifeCycle, leaderboard, taskSlot, modelExport, pruning, diagnostics } = parts;
   lifeCycle.stopClock(now);
-  stopTrials(parts, finalState.cause, now);
+  stopTrials(parts, finalState.cause.reason, now);
   if (trials.unfinished.size > 0 || pool.activePlacements.length > 0) return;
-  if (config.traits.population) dropDonorCheckpoints(parts);
+  if (config.traits.population) trimCheckpoints(parts, trials.all(), false);
   if (!writes.allStored) return;
 
   if (taskSlot.kind === 'prepare' || taskSlot.kind === 'schedule') taskSlot.cancel();
   taskSlot.failIfNotStarted(now);
   if (taskSlot.kind) return;
   const best = finalState.phase === 'Succeeded' ? trials.get(leaderboard.best ?? -1) : undefined;
-  const mayStartWorker = !diagnostics.blockingCause;
-  if (mayStartWorker && best && modelExport.isNeeded(best)) modelExport.start(best, now);
-  else if (mayStartWorker && pruning.isDue(now)) pruning.start(now);
+  const toExport = best && modelExport.isNeeded(best) ? best : undefined;
+  const { blockingCause } = diagnostics;
+  if (blockingCause) {
+    if (toExport) diagnostics.warn(notExported(toExport.name, blockingCause));
+    finish(parts, finalState);
+  } else if (toExport) modelExport.start(toExport, now);
+  else if (pruning.isDue(now)) pruning.start(now);
   else finish(parts, finalState);
+}
+
+function notExported(trial: string, { reason, message }: Cause): Cause<'warning'> {
+  const solution = 'Its checkpoint is kept, and the next valid edit of the spec exports it.';
+  return {
+    reason: 'ExportFailed',
+    message: `The model of ${trial} was not exported, because no pod can start. ${solution} ${reason}: ${message}`,
+  };
 }
 
 function finish(parts: Parts, finalState: FinalState): void {
   const noResult = finalState.phase === 'Succeeded' ? noResultCause(parts) : undefined;
   const final: FinalState = noResult ? { phase: 'Failed', cause: noResult } : finalState;
-  if (final.phase === 'Succeeded') warnIfBestWasStopped(parts);
+  if (final.phase === 'Succeeded') {
+    parts.fairness.warnAtEnd();
+    warnAboutBest(parts);
+  }
   parts.lifeCycle.finish(final);
   parts.outbox.event(final.phase === 'Failed' ? 'Warning' : 'Normal', final.cause);
 }
 
-function stopTrials({ trials, writes, pool }: Parts, { reason }: Cause, now: number): void {
-  for (const placement of pool.currentPlacements) placement.requestHalt({ mode: 'stop', reason });
-  const unplaced = trials.unfinished.values().filter((number) => !pool.placementOf(number));
+export function stopTrials(
+  { trials, writes, pool }: Parts,
+  reason: Reason,
+  now: number,
+  spared?: ReadonlySet<number>,
+): void {
+  for (const placement of pool.currentPlacements)
+    if (!spared?.has(placement.trial)) placement.requestHalt({ mode: 'stop', reason });
+  const unplaced = trials.unfinished.values().filter((number) => !pool.placementOf(number) && !spared?.has(number));
   for (const number of unplaced.take(writes.room).toArray())
     trials.update(number, (trial) => endedEarly(trial, { reason }, now));
 }
 
-/** No further child will need them. */
-function dropDonorCheckpoints({ config, trials, pruning }: Parts): void {
-  const policy = { ...config.spec, mayDonate: false };
-  for (const trial of trials.all()) {
-    const trimmed = withinPolicy(trial, policy);
-    if (trimmed === trial) continue;
-    trials.update(trial.spec.number, () => trimmed);
-    pruning.onCheckpointsDropped(trial.spec.number);
-  }
+/** The best trial of a finished experiment has been deleted, so the warnings about it give way to those about the next. */
+export function followBest(parts: Parts, stored: Best | undefined): void {
+  const { trials, leaderboard, lifeCycle, diagnostics } = parts;
+  const { stage } = lifeCycle;
+  if (stage.name !== 'finished' || stage.phase !== 'Succeeded') return;
+  if (trials.get(leaderboard.best ?? -1)?.name === stored?.trial) return;
+  diagnostics.withdraw(ABOUT_BEST);
+  warnAboutBest(parts);
 }
 
-/** Its value is from a model that is not fully trained, as when every promoted trial has crashed. */
-function warnIfBestWasStopped({ trials, leaderboard, diagnostics }: Parts): void {
+function warnAboutBest({ config, trials, leaderboard, diagnostics }: Parts): void {
   const best = trials.get(leaderboard.best ?? -1);
-  // Under `scope: best` the user has asked for the peak, wherever it is.
-  if (!best || best.status.peak || reasonOf(best) !== 'Outperformed') return;
+  if (!best) return;
+  const aboutModel = modelWarning(config.spec, best.name, best);
+  if (aboutModel) diagnostics.warn(aboutModel);
+  // A stopped trial's model is not fully trained, as when every promoted trial has crashed. But under `scope: best`
+  // the user has asked for the peak, wherever it is.
+  if (best.status.peak || reasonOf(best) !== 'Outperformed') return;
   const { succeeded, failed } = trials.counts;
   const message =
     `The best value is from ${best.name}, which the scheduler stopped at iteration ${best.status.iteration}. ` +

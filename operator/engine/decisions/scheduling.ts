@@ -1,11 +1,12 @@
 import type { Values } from '../../api/parameter.ts';
-import { hasEnded, isDiverged } from '../../api/trial.ts';
+import { checkpointAt, hasEnded, needsDonor } from '../../api/trial.ts';
 import type { Decision, Donation, ExperimentView, Scheduler, TrialView } from '../../schedulers/contract.ts';
 import type { Config } from '../config.ts';
 import type { Input } from '../contract.ts';
 import type { LifeCycle } from '../life-cycle/life-cycle.ts';
 import type { Outbox } from '../outbox.ts';
 import type { Pruning } from '../tasks/pruning.ts';
+import type { Goal } from '../trials/goal.ts';
 import type { TrialQueue } from '../trials/queue.ts';
 import type { TrialTable } from '../trials/table.ts';
 import { endedEarly, exploited, withStatus } from '../trials/transitions.ts';
@@ -21,6 +22,7 @@ interface Parts {
   trials: TrialTable;
   writes: TrialWrites;
   queue: TrialQueue;
+  goal: Goal;
   pool: WorkerPool;
   newTrials: NewTrials;
   lifeCycle: LifeCycle;
@@ -57,6 +59,10 @@ export class Scheduling {
     }
     const scheduler = this.#scheduler;
     if (!scheduler || this.isDeciding || queue.awaitingDecision.size === 0) return;
+    if (this.#parts.goal.isReached && this.#parts.config.traits.ranksTrials) {
+      this.#letFinish(now);
+      return;
+    }
     // All decisions are made on one view of the experiment, before any is applied.
     const experiment = this.#view(now);
     const decisions = this.#trialsToAsk(scheduler, experiment).map((number) => {
@@ -78,6 +84,17 @@ export class Scheduling {
     else if (possible && pool.placementOf(number)?.halt?.mode !== 'stop')
       this.#exploit(number, exploration.donation, values);
     pruning.unreserve(exploration.donation);
+  }
+
+  /** Once the goal is reached there is nothing left to compare with, and the trials that reached it train to their end. */
+  #letFinish(now: number): void {
+    const { goal, queue } = this.#parts;
+    for (const number of [...goal.finishing].filter((trial) => queue.awaitingDecision.has(trial)))
+      this.#apply(
+        number,
+        queue.decisionMark(number) ? { kind: 'continue' } : { kind: 'stop', reason: 'Diverged' },
+        now,
+      );
   }
 
   #trialsToAsk(scheduler: Scheduler, experiment: ExperimentView): number[] {
@@ -103,7 +120,7 @@ export class Scheduling {
       isQueued({ spec, status }) {
         const placement = pool.placementOf(spec.number);
         if (placement) return pool.isStuck(placement, now);
-        return moreTrialsThanSlots && !hasEnded(status.phase) && !isDiverged(status);
+        return moreTrialsThanSlots && !hasEnded(status.phase) && !needsDonor(status);
       },
     };
   }
@@ -140,7 +157,7 @@ export class Scheduling {
   #exploit(number: number, donation: Donation, parameters: Values): void {
     const { config, trials, outbox } = this.#parts;
     trials.update(number, (trial) => exploited(trial, donation, parameters, config.root));
-    const message = `${trials.get(number)?.name} continues from iteration ${donation.mark.iteration} of ${donation.donor.name}.`;
+    const message = `${trials.get(number)?.name} continues from iteration ${checkpointAt(donation.mark).iteration} of ${donation.donor.name}.`;
     outbox.event('Normal', { reason: 'Exploit', message });
   }
 }

@@ -1,4 +1,5 @@
 import type { Spec } from '../../api/spec.ts';
+import { earnedMarks } from '../../api/trial.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import type { HistoryChange, Observation } from '../../search/contract.ts';
 import type { Snapshot } from '../contract.ts';
@@ -19,7 +20,7 @@ function observationOf({ spec, status }: Omit<TrialView, 'name'>): Observation {
     state: OBSERVED_STATE[status.phase],
     values: status.values ?? (status.value === undefined ? undefined : [status.value]),
     iteration: status.iteration,
-    rungs: status.marks?.flatMap(({ iteration, value }) => (value === undefined ? [] : [{ iteration, value }])),
+    rungs: earnedMarks(status)?.flatMap(({ iteration, value }) => (value === undefined ? [] : [{ iteration, value }])),
   };
 }
 

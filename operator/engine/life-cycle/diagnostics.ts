@@ -1,5 +1,5 @@
-import type { Cause } from '../../../reasons/table.ts';
-import { storedReason } from '../../../reasons/table.ts';
+import type { Cause, Reason } from '../../../reasons/table.ts';
+import { hasClass, storedReason } from '../../../reasons/table.ts';
 import type { ExperimentStatus } from '../../api/experiment.ts';
 import { STATUS_BOUNDS } from '../../api/limits.ts';
 import type { Outbox } from '../outbox.ts';
@@ -7,6 +7,14 @@ import type { TrialIndex } from '../trials/table.ts';
 
 const MAX_WARNING_EVENTS = 256;
 const MAX_WARNING_LENGTH = 1024;
+/** The end of the experiment gives these again if they still hold. */
+const CHECKED_AT_END: Reason[] = [
+  'CheckpointBehind',
+  'ModelUnchecked',
+  'BestStoppedEarly',
+  'NotResumed',
+  'ExportFailed',
+];
 
 /** The warnings, and the stall causes that only the driver can see. */
 export class Diagnostics {
@@ -14,6 +22,8 @@ export class Diagnostics {
   readonly #stallCauses = new Map<string, { cause: Cause; blocks: boolean }>();
   readonly #recorded = new Set<string>();
   #warnings: readonly Cause[];
+  /** The warnings about an earlier spec that the driver has not repeated for the current one. */
+  readonly #unconfirmed = new Set<Reason>();
 
   constructor(outbox: Outbox, stored: ExperimentStatus['warnings'] = []) {
     this.#outbox = outbox;
@@ -43,6 +53,7 @@ export class Diagnostics {
   /** The status keeps the first warning of each reason. Each distinct one is an Event, once. */
   warn({ reason, message }: Cause): void {
     const warning = { reason, message: message.slice(0, MAX_WARNING_LENGTH) };
+    if (this.#unconfirmed.delete(reason)) this.withdraw([reason]);
     const first = this.#warnings.find((other) => other.reason === reason);
     if (first?.message === warning.message) return;
     if (!first && this.#warnings.length < STATUS_BOUNDS.warnings) this.#warnings = [...this.#warnings, warning];
@@ -52,8 +63,27 @@ export class Diagnostics {
     this.#outbox.event('Warning', warning);
   }
 
-  clearWarnings(): void {
-    this.#warnings = [];
+  withdraw(reasons: readonly Reason[]): void {
+    const rest = this.#warnings.filter(({ reason }) => !reasons.includes(reason));
+    if (rest.length < this.#warnings.length) this.#warnings = rest;
+  }
+
+  has(reason: Reason): boolean {
+    return this.#warnings.some((warning) => warning.reason === reason);
+  }
+
+  /** What the trials have shown stays true, so only the warnings that are checked again can go. */
+  onEdit(): void {
+    for (const { reason } of this.#warnings)
+      if (hasClass(reason, 'specWarning') || reason === 'ClaimNotShared') this.#unconfirmed.add(reason);
+    this.withdraw(CHECKED_AT_END);
+  }
+
+  /** An invalid spec has not been checked for warnings. */
+  withdrawUnconfirmed(): void {
+    if (this.#unconfirmed.size === 0 || this.blockingCause) return;
+    this.withdraw([...this.#unconfirmed]);
+    this.#unconfirmed.clear();
   }
 }
 

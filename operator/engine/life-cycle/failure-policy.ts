@@ -1,6 +1,6 @@
 import { type Cause, hasClass, type Reason, storedReason } from '../../../reasons/table.ts';
 import type { Outcome } from '../../../trial-runner/protocol/notices.ts';
-import { hasEnded } from '../../api/trial.ts';
+import { hasEnded, mayComeFromParameters } from '../../api/trial.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import type { Config } from '../config.ts';
 import type { Outbox } from '../outbox.ts';
@@ -13,8 +13,11 @@ import {
   withPhase,
   withStatus,
 } from '../trials/transitions.ts';
+import type { WorkerPool } from '../workers/pool.ts';
+import { withOneMoreCrash } from './crashes.ts';
 import type { Diagnostics } from './diagnostics.ts';
 import type { LifeCycle } from './life-cycle.ts';
+import type { Retries } from './retries.ts';
 
 const BACKOFF_MS = { first: 250, longest: 30_000 };
 /** Each try on a full volume may train for a while and lose that work, so the tries are far apart. */
@@ -42,7 +45,9 @@ const doubled = ({ first, longest }: typeof BACKOFF_MS, times: number): number =
 interface Parts {
   config: Config;
   trials: TrialTable;
+  pool: WorkerPool;
   lifeCycle: LifeCycle;
+  retries: Retries;
   diagnostics: Diagnostics;
   outbox: Outbox;
 }
@@ -87,23 +92,28 @@ export class FailurePolicy implements TrialIndex {
     else if (kind === 'Paused') trials.update(number, (trial) => withPhase(trial, 'Paused', why));
     else if (kind === 'Stopped') trials.update(number, (trial) => endedEarly(trial, why, now));
     else if (kind === 'Diverged') {
-      const diverged = { reason: 'Diverged', message } as const;
+      this.#noteFailure(number);
       trials.update(number, withoutLatestValue);
       trials.update(number, (trial) =>
-        config.traits.population ? withPhase(trial, 'Paused', diverged) : finished(trial, 'Failed', diverged, now),
+        config.traits.population ? withPhase(trial, 'Paused', why) : finished(trial, 'Failed', why, now),
       );
-    } else if (kind === 'Broken') this.#fail(number, why, now);
-    else if (kind === 'Disrupted' || hasClass(reason, 'volume')) this.#retry(number, why, now);
+    } else if (kind === 'Broken') {
+      this.#noteFailure(number);
+      this.#fail(number, why, now);
+    } else if (kind === 'Disrupted' || hasClass(reason, 'volume')) this.#retry(number, why, now);
     else this.#onCrash(number, why, now);
   }
 
   #onCrash(number: number, why: Why, now: number): void {
     const { config, trials, diagnostics } = this.#parts;
-    const { name, status } = trials.get(number) as TrialView;
-    const failures = (status.failures ?? 0) + 1;
-    trials.update(number, (trial) => withStatus(trial, { failures }));
-    if (failures > config.spec.budget.retries) this.#fail(number, why, now);
-    else this.#retry(number, why, now);
+    const crashed = trials.get(number) as TrialView;
+    const { name, status } = crashed;
+    const crashes = withOneMoreCrash(crashed, this.#templateOf(number), config.spec);
+    trials.update(number, (trial) => withStatus(trial, { failures: (status.failures ?? 0) + 1, crashes }));
+    this.#noteFailure(number);
+    if (crashes.inARow <= config.spec.budget.retries) this.#retry(number, why, now);
+    else if (config.traits.population && mayComeFromParameters(why.reason)) this.#awaitDonor(number, why);
+    else this.#fail(number, why, now);
     if (why.reason !== 'CheckpointMissing') return;
 
     const advice = 'Check that every node mounts the same volume (ReadWriteMany).';
@@ -128,6 +138,26 @@ export class FailurePolicy implements TrialIndex {
     const cause = { reason: why.reason, message: `${trials.get(number)?.name} ${next}: ${why.message ?? why.reason}` };
     outbox.event('Warning', cause);
     if (onVolume || backoff.consecutiveFailures >= FAILURES_TO_STALL) backoff.stallCause = cause;
+  }
+
+  /** That of the attempt's worker, which may be from before an edit. */
+  #templateOf(number: number): string {
+    const { config, pool } = this.#parts;
+    const placement = pool.placementOf(number);
+    return placement?.template ?? pool.get(placement?.worker ?? '')?.plan.revision ?? config.current.templateHash;
+  }
+
+  #noteFailure(number: number): void {
+    const failedWith = { template: this.#templateOf(number), requests: this.#parts.retries.requestsFor(number) };
+    this.#parts.trials.update(number, (trial) => withStatus(trial, { failedWith }));
+  }
+
+  #awaitDonor(number: number, why: Why): void {
+    const { trials, outbox } = this.#parts;
+    this.#backoffs.delete(number);
+    trials.update(number, (trial) => withPhase(withoutLatestValue(trial), 'Paused', why));
+    const message = `${trials.get(number)?.name} has no retry left, and waits for a donor: ${why.message ?? why.reason}`;
+    outbox.event('Warning', { reason: why.reason, message });
   }
 
   #fail(number: number, why: Why, now: number): void {

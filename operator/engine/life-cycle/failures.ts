@@ -1,11 +1,13 @@
 import type { Cause } from '../../../reasons/table.ts';
-import { hasEnded, isDiverged } from '../../api/trial.ts';
+import { hasEnded, isDiverged, mayComeFromParameters } from '../../api/trial.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import type { Config } from '../config.ts';
 import type { TrialIndex, TrialTable } from '../trials/table.ts';
 import { reasonOf } from '../trials/transitions.ts';
 
 const MAX_CONSECUTIVE_FAILURES = 5;
+/** A search that draws its trials is very unlikely to stay this long in a corner that fails. A grid may. */
+const MAX_CONSECUTIVE_DRAWS = 50;
 
 /** Counts the failed trials, and says when there are too many. Divergence is not counted. */
 export class FailureCount implements TrialIndex {
@@ -14,10 +16,13 @@ export class FailureCount implements TrialIndex {
   /** Each maps a trial's number to its place in the order in which trials finished. */
   readonly #failed = new Map<number, number>();
   readonly #consecutive = new Map<number, number>();
+  /** Those of the consecutive ones that no choice of parameters explains. */
+  readonly #unexplained = new Map<number, number>();
   readonly #diverged = new Map<number, number>();
   readonly #cannotCheckpoint = new Map<number, number>();
   #lastPlace = 0;
   #lastSuccess = 0;
+  #furthestStopped = 0;
   #forgiven: number;
 
   constructor(config: Config, trials: TrialTable, forgiven = 0) {
@@ -31,11 +36,6 @@ export class FailureCount implements TrialIndex {
     return this.#forgiven;
   }
 
-  /** The numbers of the failed trials, the diverged included. */
-  get numbers(): number[] {
-    return [...this.#failed.keys(), ...this.#diverged.keys()];
-  }
-
   /** The latest failure in words, or else the latest divergence. */
   get latest(): string | undefined {
     return this.#describeLatest(this.#failed) ?? this.#describeLatest(this.#diverged);
@@ -47,7 +47,7 @@ export class FailureCount implements TrialIndex {
     if (hopeless) return { reason: 'CannotCheckpoint', message: hopeless };
     const allowed = this.#config.spec.budget.maxFailedTrials;
     const [total, inARow] = [this.#failed.size, this.#consecutive.size];
-    if (allowed === undefined ? inARow < MAX_CONSECUTIVE_FAILURES : total <= allowed) return undefined;
+    if (allowed === undefined ? !this.#isRunTooLong() : total <= allowed) return undefined;
     const summary =
       allowed === undefined
         ? `${inARow} trials in a row failed.`
@@ -55,23 +55,39 @@ export class FailureCount implements TrialIndex {
     return { reason: 'TooManyFailures', message: `${summary} ${this.latest}` };
   }
 
+  /** About a run of failures that does not end the experiment. */
+  get warning(): Cause<'warning'> | undefined {
+    const inARow = this.#consecutive.size;
+    if (inARow < MAX_CONSECUTIVE_FAILURES || this.#config.spec.budget.maxFailedTrials !== undefined) return undefined;
+    const message = `At least ${inARow} trials in a row failed. The search continued, because others have results. ${this.latest}`;
+    return { reason: 'ManyFailures', message };
+  }
+
+  /** Too few are left for that warning, as after a retry. */
+  get areFew(): boolean {
+    return this.#failed.size < MAX_CONSECUTIVE_FAILURES;
+  }
+
   /** After an edit, only new trials can fail the experiment again, unless `maxFailedTrials` does. */
   forgive(): void {
     this.#forgiven = this.#trials.length;
     this.#consecutive.clear();
+    this.#unexplained.clear();
     this.#cannotCheckpoint.clear();
   }
 
   update(before: TrialView | undefined, after: TrialView | undefined): void {
     if (before?.status.phase === after?.status.phase) return;
     if (before?.status.phase === 'Failed') {
-      for (const index of [this.#failed, this.#consecutive, this.#diverged, this.#cannotCheckpoint])
+      for (const index of [this.#failed, this.#consecutive, this.#unexplained, this.#diverged, this.#cannotCheckpoint])
         index.delete(before.spec.number);
     }
     if (!after || !hasEnded(after.status.phase)) return;
     // Stored trials are loaded in any order, so their place is their time. Later ones follow, whatever the clock says.
     const place = before ? this.#lastPlace + 1 : Date.parse(after.status.completionTime ?? '') || 0;
     this.#lastPlace = Math.max(this.#lastPlace, place);
+    if (after.status.phase === 'Stopped')
+      this.#furthestStopped = Math.max(this.#furthestStopped, after.status.iteration);
     if (after.status.phase === 'Failed') this.#countFailure(after, place);
     else if (after.status.phase === 'Succeeded' || reasonOf(after) === 'Outperformed') this.#countSuccess(place);
   }
@@ -80,7 +96,10 @@ export class FailureCount implements TrialIndex {
     const { number } = trial.spec;
     (isDiverged(trial.status) ? this.#diverged : this.#failed).set(number, place);
     if (isDiverged(trial.status) || number < this.#forgiven) return;
-    if (place > this.#lastSuccess) this.#consecutive.set(number, place);
+    if (place > this.#lastSuccess) {
+      this.#consecutive.set(number, place);
+      if (!mayComeFromParameters(trial.status.reason)) this.#unexplained.set(number, place);
+    }
     if (reasonOf(trial) === 'CannotCheckpoint' && this.#config.traits.needsCheckpoints)
       this.#cannotCheckpoint.set(number, place);
   }
@@ -88,7 +107,24 @@ export class FailureCount implements TrialIndex {
   #countSuccess(place: number): void {
     if (place <= this.#lastSuccess) return;
     this.#lastSuccess = place;
-    for (const [number, failedAt] of this.#consecutive) if (failedAt <= place) this.#consecutive.delete(number);
+    for (const run of [this.#consecutive, this.#unexplained])
+      for (const [number, failedAt] of run) if (failedAt <= place) run.delete(number);
+  }
+
+  #isRunTooLong(): boolean {
+    const inARow = this.#consecutive.size;
+    if (inARow < MAX_CONSECUTIVE_FAILURES) return false;
+    if (this.#unexplained.size >= MAX_CONSECUTIVE_FAILURES) return true;
+    if (inARow >= MAX_CONSECUTIVE_DRAWS && this.#config.search.algorithm !== 'grid') return true;
+    return this.#lastSuccess === 0 && !this.#isAnyTrialPastTheFailures();
+  }
+
+  /** Failures come quickly, so the trials that work may not have finished yet. */
+  #isAnyTrialPastTheFailures(): boolean {
+    const iterationOf = (number: number): number => this.#trials.get(number)?.status.iteration ?? 0;
+    const furthest = this.#consecutive.keys().reduce((most, number) => Math.max(most, iterationOf(number)), 0);
+    if (this.#furthestStopped > furthest) return true;
+    return this.#trials.unfinished.values().some((number) => iterationOf(number) > furthest);
   }
 
   #describeLatest(places: Map<number, number>): string | undefined {

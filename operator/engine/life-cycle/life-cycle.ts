@@ -66,6 +66,11 @@ export class LifeCycle {
     return this.#secondsLeft <= 0 || this.deadlines().some((deadline) => deadline <= now);
   }
 
+  /** The clock of the engine that stored `elapsedAt` may have been ahead of this one's. */
+  onStart(now: number): void {
+    if (this.#clock.since !== undefined) this.#clock.since = Math.min(this.#clock.since, now);
+  }
+
   /** A trial has reported, so the clock runs. */
   onTrialRunning(now: number): void {
     this.#startTime ??= new Date(now).toISOString();

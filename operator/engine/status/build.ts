@@ -12,6 +12,7 @@ import type { FailureCount } from '../life-cycle/failures.ts';
 import type { LifeCycle } from '../life-cycle/life-cycle.ts';
 import type { ModelExport } from '../tasks/model-export.ts';
 import type { Preparation } from '../tasks/preparation.ts';
+import { namedCheckpoint } from '../trials/checkpoints.ts';
 import type { Leaderboard } from '../trials/leaderboard.ts';
 import type { ParetoIndex } from '../trials/pareto-index.ts';
 import type { TrialTable } from '../trials/table.ts';
@@ -42,10 +43,25 @@ export function phaseOf({ config, lifeCycle, pool, writes }: StatusFacts): Exper
 }
 
 /** Why the experiment has finished, or is stalled. */
-export function causeOf({ lifeCycle, diagnostics, pool, failurePolicy }: StatusFacts): Cause | undefined {
+export function causeOf(facts: StatusFacts, stored: ExperimentStatus | undefined): Cause | undefined {
+  const { lifeCycle, diagnostics, pool, failurePolicy } = facts;
   if (lifeCycle.stage.name === 'finished') return lifeCycle.stage.cause;
-  // What blocks every pod comes first, then what blocks one now, then what went wrong earlier.
-  return diagnostics.blockingCause ?? pool.stallCause ?? diagnostics.stallCause ?? failurePolicy.stallCause;
+  // What blocks every pod comes first. Then a hang, which may hold the GPU that another pod waits for. Then what
+  // blocks one pod now, and what went wrong earlier.
+  return (
+    diagnostics.blockingCause ??
+    pool.silenceCause ??
+    pool.stallCause ??
+    storedSilence(pool, stored) ??
+    diagnostics.stallCause ??
+    failurePolicy.stallCause
+  );
+}
+
+/** After a restart of the operator, a silence holds until every worker has said whether it still does. */
+function storedSilence(pool: WorkerPool, stored: ExperimentStatus | undefined): Cause | undefined {
+  if (stored?.reason !== 'LongSilence' || pool.knowsAllAttempts) return undefined;
+  return { reason: stored.reason, message: stored.message ?? '' };
 }
 
 function bestOf({ trials, leaderboard, modelExport }: StatusFacts): Best | undefined {
@@ -53,7 +69,9 @@ function bestOf({ trials, leaderboard, modelExport }: StatusFacts): Best | undef
   if (trial?.status.value === undefined) return undefined;
   const { value, checkpoint, logDir } = trial.status;
   const model = modelExport.modelOf(checkpoint);
-  return { trial: trial.name, value, parameters: scoredParameters(trial), checkpoint, logDir, model };
+  const { value: checkpointValue, iteration: checkpointIteration } = namedCheckpoint(trial) ?? {};
+  const files = { checkpoint, checkpointValue, checkpointIteration, logDir, model };
+  return { trial: trial.name, value, parameters: scoredParameters(trial), ...files };
 }
 
 export function buildStatus(facts: StatusFacts, stored: ExperimentStatus | undefined, now: number): ExperimentStatus {
@@ -61,7 +79,7 @@ export function buildStatus(facts: StatusFacts, stored: ExperimentStatus | undef
   const { planned } = facts.newTrials;
   const time = new Date(now).toISOString();
   const isFinished = lifeCycle.stage.name === 'finished';
-  const cause = causeOf(facts);
+  const cause = causeOf(facts, stored);
   const head = {
     observedGeneration: config.current.generation,
     phase: phaseOf(facts),

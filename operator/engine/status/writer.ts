@@ -58,7 +58,7 @@ export class StatusWriter {
     return (
       stored?.observedGeneration !== config.current.generation ||
       stored.phase !== phaseOf(this.#facts) ||
-      stored.reason !== causeOf(this.#facts)?.reason ||
+      stored.reason !== causeOf(this.#facts, stored)?.reason ||
       (stored.prepared ?? false) !== preparation.prepared ||
       (stored.elapsedAt !== undefined) !== lifeCycle.isClockRunning
     );
@@ -67,6 +67,7 @@ export class StatusWriter {
   /** One of these changes whenever the rest of the status may. */
   #details(): unknown[] {
     const { trials, writes, newTrials, diagnostics } = this.#facts;
-    return [trials.revision, writes.created, newTrials.planned, diagnostics.warnings, causeOf(this.#facts)?.message];
+    const message = causeOf(this.#facts, this.#stored)?.message;
+    return [trials.revision, writes.created, newTrials.planned, diagnostics.warnings, message];
   }
 }

@@ -5,7 +5,7 @@ import { scoredParameters } from '../../api/objective.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import type { Config } from '../config.ts';
 import type { Diagnostics } from '../life-cycle/diagnostics.ts';
-import { scoredCheckpoint } from '../trials/checkpoints.ts';
+import { namedCheckpoint } from '../trials/checkpoints.ts';
 import { assignmentOf } from '../workers/assignment.ts';
 import type { TaskRequest, TaskSlot } from './task-slot.ts';
 
@@ -33,9 +33,14 @@ export class ModelExport {
       : undefined;
   }
 
+  /** An edit clears the warning about a failed export, and may have fixed its cause. */
+  onEdit(): void {
+    if (!this.#last?.succeeded) this.#last = undefined;
+  }
+
   isNeeded(best: TrialView): boolean {
     const { exportable, checkpoint } = best.status;
-    return !!exportable && !!checkpoint && !!scoredCheckpoint(best) && checkpoint !== this.#last?.checkpoint;
+    return !!exportable && !!namedCheckpoint(best) && checkpoint !== this.#last?.checkpoint;
   }
 
   start(best: TrialView, now: number): void {
@@ -44,12 +49,13 @@ export class ModelExport {
     const assignment = {
       ...assignmentOf(best, config.search.seed),
       parameters: scoredParameters(best),
-      restore: { checkpoint, iteration: scoredCheckpoint(best)?.iteration ?? 0, sinceAttempt: best.spec.attempt },
+      restore: { checkpoint, iteration: namedCheckpoint(best)?.iteration ?? 0, sinceAttempt: best.spec.attempt },
       expect: undefined,
     };
     const onDone: TaskRequest['onDone'] = ({ error }) => {
       this.#last = { checkpoint, succeeded: error === undefined };
-      if (error !== undefined) diagnostics.warn({ reason: 'ExportFailed', message: error });
+      if (error !== undefined)
+        diagnostics.warn({ reason: 'ExportFailed', message: `To try again, run \`tunelet retry\`. ${error}` });
     };
     const id = `export-${shortHash(checkpoint, 12)}`;
     taskSlot.start({ id, role: 'task', task: { kind: 'export', assignment }, onDone }, now);

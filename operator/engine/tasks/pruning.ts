@@ -1,5 +1,5 @@
 import type { Retention } from '../../../trial-runner/protocol/orders.ts';
-import { type CheckpointId, isSinceExploit, type TrialSpec } from '../../api/trial.ts';
+import { type CheckpointId, checkpointAt, isSinceExploit, type TrialSpec } from '../../api/trial.ts';
 import type { Donation, TrialView } from '../../schedulers/contract.ts';
 import type { Config } from '../config.ts';
 import type { Diagnostics } from '../life-cycle/diagnostics.ts';
@@ -53,7 +53,8 @@ export class Pruning implements TrialIndex {
     if (!after) for (const index of [this.#haveDropped, this.#pending, this.#restores]) index.delete(number);
     // The last leader may have stored a shorter list, and ended before it pruned the volume.
     const { checkpoints, iteration = 0 } = after?.status ?? {};
-    if (before || !checkpoints || iteration <= checkpoints.length) return;
+    const hasAll = !this.#parts.config.spec.progress && iteration <= (checkpoints?.length ?? 0);
+    if (before || !checkpoints || hasAll) return;
     this.#haveDropped.add(number);
     this.#enqueue(number);
   }
@@ -112,12 +113,12 @@ export class Pruning implements TrialIndex {
   }
 
   *#donatedCheckpoints(): Generator<CheckpointId & { donor: number }> {
-    for (const { donor, mark } of this.#reserved) yield { ...idOf(mark), donor: donor.spec.number };
+    for (const { donor, mark } of this.#reserved) yield { ...checkpointAt(mark), donor: donor.spec.number };
     for (const [child, latest] of this.#restores) {
       const stored = this.#parts.writes.stored(child);
       const unstored = latest.sinceAttempt === stored?.restore?.sinceAttempt ? undefined : latest;
       for (const restore of [neededRestore(stored), unstored]) {
-        if (restore) yield { donor: restore.donorNumber, attempt: restore.donorAttempt, iteration: restore.iteration };
+        if (restore) yield { ...idOf({ ...restore, attempt: restore.donorAttempt }), donor: restore.donorNumber };
       }
     }
   }

@@ -7,7 +7,7 @@ import type { Diagnostics } from '../life-cycle/diagnostics.ts';
 import type { WorkerPool } from '../workers/pool.ts';
 import type { Worker } from '../workers/worker.ts';
 
-/** A finishing experiment waits this long for a task's worker to start, and then finishes without the task. */
+/** A finishing experiment waits this long for a task's worker to start once it has left any queue, and then skips the task. */
 const START_TIMEOUT_MS = 300_000;
 
 type TaskDone = Extract<Notice, { type: 'taskDone' }>;
@@ -28,7 +28,7 @@ export class TaskSlot {
   readonly #config: Config;
   readonly #pool: WorkerPool;
   readonly #diagnostics: Diagnostics;
-  #running?: { request: TaskRequest; worker: Worker; sent: boolean };
+  #running?: { request: TaskRequest; worker: Worker; sent: boolean; admittedAt?: number };
   #started = 0;
 
   constructor(config: Config, pool: WorkerPool, diagnostics: Diagnostics) {
@@ -50,7 +50,9 @@ export class TaskSlot {
   }
 
   *deadlines(): Generator<number> {
-    if (this.worker?.link === 'starting') yield this.worker.createdAt + START_TIMEOUT_MS;
+    const { worker, admittedAt } = this.#running ?? {};
+    if (worker?.link === 'starting' && worker.stallCause?.reason !== 'Queued')
+      yield (admittedAt ?? worker.createdAt) + START_TIMEOUT_MS;
   }
 
   /** Does nothing while another task runs, or no worker can be had. The caller asks again at the next decision. */
@@ -78,6 +80,11 @@ export class TaskSlot {
     if (!this.deadlines().some((deadline) => deadline <= now)) return;
     const error = this.worker?.stallCause?.message ?? 'Its pod did not start.';
     this.#take()?.onDone({ error }, now);
+  }
+
+  /** The worker's pod has passed its scheduling gates. */
+  onAdmitted(worker: Worker, now: number): void {
+    if (this.#running?.worker === worker) this.#running.admittedAt = now;
   }
 
   onConnect(worker: Worker): void {

@@ -7,23 +7,15 @@ import type { TrialIndex } from './table.ts';
 /** Ranks the trials by the first objective. */
 export class Leaderboard implements TrialIndex {
   readonly #sign: number;
-  readonly #goal?: number;
   readonly #ranking = new SortedList<Scored>(bestFirst);
-  #goalReached = false;
 
   constructor(objective: Objective | undefined) {
     this.#sign = signOf(objective);
-    this.#goal = objective?.goal;
   }
 
   /** The number of the best trial. */
   get best(): number | undefined {
     return this.#ranking.at(0)?.trial;
-  }
-
-  /** Once true, it stays true. */
-  get goalReached(): boolean {
-    return this.#goalReached;
   }
 
   update(before: TrialView | undefined, after: TrialView | undefined): void {
@@ -32,8 +24,6 @@ export class Leaderboard implements TrialIndex {
       if (old) this.#ranking.delete(old);
       if (next) this.#ranking.add(next);
     }
-    const value = after?.status.value;
-    if (value !== undefined && this.#goal !== undefined) this.#goalReached ||= this.#sign * (value - this.#goal) >= 0;
   }
 
   #entryOf(trial: TrialView | undefined): Scored | undefined {

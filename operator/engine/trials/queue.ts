@@ -1,5 +1,5 @@
 import type { SchedulerTraits } from '../../api/scheduler.ts';
-import { hasEnded, isDiverged, isSinceExploit, type Mark, undecidedMark } from '../../api/trial.ts';
+import { hasEnded, isSinceExploit, type Mark, needsDonor, undecidedMark } from '../../api/trial.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import { SortedList } from '../../search/numerics/sorted-list.ts';
 import type { TrialIndex } from './table.ts';
@@ -8,7 +8,7 @@ interface Entry {
   trial: number;
   /** Lower goes first. */
   priority: number;
-  diverged: boolean;
+  needsDonor: boolean;
   undecided?: Mark;
 }
 
@@ -25,7 +25,7 @@ export class TrialQueue implements TrialIndex {
     this.#iterations = iterations;
   }
 
-  /** At a decision point, or diverged. */
+  /** At a decision point, or in need of a donor. */
   get awaitingDecision(): ReadonlySet<number> {
     return this.#awaitingDecision;
   }
@@ -35,10 +35,10 @@ export class TrialQueue implements TrialIndex {
     for (const { trial } of this.#runnable) yield trial;
   }
 
-  /** The mark at which the trial needs a decision. A diverged one has none. */
+  /** The mark at which the trial needs a decision. One that needs a donor has none. */
   decisionMark(trial: number): Mark | undefined {
-    const { diverged, undecided } = this.#entries.get(trial) ?? {};
-    return !diverged && undecided && undecided.iteration < this.#iterations ? undecided : undefined;
+    const { needsDonor, undecided } = this.#entries.get(trial) ?? {};
+    return !needsDonor && undecided && undecided.iteration < this.#iterations ? undecided : undefined;
   }
 
   /** No decision is needed at the last iteration of the budget. */
@@ -63,7 +63,7 @@ export class TrialQueue implements TrialIndex {
     const entry = {
       trial: spec.number,
       priority: this.#order === 'fewestIterations' ? status.iteration : 0,
-      diverged: isDiverged(status),
+      needsDonor: needsDonor(status),
       undecided: mark && isSinceExploit(spec, mark) ? mark : undefined,
     };
     this.#entries.set(entry.trial, entry);
@@ -71,7 +71,7 @@ export class TrialQueue implements TrialIndex {
   }
 
   #insert(entry: Entry): void {
-    if (entry.diverged || this.decisionMark(entry.trial)) this.#awaitingDecision.add(entry.trial);
+    if (entry.needsDonor || this.decisionMark(entry.trial)) this.#awaitingDecision.add(entry.trial);
     else this.#runnable.add(entry);
   }
 

@@ -1,17 +1,20 @@
-import type { Report } from '../../../trial-runner/protocol/notices.ts';
+import { REPORT_BOUNDS, type Report } from '../../../trial-runner/protocol/notices.ts';
 import { STATUS_BOUNDS } from '../../api/limits.ts';
-import { signOf } from '../../api/objective.ts';
-import type { Objective } from '../../api/spec.ts';
+import { meetsGoal, signOf } from '../../api/objective.ts';
+import type { Objective, Spec } from '../../api/spec.ts';
 import { isSinceExploit, type TrialStatus } from '../../api/trial.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import { withStatus } from './transitions.ts';
 
 const roundSeconds = (seconds: number): number => Math.round(seconds * 1e4) / 1e4;
 
-export const hasResults = (report: Report): boolean => !report.blank && report.iteration > 0;
+/** Under a clock, results can come before the first iteration is over. */
+export function hasResults({ blank, iteration, metrics, checkpoints }: Report): boolean {
+  return !blank && (iteration > 0 || checkpoints.length > 0 || Object.keys(metrics).length > 0);
+}
 
 /** The trial with the times and results in a report of its current attempt. */
-export function withResults(trial: TrialView, report: Report, objectives: Objective[]): TrialView {
+export function withResults(trial: TrialView, report: Report, { objectives, progress }: Spec): TrialView {
   const [seconds = 0, stepSeconds = 0] = trial.status.spent ?? [];
   return withStatus(trial, {
     seconds: roundSeconds(seconds + report.seconds),
@@ -20,11 +23,31 @@ export function withResults(trial: TrialView, report: Report, objectives: Object
     ...(hasResults(report) && {
       iteration: report.iteration,
       metrics: report.metrics,
-      curve: report.curve.length > 0 ? report.curve : undefined,
+      curve: curveOf(progress ? trial.status.curve : undefined, report.curve),
+      interrupted: report.interrupted || undefined,
+      trainedOn: report.trainedOn,
+      ...(reachesGoal(objectives[0], report) && { reachedGoal: true }),
       marks: marksOf(trial, report),
       ...valuesOf(trial, report, objectives),
     }),
   });
+}
+
+/** A script that resumes from its own file starts a new attempt at a late iteration. Its earlier points still hold. */
+function curveOf(before: TrialStatus['curve'], reported: Report['curve']): TrialStatus['curve'] {
+  const [[first] = []] = reported;
+  if (first === undefined) return before;
+  let earlier = before?.filter(([iteration = 0]) => iteration < first) ?? [];
+  if (earlier.length === 0) return reported;
+  const half = REPORT_BOUNDS.curve / 2;
+  if (earlier.length > half) earlier = earlier.filter((_, index) => index % 2 === 0);
+  const isKept = (_: unknown, index: number): boolean => reported.length <= half || (reported.length - index) % 2 === 1;
+  return [...earlier, ...reported.filter(isKept)];
+}
+
+/** By the peak, since the latest value may have fallen back between two reports. */
+function reachesGoal(objective: Objective | undefined, { peak }: Report): boolean {
+  return objective?.onGoal === 'Finish' && meetsGoal(objective, peak?.value);
 }
 
 function valuesOf({ status }: TrialView, report: Report, objectives: Objective[]): Partial<TrialStatus> {

@@ -3,7 +3,7 @@ import { checkpointDir } from '../../../trial-runner/protocol/layout.ts';
 import { STATUS_BOUNDS } from '../../api/limits.ts';
 import { trialName } from '../../api/names.ts';
 import type { Values } from '../../api/parameter.ts';
-import { hasEnded, isDiverged, type TrialSpec, type TrialStatus } from '../../api/trial.ts';
+import { checkpointAt, needsDonor, type TrialSpec, type TrialStatus } from '../../api/trial.ts';
 import type { Donation, TrialView } from '../../schedulers/contract.ts';
 
 // Each function here takes a trial and returns the changed one.
@@ -40,10 +40,10 @@ export function finished(
   return withStatus(trial, { phase, reason: why.reason, message, completionTime: new Date(now).toISOString() });
 }
 
-/** The trial is `Stopped`, or `Failed` if it had diverged and found no donor. */
+/** The trial is `Stopped`, or `Failed` if it needed a donor and found none. */
 export function endedEarly(trial: TrialView, why: Explanation, now: number): TrialView {
-  if (!isDiverged(trial.status)) return finished(trial, 'Stopped', why, now);
-  return finished(trial, 'Failed', { reason: 'Diverged', message: trial.status.message }, now);
+  if (!needsDonor(trial.status)) return finished(trial, 'Stopped', why, now);
+  return finished(trial, 'Failed', { reason: reasonOf(trial), message: trial.status.message }, now);
 }
 
 /** Its latest value is void, and it needs no decision at its last mark. */
@@ -56,13 +56,16 @@ export function withoutLatestValue(trial: TrialView): TrialView {
 }
 
 /** Brings the status up to the spec's attempt. A new leader does this too, when only the spec had been stored. */
-export function withSpecAttempt(trial: TrialView, why?: Explanation): TrialView {
-  const { spec, status } = trial;
+export function withSpecAttempt(stored: TrialView, why?: Explanation): TrialView {
+  const { spec, status } = stored;
   const exploited = spec.restore && spec.restore.sinceAttempt > status.attempt ? spec.restore : undefined;
+  const isRetry = status.phase === 'Failed' || (needsDonor(status) && !exploited);
+  const trial = isRetry ? withoutFailure(stored) : stored;
+  const { seconds, stepSeconds = 0 } = trial.status;
   const change = {
     ...(exploited && statusAfterExploit(trial, exploited)),
     attempt: spec.attempt,
-    spent: status.seconds === undefined ? undefined : [status.seconds, status.stepSeconds ?? 0],
+    spent: seconds === undefined ? undefined : [seconds, stepSeconds],
   };
   return withPhase(withStatus(trial, change), 'Pending', why);
 }
@@ -71,23 +74,24 @@ export function withNextAttempt(trial: TrialView, why?: Explanation): TrialView 
   return withSpecAttempt({ ...trial, spec: { ...trial.spec, attempt: trial.spec.attempt + 1 } }, why);
 }
 
-/** A failed trial starts again, with all its retries. */
-export function retried(trial: TrialView): TrialView {
+/** A failed trial that starts again has all its retries. */
+function withoutFailure(trial: TrialView): TrialView {
   const { phase, attempt } = trial.status;
-  if (!hasEnded(phase)) return trial;
   // Training that never gave a value has to be repeated, and so do the decisions about it.
   const status = reasonOf(trial) === 'ObjectiveMissing' ? { phase, attempt, iteration: 0 } : trial.status;
-  return withNextAttempt({ ...trial, status: { ...status, failures: undefined } });
+  return { ...trial, status: { ...status, failures: undefined, crashes: undefined, failedWith: undefined } };
 }
 
 /** `parameters`, `attempt` and `restore` change together, so one write stores the exploit. */
 export function exploited(trial: TrialView, { donor, mark }: Donation, parameters: Values, root: string): TrialView {
   const { spec, status } = trial;
-  const { attempt, iteration } = mark;
+  const { attempt, ...position } = checkpointAt(mark);
+  const { iteration } = position;
   const restore = {
     trial: donor.name,
-    checkpoint: checkpointDir(root, { trial: donor.spec.number, attempt, iteration }),
-    iteration,
+    checkpoint: checkpointDir(root, { trial: donor.spec.number, attempt, ...position }),
+    ...position,
+    ...(mark.iteration < iteration && { decisionPoint: mark.iteration }),
     donorNumber: donor.spec.number,
     donorAttempt: attempt,
     atIteration: status.iteration,
@@ -118,6 +122,7 @@ function statusAfterExploit(
     exploitCount: (status.exploitCount ?? 0) + 1,
     iteration: restore.iteration,
     judged: restore.iteration,
+    ...(status.failures && { crashes: { inARow: 0, iteration: restore.iteration } }),
     marks: status.marks?.filter((mark) => mark.iteration <= restore.iteration),
     // A peak outlives the exploit with its own parameters. A latest value belonged to the weights that are now gone.
     ...(status.peak

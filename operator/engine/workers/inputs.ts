@@ -26,7 +26,7 @@ export function onWorkerInput(parts: Parts, input: Extract<Input, { worker: stri
   if (!worker) return;
   if (input.type === 'notice') onNotice(parts, worker, input.notice, now);
   else if (input.type === 'disconnected') worker.onDisconnect();
-  else if (input.type === 'workerState') onWorkerState(parts, worker, input);
+  else if (input.type === 'workerState') onWorkerState(parts, worker, input, now);
   else if (input.type === 'workerEnded') onWorkerEnded(parts, worker, input, now);
   else {
     onWorkerEnded(parts, worker, { reports: [], cause: WORKER_LOST, crash: false }, now);
@@ -39,12 +39,18 @@ function onNotice(parts: Parts, worker: Worker, notice: Notice, now: number): vo
   if (notice.type === 'hello') onHello(parts, worker, notice, now);
   else if (notice.type === 'report') onReport(parts, worker, notice.report, now);
   else if (notice.type === 'draining') worker.onDrain();
-  else if (notice.type === 'taskDone') parts.taskSlot.onDone(worker, notice, now);
-  else parts.diagnostics.warn({ reason: storedReason(notice.reason), message: notice.message });
+  else if (notice.type === 'taskDone') {
+    worker.onTaskDone();
+    parts.taskSlot.onDone(worker, notice, now);
+  } else {
+    parts.diagnostics.warn({ reason: storedReason(notice.reason), message: notice.message });
+    if (notice.taskIsSilent !== undefined) worker.setTaskSilence(notice.taskIsSilent ? notice.message : undefined);
+  }
 }
 
 function onHello(parts: Parts, worker: Worker, hello: Extract<Notice, { type: 'hello' }>, now: number): void {
   worker.onConnect(hello.draining);
+  worker.setTaskSilence(hello.taskSilence);
   parts.taskSlot.onConnect(worker);
   const reported = new Set(hello.reports.map(attemptKey));
   for (const placement of worker.activePlacements) {
@@ -56,11 +62,13 @@ function onHello(parts: Parts, worker: Worker, hello: Extract<Notice, { type: 'h
 }
 
 function onWorkerState(
-  { trials, pool, outbox }: Parts,
+  { trials, pool, taskSlot, outbox }: Parts,
   worker: Worker,
   { cause, imageID }: InputOf<'workerState'>,
+  now: number,
 ): void {
   const known = worker.stallCause;
+  if (known?.reason === 'Queued' && cause?.reason !== 'Queued') taskSlot.onAdmitted(worker, now);
   if (cause?.reason !== known?.reason || cause?.message !== known?.message) {
     if (cause && cause.reason !== known?.reason) outbox.event('Warning', cause);
     worker.setStallCause(cause);
@@ -79,12 +87,15 @@ function onWorkerEnded(
   end: Omit<InputOf<'workerEnded'>, 'type' | 'worker'>,
   now: number,
 ): void {
-  const { trials, pool, failurePolicy, taskSlot } = parts;
+  const { trials, pool, failurePolicy, taskSlot, outbox } = parts;
   if (worker.link === 'ended') return;
   worker.onEnd();
   for (const report of end.reports)
     if (report.outcome?.reason !== 'ContainerLost') onReport(parts, worker, report, now);
 
+  // Otherwise the Event of each trial that starts again names the node.
+  const restartsNone = worker.isStopping || !worker.activePlacements.some((placement) => pool.isCurrent(placement));
+  if (end.cause.reason === 'NodeLost' && restartsNone) outbox.event('Warning', end.cause);
   for (const placement of worker.activePlacements) {
     // A worker that the engine itself stopped, as after an edit of the template, is not a failure of its trials.
     if (pool.isCurrent(placement) && worker.isStopping) trials.update(placement.trial, withNextAttempt);

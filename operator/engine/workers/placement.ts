@@ -15,9 +15,13 @@ export class Placement {
   readonly worker: string;
   readonly trial: number;
   readonly attempt: number;
+  #template?: string;
   #sequence = -1;
   #canSave = false;
   #halt?: Halt;
+  #silence?: string;
+  #meanStepSeconds = 0;
+  #unansweredSince?: number;
   #waitingSince?: number;
   #endRevision?: number;
   /** What the runner has been told on the current connection. */
@@ -37,6 +41,21 @@ export class Placement {
     return this.#halt;
   }
 
+  /** Set while its trainable seems to hang. */
+  get silence(): string | undefined {
+    return this.#silence;
+  }
+
+  /** It may be too low for an attempt that has resumed. */
+  get meanStepSeconds(): number {
+    return this.#meanStepSeconds;
+  }
+
+  /** Since when the runner has had a halt for it, and has sent no report. */
+  get unansweredSince(): number | undefined {
+    return this.#unansweredSince;
+  }
+
   /** Since when it has kept its slot while it waits for a decision. */
   get waitingSince(): number | undefined {
     return this.#waitingSince;
@@ -47,6 +66,11 @@ export class Placement {
     return this.#endRevision;
   }
 
+  /** The hash of the template that it ran with, if its final report says so. */
+  get template(): string | undefined {
+    return this.#template;
+  }
+
   isOutdated(report: Report): boolean {
     return this.#endRevision !== undefined || report.sequence <= this.#sequence;
   }
@@ -55,6 +79,14 @@ export class Placement {
     this.#sequence = report.sequence;
     this.#canSave = report.canSave ?? this.#canSave;
     this.#sent.assignment = true;
+    this.#silence = report.silence;
+    this.#template = report.template;
+    this.#meanStepSeconds = report.stepSeconds / Math.max(1, report.iteration);
+    this.#unansweredSince = undefined;
+  }
+
+  expectAnswer(now: number): void {
+    if (this.#sent.halt) this.#unansweredSince ??= now;
   }
 
   /** Orders that were in flight on the last connection may have been lost. */

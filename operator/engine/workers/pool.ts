@@ -19,6 +19,8 @@ export class WorkerPool implements TrialIndex {
   readonly #outbox: Outbox;
   readonly #workers = new Map<string, Worker>();
   readonly #current = new Map<number, Placement>();
+  /** By trial, the attempts that the last leader may have given to a silent worker. */
+  readonly #maybeHidden = new Map<number, number>();
 
   constructor(config: Config, trials: TrialTable, outbox: Outbox) {
     this.#config = config;
@@ -32,11 +34,21 @@ export class WorkerPool implements TrialIndex {
 
   /** Whether every worker that ran before this engine has said which attempts it has. */
   get knowsAllAttempts(): boolean {
-    return !this.#workers.values().some(({ link }) => link === 'unknown');
+    return !this.#workers.values().some(({ link }) => link === 'unknown' || link === 'silent');
+  }
+
+  /** Whether such a worker still has time to say so. */
+  get awaitsHello(): boolean {
+    return this.#workers.values().some(({ link }) => link === 'unknown');
   }
 
   get stallCause(): Cause | undefined {
     return this.#workers.values().find(({ stallCause, isStopping }) => stallCause && !isStopping)?.stallCause;
+  }
+
+  get silenceCause(): Cause<'stall'> | undefined {
+    const message = this.#workers.values().find(({ silence }) => silence)?.silence;
+    return message === undefined ? undefined : { reason: 'LongSilence', message };
   }
 
   /** Every attempt that takes a slot, also those that are being dropped. */
@@ -50,11 +62,12 @@ export class WorkerPool implements TrialIndex {
   }
 
   get freeSlots(): number {
-    return this.#config.current.parallel - this.activePlacements.length;
+    const hidden = this.#workers.values().reduce((sum, { hiddenSlots }) => sum + hiddenSlots, 0);
+    return this.#config.current.parallel - this.activePlacements.length - hidden;
   }
 
   deadlines(): Iterable<number> {
-    return this.#workers.values().map(({ stuckAt }) => stuckAt);
+    return this.#workers.values().map(({ stuckAt, awaitedUntil }) => Math.min(stuckAt, awaitedUntil));
   }
 
   get(name: string): Worker | undefined {
@@ -71,6 +84,22 @@ export class WorkerPool implements TrialIndex {
 
   isStuck(placement: Placement, now: number): boolean {
     return (this.#workers.get(placement.worker)?.stuckAt ?? Infinity) <= now;
+  }
+
+  /** Whether a silent worker may have the trial's attempt. Then only a new attempt may start. */
+  mayBeHidden({ spec }: TrialView): boolean {
+    return this.#maybeHidden.get(spec.number) === spec.attempt && this.workers.some((worker) => worker.mayHideAttempts);
+  }
+
+  /** Stops waiting for the workers whose time to say `hello` is up. They keep their trials and their slots. */
+  stopAwaiting(now: number): void {
+    const overdue = this.workers.filter(({ awaitedUntil }) => awaitedUntil <= now);
+    for (const worker of overdue) worker.stopAwaiting();
+    if (!overdue.some((worker) => worker.mayHideAttempts)) return;
+    for (const number of this.#trials.unfinished) {
+      const trial = this.#trials.get(number);
+      if (trial?.status.phase === 'Pending') this.#maybeHidden.set(number, trial.spec.attempt);
+    }
   }
 
   /** Whether further trials may be placed on it. */

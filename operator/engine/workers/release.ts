@@ -30,12 +30,15 @@ export function idleDeadlines(pool: WorkerPool): number[] {
 
 function isNeeded({ config, pool, lifeCycle, taskSlot }: Parts, worker: Worker, now: number): boolean {
   const hasTask = taskSlot.worker === worker;
+  const hasCurrentAttempt = (): boolean => worker.activePlacements.some((placement) => pool.isCurrent(placement));
   if (worker.link === 'unknown') return true;
+  // The driver replaces one that stays silent. Until then it may be training well.
+  if (worker.link === 'silent') return lifeCycle.isTraining || hasCurrentAttempt();
   if (worker.link === 'starting') {
     // One that has not started is replaced as soon as its template is edited.
     if (worker.plan.revision !== config.current.templateHash) return false;
     if (hasTask) return !config.spec.suspend || lifeCycle.stage.name !== 'active';
-    return lifeCycle.isTraining && worker.activePlacements.some((placement) => pool.isCurrent(placement));
+    return lifeCycle.isTraining && hasCurrentAttempt();
   }
   if (hasTask) return lifeCycle.isTraining || taskSlot.kind !== 'prepare';
   if (worker.placements.length > 0) return true;

@@ -1,11 +1,11 @@
 import { logDir } from '../../../trial-runner/protocol/layout.ts';
-import type { Report } from '../../../trial-runner/protocol/notices.ts';
+import type { Outcome, Report } from '../../../trial-runner/protocol/notices.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import type { Config } from '../config.ts';
 import type { FailurePolicy } from '../life-cycle/failure-policy.ts';
 import type { LifeCycle } from '../life-cycle/life-cycle.ts';
 import type { Pruning } from '../tasks/pruning.ts';
-import { newCheckpoints, withCheckpoints } from '../trials/checkpoints.ts';
+import { newCheckpoints, withCheckpoints, withoutSkipped } from '../trials/checkpoints.ts';
 import { hasResults, withResults } from '../trials/results.ts';
 import type { TrialTable } from '../trials/table.ts';
 import { withPhase, withStatus } from '../trials/transitions.ts';
@@ -39,8 +39,20 @@ export function onReport(parts: ReportParts, worker: Worker, report: Report, now
   // A sidecar of an earlier release does not repeat the halt's message.
   const { halt } = placement;
   const message = outcome.message ?? (halt?.reason === outcome.reason ? halt.message : undefined);
-  if (isCurrent) failurePolicy.onOutcome(report.trial, { ...outcome, message }, now);
+  if (isCurrent) failurePolicy.onOutcome(report.trial, checked(parts, report.trial, { ...outcome, message }), now);
   placement.end(trials.revision);
+}
+
+/** A trial whose time ran out before any result has not succeeded. Only the engine knows all of its attempts. */
+function checked({ config, trials }: ReportParts, trial: number, outcome: Outcome): Outcome {
+  if (outcome.kind !== 'Completed' || outcome.reason !== 'TrialDuration') return outcome;
+  const { curve, value, iteration, metrics = {} } = (trials.get(trial) as TrialView).status;
+  const [objective] = config.spec.objectives;
+  if (objective ? curve?.length || value !== undefined : iteration > 0 || Object.keys(metrics).length > 0)
+    return outcome;
+  const missing = objective ? `"${objective.metric}"` : 'any result';
+  const message = `budget.trialDuration ran out before the trainable reported ${missing}.\n${outcome.message ?? ''}`;
+  return { kind: 'Broken', reason: 'ObjectiveMissing', message: message.trimEnd() };
 }
 
 function placeUnknownAttempt(
@@ -60,16 +72,21 @@ function recordProgress(parts: ReportParts, worker: Worker, report: Report, now:
 
   const { checkpoints, objectives } = config.spec;
   const policy = { checkpoints, objectives, mayDonate: config.traits.population && lifeCycle.stage.name === 'active' };
-  const before = trials.get(report.trial) as TrialView;
+  const before = withoutSkipped(trials.get(report.trial) as TrialView, report);
   const running = before.status.phase === 'Running' ? before : started(config, before, worker, now);
   const added = hasResults(report) ? newCheckpoints(before, report.checkpoints) : [];
-  const measured = withResults(running, report, objectives);
+  const measured = withResults(withSilence(running, report), report, config.spec);
   const after = hasResults(report) ? withCheckpoints(measured, added, policy, config.root) : measured;
   trials.update(report.trial, () => after);
 
   if (running !== before) worker.onTrialStarted(report.trial);
   const listed = (trial: TrialView): number => trial.status.checkpoints?.length ?? 0;
   if (listed(after) < listed(before) + added.length) pruning.onCheckpointsDropped(report.trial);
+}
+
+function withSilence(trial: TrialView, { silence }: Report): TrialView {
+  if (silence !== undefined) return withPhase(trial, 'Running', { reason: 'LongSilence', message: silence });
+  return trial.status.reason === 'LongSilence' ? withPhase(trial, 'Running') : trial;
 }
 
 function started({ durable, root }: Config, trial: TrialView, worker: Worker, now: number): TrialView {

@@ -40,7 +40,11 @@ function syncAttempt({ pool, trials, writes, assign }: Parts, worker: Worker, pl
   const number = placement.trial;
   const trial = trials.get(number);
   if (!trial) placement.sendHalt(send, { mode: 'drop', reason: 'Deleted' });
-  else if (pool.isCurrent(placement)) placement.sync(send, () => assign(trial), trial.status.judged ?? 0);
+  else if (pool.isCurrent(placement)) {
+    // A trial that was moved here has its slot before its attempt is stored.
+    if (!writes.isAttemptStored(number)) return;
+    placement.sync(send, () => ({ ...assign(trial), template: worker.plan.revision }), trial.status.judged ?? 0);
+  }
   // An attempt is dropped only once its successor is stored.
   else if (writes.isAttemptStored(number) || (writes.stored(number)?.attempt ?? -1) > placement.attempt)
     placement.sendHalt(send, { mode: 'drop', reason: 'Superseded' });

@@ -6,11 +6,16 @@ import { attemptKey, Placement } from './placement.ts';
 
 /** A worker that has not connected after this long is assumed to be waiting for a GPU. */
 const STUCK_AFTER_MS = 30_000;
+/** A new leader waits this long for a worker's `hello`, and then goes on with the others. */
+const AWAITED_MS = 8000;
 const REMEMBERED_ACKS = 64;
 const MAX_TRIALS_BEFORE_IMAGE = 64;
 
-/** An `unknown` worker ran before this engine did, and may have attempts that only its `hello` reveals. */
-export type Link = 'starting' | 'unknown' | 'connected' | 'disconnected' | 'ended';
+/**
+ * An `unknown` worker ran before this engine did, and may have attempts that only its `hello` reveals. It becomes
+ * `silent` when the engine stops waiting for that.
+ */
+export type Link = 'starting' | 'unknown' | 'silent' | 'connected' | 'disconnected' | 'ended';
 
 /** A pod, or locally a group of processes, and the attempts on it. */
 export class Worker {
@@ -26,6 +31,8 @@ export class Worker {
   #stopping = false;
   #idleSince?: number;
   #stallCause?: Cause;
+  /** The task that it was sent, until that is done. */
+  #task?: { silence?: string; awaitedSince?: number };
   #sentSettings?: Settings;
   #imageID?: string;
   /** Trials that ran here before the image was known. */
@@ -70,10 +77,35 @@ export class Worker {
     return this.#stallCause;
   }
 
+  /** What seems to hang on it. */
+  get silence(): string | undefined {
+    if (this.#stopping || this.#link === 'ended') return undefined;
+    return this.activePlacements.find(({ silence }) => silence)?.silence ?? this.#task?.silence;
+  }
+
+  /** Since when the experiment's end has waited for its task. */
+  get taskAwaitedSince(): number | undefined {
+    return this.#task?.awaitedSince;
+  }
+
   /** From when it counts as stuck. Trials that wait on a stuck worker need others to free their GPUs. */
   get stuckAt(): number {
     if (this.#link !== 'starting') return Infinity;
     return this.#stallCause ? this.createdAt : this.createdAt + STUCK_AFTER_MS;
+  }
+
+  get awaitedUntil(): number {
+    return this.#link === 'unknown' ? this.createdAt + AWAITED_MS : Infinity;
+  }
+
+  /** It may have attempts that the engine does not know of, also in place of those that it knows. */
+  get mayHideAttempts(): boolean {
+    return this.#link === 'silent' && this.plan.role === 'trials' && !this.plan.single;
+  }
+
+  /** The slots that have to count as taken although no known attempt is in them. */
+  get hiddenSlots(): number {
+    return this.mayHideAttempts ? Math.max(0, this.plan.slots - this.activePlacements.length) : 0;
   }
 
   get placements(): Placement[] {
@@ -119,6 +151,10 @@ export class Worker {
     this.#stallCause = undefined;
   }
 
+  stopAwaiting(): void {
+    this.#link = 'silent';
+  }
+
   onDisconnect(): void {
     if (this.#link === 'connected') this.#link = 'disconnected';
   }
@@ -134,6 +170,18 @@ export class Worker {
 
   setStallCause(cause: Cause | undefined): void {
     this.#stallCause = cause;
+  }
+
+  setTaskSilence(silence: string | undefined): void {
+    this.#task = { ...this.#task, silence };
+  }
+
+  awaitTask(now: number): void {
+    this.#task = { awaitedSince: now, ...this.#task };
+  }
+
+  onTaskDone(): void {
+    this.#task = undefined;
   }
 
   onTrialStarted(trial: number): void {

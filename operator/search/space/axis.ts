@@ -1,4 +1,5 @@
 import type { Json, Parameter } from '../../api/parameter.ts';
+import { numberIn } from '../../api/typed-float.ts';
 import { normalCdf, normalQuantile } from '../numerics/normal.ts';
 import { clamp } from '../numerics/statistics.ts';
 
@@ -119,8 +120,9 @@ function normalAxis({ mean, stddev, step }: NonNullable<Parameter['normal']>): A
 
 function choiceAxis(choices: Json[]): Axis {
   const listed = [...new Map(choices.map((choice) => [keyOf(choice), choice])).values()];
-  const ordered = listed.every((choice) => typeof choice === 'number');
-  const inAxisOrder = ordered ? listed.toSorted((a, b) => a - b) : listed;
+  const numberOf = (choice: Json): number => numberIn(choice) ?? Number.NaN;
+  const ordered = listed.every((choice) => !Number.isNaN(numberOf(choice)));
+  const inAxisOrder = ordered ? listed.toSorted((a, b) => numberOf(a) - numberOf(b)) : listed;
   const finder = (values: Json[]): ((value: Json) => number | undefined) => {
     const indexes = new Map(values.map((value, index) => [keyOf(value), index]));
     // A long history asks this for every trial, and most values can be found without building a key.

@@ -1,4 +1,5 @@
 import type { Json, Parameter, Values } from '../../api/parameter.ts';
+import { numberIn } from '../../api/typed-float.ts';
 import { isSame } from './axis.ts';
 
 /** Safe for a parameter named like a member of every object, such as `constructor`. */
@@ -21,8 +22,8 @@ export function resolve(parameters: Parameter[], choose: (parameter: Parameter) 
       if (!when.in.some((value) => isSame(value, parent))) return undefined;
     }
     if (!derived) return choose(parameter);
-    const source = lookUp(derived.from);
-    return typeof source === 'number' ? dropRoundingError(source * derived.multiply) : undefined;
+    const source = numberIn(lookUp(derived.from));
+    return source === undefined ? undefined : dropRoundingError(source * derived.multiply);
   };
   const lookUp = (name: string): Json | undefined => {
     const parameter = byName.get(name);
