@@ -14,11 +14,12 @@ beforeAll(async () => {
   helm = join((await clientPrograms()) ?? '', 'helm');
 }, 600_000);
 
-async function render(values = {}) {
+async function render(values = {}, ...flags) {
   const input = JSON.stringify({ images: { registry: 'registry.example/ml/' }, ...values });
-  const text = await run([helm, 'template', 'tunelet', CHART, '-n', 'ops', '--kube-version=1.34.0', '-f', '-'], {
-    input,
-  });
+  const text = await run(
+    [helm, 'template', 'tunelet', CHART, '-n', 'ops', '--kube-version=1.34.0', '-f', '-', ...flags],
+    { input },
+  );
   const objects = parseAllDocuments(text).map((document) => document.toJS());
   return (...kinds) => objects.filter((object) => kinds.includes(object?.kind));
 }
@@ -32,6 +33,7 @@ test('the operator reads the values from the environment that the chart gives it
   const all = await render({
     watchNamespaces: ['a', 'b'],
     operator: { apiQps: 50 },
+    prometheus: { url: 'https://querier:9091', sendToken: true },
     monitoring: { annotations: false },
   });
   const [{ image, env }] = all('Deployment')[0].spec.template.spec.containers;
@@ -45,6 +47,7 @@ test('the operator reads the values from the environment that the chart gives it
     sidecar: {
       image: `registry.example/ml/tunelet-sidecar:${manifest.version}`,
       resources: { limits: { memory: '512Mi' } },
+      prometheusSendToken: true,
       scrapeAnnotations: false,
     },
   });
@@ -54,25 +57,34 @@ test.each([
   [{ images: {} }, 'Set images.registry'],
   [{ operator: { replica: 2 } }, 'replica'],
   [{ operator: { logLevel: 'loud' } }, 'logLevel'],
+  [{ prometheus: { url: 'http://plain', sendToken: true } }, 'https://'],
   [{ watchNamespaces: ['a,b'] }, 'watchNamespaces'],
 ])('%j is refused by name', async (values, words) => {
   await expect(render(values)).rejects.toThrow(words);
 });
 
-test('the CRDs are the generated ones, and outlive an uninstall', async () => {
+test('the CRDs are the generated ones, and outlive an uninstall and pruning by Argo CD or Flux', async () => {
   const definitions = (await render())('CustomResourceDefinition');
   expect(definitions).toHaveLength(2);
   for (const { metadata, spec } of definitions) {
-    expect(metadata.annotations['helm.sh/resource-policy']).toBe('keep');
-    const source = readFileSync(join(CHART, `../../crds/${spec.names.plural}.yaml`), 'utf8');
-    expect(spec).toEqual(parse(source, { version: '1.1' }).spec);
+    const text = readFileSync(join(CHART, `../../crds/${spec.names.plural}.yaml`), 'utf8');
+    const source = parse(text, { version: '1.1' });
+    expect(spec).toEqual(source.spec);
+    expect(source.metadata.annotations).toEqual({
+      'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+      'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+    });
+    expect(metadata.annotations).toEqual({ ...source.metadata.annotations, 'helm.sh/resource-policy': 'keep' });
   }
 });
 
-test('with a list of namespaces, nothing but the nodes is granted across the cluster', async () => {
+test('with a list of namespaces, nothing but the nodes and their Leases is granted across the cluster', async () => {
   const all = await render({ watchNamespaces: ['a', '123'], rbac: { aggregate: false } });
   expect(all('ClusterRole').map(({ rules }) => rules)).toEqual([
-    [{ apiGroups: [''], resources: ['nodes'], verbs: ['list'] }],
+    [
+      { apiGroups: [''], resources: ['nodes'], verbs: ['list'] },
+      { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['get'] },
+    ],
   ]);
   const grantsPods = all('Role').filter(({ rules }) => rules.some(({ resources }) => resources.includes('pods')));
   expect(grantsPods.map(({ metadata }) => metadata.namespace)).toEqual(['a', '123']);
@@ -112,6 +124,18 @@ test("the monitors keep the series' own labels, and the rules and dashboards arr
     expect(metadata.labels.grafana_dashboard).toBe('1');
     expect(text.trim()).toBe(readFileSync(join(CHART, 'dashboards', name.replace('tunelet-', '')), 'utf8').trim());
   }
+});
+
+const OPENSHIFT = '--api-versions=security.openshift.io/v1';
+test.each([
+  { watched: ['a', 'b'], namespaces: [], flags: [], expected: { ops: ['a', 'b'] } },
+  { watched: ['a', '123'], namespaces: [], flags: [OPENSHIFT], expected: { a: ['a'], 123: ['123'] } },
+  { watched: [], namespaces: ['c'], flags: [], expected: { c: ['c'] } },
+])('PodMonitors go where Prometheus follows them: %j', async ({ watched, namespaces, flags, expected }) => {
+  const values = { watchNamespaces: watched, monitoring: { podMonitor: { enabled: true, namespaces } } };
+  const monitors = (await render(values, ...flags))('PodMonitor');
+  const found = monitors.map(({ metadata, spec }) => [metadata.namespace, spec.namespaceSelector.matchNames]);
+  expect(Object.fromEntries(found)).toEqual(expected);
 });
 
 test.runIf(onPath('promtool'))('each alert fires when it should, and only then (needs promtool on PATH)', async () => {

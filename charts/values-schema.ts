@@ -43,11 +43,11 @@ export const valuesSchema = z.strictObject({
     extraEnv: z.array(z.looseObject({ name: z.string() })),
   }),
   sidecar: z.strictObject({ image: z.string(), resources }),
-  prometheus: z.strictObject({ url: z.string().regex(/^(https?:\/\/.+)?$/) }),
+  prometheus: z.strictObject({ url: z.string().regex(/^(https?:\/\/.+)?$/), sendToken: z.boolean().optional() }),
   monitoring: z.strictObject({
     annotations: z.boolean(),
     serviceMonitor: monitor,
-    podMonitor: monitor,
+    podMonitor: monitor.extend({ namespaces: namespaces.optional() }),
     prometheusRule: monitor.omit({ interval: true }),
     dashboards: z.strictObject({ enabled: z.boolean(), namespace: z.string(), labels: strings, annotations: strings }),
   }),

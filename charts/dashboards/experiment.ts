@@ -1,10 +1,11 @@
 import { LineInterpolation } from '@grafana/grafana-foundation-sdk/common';
 import { AnnotationQueryBuilder, type DashboardBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
-import { anyOf, board, DATA_SOURCE, figure, graph, labelVariable, listing } from './parts.ts';
+import { anyOf, board, DATA_SOURCE, experimentVariable, figure, graph, labelVariable, listing } from './parts.ts';
 import { experimentSeries } from './series.ts';
 
+/** A trial's pod is in its experiment's namespace, so this holds with and without honorLabels. */
 const SELECTOR = 'namespace="$namespace", experiment="$experiment"';
-const series = experimentSeries(SELECTOR);
+const series = experimentSeries('=');
 
 /** A trial moves from pod to pod. Dropping the pod's labels keeps its line in one piece. */
 const byTrial = (name: string, filter?: string): string =>
@@ -14,10 +15,15 @@ const byTrial = (name: string, filter?: string): string =>
 const donor = byTrial('exploit_iteration');
 const EXPLOITS = `${donor} unless ${donor} == last_over_time(${donor}[6h:$__interval] offset $__interval)`;
 
+/** A MIG device, which has a `GPU_I_ID`, has no GPU_UTIL or one of 0. Its use is in a profiling metric, from 0 to 1. */
+const gpuUse = (filter: string): string =>
+  `DCGM_FI_DEV_GPU_UTIL{${filter}, GPU_I_ID=""} or 100 * DCGM_FI_PROF_GR_ENGINE_ACTIVE{${filter}}`;
+const gpuMemory = (filter: string): string => `DCGM_FI_DEV_FB_USED{${filter}}`;
+
 /** dcgm-exporter names the pod that holds a GPU in `pod`, which a scrape without honorLabels renames. */
-function gpuByTrial(metric: string): string {
+function gpuByTrial(select: (filter: string) => string): string {
   const asWorker = (filter: string, label: string): string =>
-    `label_replace(${metric}{${filter}}, "worker", "$1", "${label}", "(.+)")`;
+    `label_replace(${select(filter)}, "worker", "$1", "${label}", "(.+)")`;
   const renamed = asWorker('exported_namespace="$namespace"', 'exported_pod');
   const plain = asWorker('namespace="$namespace", exported_pod=""', 'pod');
   const trials = `max by (trial, worker) (tunelet_trial_info{${SELECTOR}})`;
@@ -50,20 +56,18 @@ export function experimentDashboard(): DashboardBuilder {
     .repeat('parameter')
     .repeatDirection('h')
     .maxPerRow(3);
-  // Times -1 where lower is better, so that one sort order puts the best first under either mode.
-  const leaders = series.of('leaderboard_value', ['trial', 'parameters']);
-  const inMode = (mode: string): string =>
-    `${leaders} and on (namespace, experiment) ${series.of('best_value', [], `mode="${mode}"`)}`;
-  const leaderboard = listing('Leaderboard', ['trial', 'parameters'], {
-    value: `max by (trial, parameters) (${leaders})`,
-    order: `max by (trial, parameters) ((${inMode('min')}) or -(${inMode('max')}))`,
-  })
-    .withTransformation({ id: 'sortBy', options: { sort: [{ field: 'order' }] } })
-    .overrideByName('order', [{ id: 'custom.hidden', value: true }]);
+  const leaders = (name: string): string =>
+    `max by (trial, parameters) (${series.of(`leaderboard_${name}`, ['trial', 'parameters'])})`;
+  // The operator's rank also settles ties, as `status.best` does.
+  const leaderboard = listing('Leaderboard', {
+    labels: ['trial', 'parameters'],
+    values: { value: leaders('value'), rank: leaders('rank') },
+    sortBy: ['rank'],
+  });
 
   return board('experiment', 'Experiment')
-    .withVariable(labelVariable('namespace', 'tunelet_experiment_phase'))
-    .withVariable(labelVariable('experiment', 'tunelet_experiment_phase{namespace="$namespace"}'))
+    .withVariable(experimentVariable('namespace', '!=""'))
+    .withVariable(experimentVariable('experiment', '="$namespace"'))
     .withVariable(anyOf(labelVariable('metric', `tunelet_trial_metric{${SELECTOR}}`)))
     .withVariable(anyOf(labelVariable('parameter', `tunelet_trial_parameter{${SELECTOR}}`)))
     .annotation(exploits)
@@ -82,11 +86,11 @@ export function experimentDashboard(): DashboardBuilder {
     .withPanel(leaderboard)
     .withPanel(parameters)
     .withPanel(
-      graph('GPU use', { '{{trial}}': gpuByTrial('DCGM_FI_DEV_GPU_UTIL') }, 'percent')
+      graph('GPU use', { '{{trial}}': gpuByTrial(gpuUse) }, 'percent')
         .min(0)
         .max(100),
     )
-    .withPanel(graph('GPU memory', { '{{trial}}': gpuByTrial('DCGM_FI_DEV_FB_USED') }, 'mbytes').min(0))
+    .withPanel(graph('GPU memory', { '{{trial}}': gpuByTrial(gpuMemory) }, 'mbytes').min(0))
     .withPanel(graph('Iteration', { '{{trial}}': byTrial('iteration') }))
     .withPanel(graph('Trials', { '{{phase}}': series.trialsByPhase }))
     .withPanel(

@@ -1,8 +1,8 @@
 import type { DashboardBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
-import { anyOf, board, figure, graph, labelVariable, listing } from './parts.ts';
+import { anyOf, board, experimentVariable, figure, graph, listing } from './parts.ts';
 import { experimentSeries } from './series.ts';
 
-const series = experimentSeries('namespace=~"$namespace", experiment=~"$experiment"');
+const series = experimentSeries('=~');
 const inPhase = (phase: string): string => `sum(${series.of('phase', [], `phase="${phase}"`)})`;
 const percent = [{ id: 'unit', value: 'percentunit' }];
 
@@ -11,30 +11,33 @@ const url = `/d/tunelet-experiment?\${datasource:queryparam}&${variables}&\${__u
 const opensExperiment = [{ id: 'links', value: [{ title: 'Open this experiment', url }] }];
 
 export function experimentsDashboard(): DashboardBuilder {
-  const overview = listing('Experiments', ['namespace', 'experiment', 'phase', 'metric', 'mode'], {
+  const sortBy = ['namespace', 'experiment'];
+  const values = {
     best: series.of('best_value', ['metric', 'mode']),
     progress: series.progress,
     running: `(${series.of('phase', ['phase'])} == 1) * on (namespace, experiment) group_left ${series.trials('Running')}`,
     failed: series.trials('Failed'),
     'GPU hours': series.gpuHours,
     'in training': series.trainingShare,
-  })
+  };
+  const overview = listing('Experiments', { labels: [...sortBy, 'phase', 'metric', 'mode'], values, sortBy })
     .overrideByName('experiment', opensExperiment)
     .overrideByName('progress', percent)
     .overrideByName('in training', percent);
-  const stalled = listing('Stalled, and why', ['namespace', 'experiment', 'reason'], {
-    stalled: series.of('stalled', ['reason']),
+  const stalled = listing('Stalled, and why', {
+    labels: [...sortBy, 'reason'],
+    values: { '': series.of('stalled', ['reason']) },
+    sortBy,
   })
     .description('`kubectl describe experiment` has the whole message.')
     .height(6)
     .noValue('Nothing is stalled')
-    .overrideByName('experiment', opensExperiment)
-    .overrideByName('stalled', [{ id: 'custom.hidden', value: true }]);
+    .overrideByName('experiment', opensExperiment);
   const share = `sum(${series.of('step_seconds_total')}) / sum(${series.of('slot_seconds_total')})`;
 
   return board('experiments', 'Experiments')
-    .withVariable(anyOf(labelVariable('namespace', 'tunelet_experiment_phase')))
-    .withVariable(anyOf(labelVariable('experiment', 'tunelet_experiment_phase{namespace=~"$namespace"}')))
+    .withVariable(anyOf(experimentVariable('namespace', '!=""')))
+    .withVariable(anyOf(experimentVariable('experiment', '=~"$namespace"')))
     .withPanel(figure('Running', inPhase('Running')))
     .withPanel(figure('Stalled', `sum(${series.of('stalled')})`).noValue('0'))
     .withPanel(figure('Succeeded', inPhase('Succeeded')))

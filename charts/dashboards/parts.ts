@@ -4,6 +4,7 @@ import * as prometheus from '@grafana/grafana-foundation-sdk/prometheus';
 import * as stat from '@grafana/grafana-foundation-sdk/stat';
 import * as table from '@grafana/grafana-foundation-sdk/table';
 import * as timeseries from '@grafana/grafana-foundation-sdk/timeseries';
+import { inNamespace } from './series.ts';
 
 export const DATA_SOURCE = { type: 'prometheus', uid: '$datasource' };
 
@@ -23,18 +24,32 @@ export function board(uid: string, title: string): dashboard.DashboardBuilder {
     .withVariable(new dashboard.DatasourceVariableBuilder('datasource').label('Data source').type('prometheus'));
 }
 
-/** A variable that offers the values of the label `name` on `series`. */
-export function labelVariable(name: string, series: string): dashboard.QueryVariableBuilder {
+function variable(name: string, query: string): dashboard.QueryVariableBuilder {
   return new dashboard.QueryVariableBuilder(name)
     .label(name.charAt(0).toUpperCase() + name.slice(1))
     .datasource(DATA_SOURCE)
-    .query(`label_values(${series}, ${name})`)
+    .query(query)
     .refresh(dashboard.VariableRefresh.OnTimeRangeChanged)
     .sort(dashboard.VariableSort.AlphabeticalAsc);
 }
 
-export function anyOf(variable: dashboard.QueryVariableBuilder): dashboard.QueryVariableBuilder {
-  return variable.multi(true).includeAll(true).current({ text: 'All', value: '$__all' });
+/** A variable that offers the values of the label `name` on `series`. */
+export function labelVariable(name: string, series: string): dashboard.QueryVariableBuilder {
+  return variable(name, `label_values(${series}, ${name})`);
+}
+
+/** Offers the namespaces or the names of the experiments in the time range. `label_values` cannot merge two labels. */
+export function experimentVariable(name: 'namespace' | 'experiment', matcher: string): dashboard.QueryVariableBuilder {
+  // Every experiment has this series, whichever phase it is in.
+  const seen = inNamespace(
+    matcher,
+    (filter) => `last_over_time(tunelet_experiment_phase{${filter}, phase="Running"}[$__range])`,
+  );
+  return variable(name, `query_result(count by (${name}) (${seen}))`).regex(`/${name}="([^"]+)"/`);
+}
+
+export function anyOf(menu: dashboard.QueryVariableBuilder): dashboard.QueryVariableBuilder {
+  return menu.multi(true).includeAll(true).current({ text: 'All', value: '$__all' });
 }
 
 const target = (expression: string, index: number): prometheus.DataqueryBuilder =>
@@ -72,17 +87,30 @@ export function graph(title: string, lines: Record<string, string>, unit = 'none
     .targets(Object.entries(lines).map(([name, query], index) => target(query, index).legendFormat(name).range()));
 }
 
-/** One row for each set of labels: first the `labels`, then a column for each of `values`, a query by its heading. */
-export function listing(title: string, labels: string[], values: Record<string, string>): table.PanelBuilder {
+interface Listing {
+  labels: string[];
+  /** Each column's query, by its heading. With an empty heading, the query gives rows and no column. */
+  values: Record<string, string>;
+  sortBy: string[];
+}
+
+/** One row for each set of labels: first the `labels`, then the `values`. */
+export function listing(title: string, { labels, values, sortBy }: Listing): table.PanelBuilder {
   const targets = Object.values(values).map((query, index) =>
     target(query, index).instant().format(prometheus.PromQueryFormat.Table),
   );
   // Grafana names a value's column after its query only when there are several.
   const columns = targets.map((query) => (targets.length > 1 ? `Value #${query.build().refId}` : 'Value'));
+  const headings = Object.keys(values);
+  const hidden = ['Time', ...columns.filter((_, index) => !headings[index])];
+  // Grafana sorts by one field at a time, and keeps the order of equal rows.
+  const sorts = sortBy.toReversed().map((field) => ({ id: 'sortBy', options: { sort: [{ field }] } }));
   const layout = {
-    excludeByName: { Time: true },
+    excludeByName: Object.fromEntries(hidden.map((name) => [name, true])),
     indexByName: Object.fromEntries([...labels, ...columns].map((name, index) => [name, index])),
-    renameByName: Object.fromEntries(Object.keys(values).map((heading, index) => [columns[index], heading])),
+    renameByName: Object.fromEntries(
+      headings.flatMap((heading, index) => (heading ? [[columns[index], heading]] : [])),
+    ),
   };
   return new table.PanelBuilder()
     .title(title)
@@ -90,6 +118,5 @@ export function listing(title: string, labels: string[], values: Record<string, 
     .span(24)
     .height(9)
     .targets(targets)
-    .withTransformation({ id: 'merge', options: {} })
-    .withTransformation({ id: 'organize', options: layout });
+    .transformations([{ id: 'merge', options: {} }, { id: 'organize', options: layout }, ...sorts]);
 }

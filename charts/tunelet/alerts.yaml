@@ -21,11 +21,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The operator in {{ $labels.namespace }} keeps failing on an experiment. Its log says which.
+  # A scrape without honorLabels moves an experiment's namespace to exported_namespace, and these rules copy it back.
+  # They keep that label too: OpenShift overwrites an alert's namespace, and two experiments may have the same name.
   - name: tunelet-experiments
     rules:
       # The reason may change while the experiment stays stalled, so it is left out of the alert's identity.
       - alert: TuneletExperimentStalled
-        expr: max by (namespace, experiment) (tunelet_experiment_stalled) == 1
+        expr: |
+          max by (namespace, exported_namespace, experiment) (
+            label_replace(tunelet_experiment_stalled, "namespace", "$1", "exported_namespace", "(.+)")
+          ) == 1
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -33,17 +38,29 @@ groups:
       # A failed experiment may be kept for months. This fires only in the hour after it failed.
       - alert: TuneletExperimentFailed
         expr: |
-          max by (namespace, experiment) (tunelet_experiment_phase{phase="Failed"}) == 1
-            unless min by (namespace, experiment) (min_over_time(tunelet_experiment_phase{phase="Failed"}[1h])) == 1
+          label_replace(
+            max by (namespace, exported_namespace, experiment) (tunelet_experiment_phase{phase="Failed"}) == 1
+              unless min by (namespace, exported_namespace, experiment) (min_over_time(tunelet_experiment_phase{phase="Failed"}[1h])) == 1,
+            "namespace", "$1", "exported_namespace", "(.+)"
+          )
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.namespace }}/{{ $labels.experiment }} has failed.'
       # A step counts only once it has ended, so the window is long, and the alert waits until it is filled.
+      # On OpenShift a rule sees only the series of its own namespace, so the second half uses the operator's totals.
       - alert: TuneletLowTrainingShare
         expr: |
-          sum by (namespace, experiment) (increase(tunelet_trial_step_seconds_total[2h]))
-            / sum by (namespace, experiment) (increase(tunelet_trial_slot_seconds_total[2h])) < 0.5
-            and on (namespace, experiment) tunelet_trial_info
+          (
+            sum by (namespace, experiment) (increase(tunelet_trial_step_seconds_total[2h]))
+              / sum by (namespace, experiment) (increase(tunelet_trial_slot_seconds_total[2h]))
+              and on (namespace, experiment) tunelet_trial_info
+            or on (namespace, experiment) label_replace(
+              sum by (namespace, exported_namespace, experiment) (increase(tunelet_experiment_step_seconds_total[2h]))
+                / sum by (namespace, exported_namespace, experiment) (increase(tunelet_experiment_slot_seconds_total[2h]))
+                and on (exported_namespace, experiment) tunelet_experiment_trials{phase="Running", exported_namespace!=""} > 0,
+              "namespace", "$1", "exported_namespace", "(.+)"
+            )
+          ) < 0.5
         for: 2h
         labels: {severity: info}
         annotations:

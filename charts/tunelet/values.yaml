@@ -38,7 +38,7 @@ operator:
 sidecar:
   # A full image reference, instead of images.registry and images.tag.
   image: ''
-  # Added to each trial pod. A quota on limits.cpu needs a CPU limit here too.
+  # Added to each trial pod, and adapted to its template and its namespace's LimitRanges.
   resources:
     requests: {cpu: 50m, memory: 96Mi}
     limits: {memory: 512Mi}
@@ -46,13 +46,16 @@ sidecar:
 prometheus:
   # The server that answers an Experiment's metrics.prometheus queries. Trial pods have to reach it.
   url: ''
+  # Sends the token of the trial pod's ServiceAccount with each query, as OpenShift requires. It needs https.
+  sendToken: false
 
 monitoring:
   # The prometheus.io annotations, on the operator's pods and on trial pods.
   annotations: true
   # These three need the Prometheus Operator's CRDs. Its Prometheus often selects by `labels`.
   serviceMonitor: {enabled: false, interval: 30s, labels: {}}
-  podMonitor: {enabled: false, interval: 15s, labels: {}}
+  # With `namespaces`, each of those gets a PodMonitor of its own. OpenShift needs that, and there the default is watchNamespaces.
+  podMonitor: {enabled: false, interval: 15s, labels: {}, namespaces: []}
   prometheusRule: {enabled: false, labels: {}}
   # ConfigMaps for Grafana's dashboard sidecar. An empty namespace means the release's.
   dashboards:
@@ -73,7 +76,8 @@ networkPolicy:
 rbac:
   # Lets holders of the built-in view, edit and admin roles use Experiments.
   aggregate: true
-  # Lets the operator list nodes, to refuse a trial that is too large for every node.
+  # Lets the operator list nodes and read their Leases, to notice a lost node sooner, and to refuse a trial that is too
+  # large for every node.
   readNodes: true
 
 crds:

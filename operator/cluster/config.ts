@@ -22,6 +22,7 @@ const environment = z.object({
     .pipe(resources)
     .default({ requests: { cpu: '50m', memory: '96Mi' }, limits: { memory: '256Mi' } }),
   TUNELET_PROMETHEUS_URL: z.url().optional(),
+  TUNELET_PROMETHEUS_SEND_TOKEN: z.stringbool().optional(),
   TUNELET_API_QPS: z.coerce.number().positive().default(300),
   TUNELET_API_BURST: z.coerce.number().min(1).default(600),
   TUNELET_LOG_LEVEL: z.enum(['trace', 'debug', 'info', 'warn', 'error']).default('info'),
@@ -35,6 +36,7 @@ export interface SidecarConfig {
   pullPolicy: string;
   resources: z.output<typeof resources>;
   prometheusUrl?: string;
+  prometheusSendToken?: boolean;
   scrapeAnnotations: boolean;
 }
 
@@ -69,6 +71,7 @@ export function readConfig(variables: NodeJS.ProcessEnv): Config {
       pullPolicy: env.TUNELET_SIDECAR_PULL_POLICY,
       resources: env.TUNELET_SIDECAR_RESOURCES,
       prometheusUrl: env.TUNELET_PROMETHEUS_URL,
+      prometheusSendToken: env.TUNELET_PROMETHEUS_SEND_TOKEN,
       scrapeAnnotations: env.TUNELET_SCRAPE_ANNOTATIONS,
     },
     qps: env.TUNELET_API_QPS,

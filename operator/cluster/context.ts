@@ -2,7 +2,9 @@ import type { Logger } from 'pino';
 import type { Input } from '../engine/contract.ts';
 import type { SidecarConfig } from './config.ts';
 import type { KubeClient } from './kube/client.ts';
+import type { NodeHealth } from './nodes/node-health.ts';
 import type { Owner } from './ownership.ts';
+import type { PodCreator } from './pods/pod-creator.ts';
 
 /** What it takes to read and write one experiment's objects. Aborting `signal` stops the requests of `api`. */
 export interface RequestContext {
@@ -11,6 +13,7 @@ export interface RequestContext {
   signal: AbortSignal;
   log: Logger;
   sidecar: SidecarConfig;
+  pods: PodCreator;
 }
 
 /** What the parts that run one experiment's pods share. Aborting `signal` stops them too. */
@@ -18,6 +21,7 @@ export interface ExperimentContext extends RequestContext {
   /** The pods' tokens are derived from this. */
   key: Buffer;
   epoch: number;
+  nodeHealth: NodeHealth;
   /** Passes an input to the experiment's engine. */
   notify(input: Input): void;
   /** Discards the state in memory, so that the experiment is loaded again. */

@@ -10,6 +10,7 @@ import { type Watcher, watch } from './kube/watch.ts';
 import type { Term } from './leader/election.ts';
 import { loadKey } from './leader/key.ts';
 import { EventRecorder } from './monitoring/events.ts';
+import { NodeHealth } from './nodes/node-health.ts';
 import { MANAGED_SELECTOR } from './ownership.ts';
 import type { Services } from './services.ts';
 
@@ -29,7 +30,17 @@ export async function lead(base: Pick<Services, 'config' | 'api' | 'log' | 'metr
   const events = new EventRecorder(api.within({ lane: 'events' }), log, config.podName);
   // Each thread has a heap of its own, and the operator's memory is small.
   const suggester = new Suggester({ maxThreads: 2 });
-  const controller = new Controller({ ...base, api, term, key, events, suggester, nodes: new NodeSizes(api) });
+  const nodeHealth = new NodeHealth(api.within({ lane: 'nodes' }), signal);
+  const controller = new Controller({
+    ...base,
+    api,
+    term,
+    key,
+    events,
+    suggester,
+    nodeHealth,
+    nodes: new NodeSizes(api),
+  });
   metrics.leader = controller;
   signal.addEventListener('abort', () => {
     metrics.leader = undefined;
@@ -53,8 +64,15 @@ export async function lead(base: Pick<Services, 'config' | 'api' | 'log' | 'metr
       }),
       follow('trials', {
         metadataOnly: true,
-        onChange: ({ metadata }, deleted) => deleted && controller.onTrialDeleted(metadata),
-        onGap: () => controller.resync('trials', namespace),
+        onChange: ({ metadata }, deleted) =>
+          deleted ? controller.onTrialDeleted(metadata) : controller.onTrialChange(metadata),
+        onGap() {
+          controller.resync('trials', namespace);
+          const logFailure = (error: unknown): void =>
+            log.warn({ problem: messageOf(error) }, 'cannot list the Trials');
+          // It fails only when the term has ended.
+          retryUntilDone(signal, () => controller.relistTrials(namespace), logFailure).catch(() => undefined);
+        },
       }),
       follow<Pod>('pods', {
         query: { labelSelector: MANAGED_SELECTOR },

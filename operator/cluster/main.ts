@@ -1,11 +1,12 @@
 import { setFlagsFromString } from 'node:v8';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { pino } from 'pino';
 import { readConfig } from './config.ts';
 import { releaseFinalizers } from './deletion/finalizer.ts';
 import { messageOf } from './kube/api-error.ts';
 import { KubeClient } from './kube/client.ts';
 import { RateLimiter } from './kube/rate-limiter.ts';
+import { podAccess } from './kubeconfig/in-pod.ts';
+import { selectCluster } from './kubeconfig/select.ts';
 import { lead } from './lead.ts';
 import { Election } from './leader/election.ts';
 import { Metrics } from './monitoring/metrics.ts';
@@ -25,14 +26,11 @@ const log = pino({
 async function main(command: string | undefined): Promise<void> {
   const config = readConfig(process.env);
   log.level = config.logLevel;
-  const kubeConfig = new KubeConfig();
-  // By default the library would fall back to a server on localhost.
-  if (process.env.KUBECONFIG) kubeConfig.loadFromDefault();
-  else if (process.env.KUBERNETES_SERVICE_HOST) kubeConfig.loadFromCluster();
-  else throw new Error('not running in a pod, and KUBECONFIG is not set');
+  // A proxy that is set for all pods is for the world outside, so the pod's own API server is reached without it.
+  const { endpoint } = (!process.env.KUBECONFIG && podAccess(process.env)) || selectCluster({});
   const limiter = new RateLimiter(config.qps, config.burst);
   const metrics = new Metrics(limiter);
-  const api = KubeClient.from(kubeConfig, { limiter, observe: (...request) => metrics.countRequest(...request) });
+  const api = KubeClient.from(endpoint, { limiter, observe: (...request) => metrics.countRequest(...request) });
   if (command === 'release-finalizers') return releaseFinalizers(api, config.watched, log);
   if (command !== undefined) throw new Error(`unknown command ${command}; the only one is release-finalizers`);
 

@@ -7,7 +7,9 @@ import type { KubeClient } from './kube/client.ts';
 import type { Term } from './leader/election.ts';
 import type { EventRecorder } from './monitoring/events.ts';
 import type { Metrics } from './monitoring/metrics.ts';
+import type { NodeHealth } from './nodes/node-health.ts';
 import { keyOf, type Owner } from './ownership.ts';
+import { PodCreator } from './pods/pod-creator.ts';
 
 /** What all experiments share during one term of leadership. */
 export interface Services {
@@ -19,14 +21,17 @@ export interface Services {
   metrics: Metrics;
   events: EventRecorder;
   nodes: NodeSizes;
+  nodeHealth: NodeHealth;
   suggester: Suggester;
 }
 
 export function requestContextFor(services: Services, owner: Owner, signal: AbortSignal): RequestContext {
+  const api = services.api.within({ signal, lane: owner.uid });
   return {
     owner,
     signal,
-    api: services.api.within({ signal, lane: owner.uid }),
+    api,
+    pods: new PodCreator(api, owner.namespace),
     log: services.log.child({ experiment: keyOf(owner) }),
     sidecar: services.config.sidecar,
   };
@@ -37,5 +42,6 @@ export function contextFor(
   owner: Owner,
   own: Pick<ExperimentContext, 'signal' | 'notify' | 'fail'>,
 ): ExperimentContext {
-  return { ...requestContextFor(services, owner, own.signal), ...own, key: services.key, epoch: services.term.epoch };
+  const { key, term, nodeHealth } = services;
+  return { ...requestContextFor(services, owner, own.signal), ...own, key, epoch: term.epoch, nodeHealth };
 }

@@ -29,6 +29,12 @@ app.kubernetes.io/component: operator
 app.kubernetes.io/managed-by: tunelet
 {{- end -}}
 
+{{/* A JSON list. Empty means one PodMonitor for all, which on OpenShift finds pods only in its own namespace. */}}
+{{- define "tunelet.podMonitorNamespaces" -}}
+{{- $fallback := .Capabilities.APIVersions.Has "security.openshift.io/v1" | ternary .Values.watchNamespaces list -}}
+{{- .Values.monitoring.podMonitor.namespaces | default $fallback | toJson -}}
+{{- end -}}
+
 {{/* Takes a list of the root and "operator" or "sidecar". */}}
 {{- define "tunelet.image" -}}
 {{- $root := first . -}}
@@ -68,12 +74,16 @@ env:
     valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
   - name: TUNELET_POD_NAME
     valueFrom: {fieldRef: {fieldPath: metadata.name}}
+  {{- if and .Values.prometheus.sendToken (not (hasPrefix "https://" .Values.prometheus.url)) }}
+  {{- fail "prometheus.sendToken needs a prometheus.url that starts with https://" }}
+  {{- end }}
   {{- $settings := dict
     "WATCH_NAMESPACES" (join "," .Values.watchNamespaces)
     "SIDECAR_IMAGE" (include "tunelet.image" (list . "sidecar"))
     "SIDECAR_PULL_POLICY" .Values.images.pullPolicy
     "SIDECAR_RESOURCES" (toJson .Values.sidecar.resources)
     "PROMETHEUS_URL" .Values.prometheus.url
+    "PROMETHEUS_SEND_TOKEN" (.Values.prometheus.sendToken | default false)
     "API_QPS" (int .Values.operator.apiQps)
     "API_BURST" (int .Values.operator.apiBurst)
     "LOG_LEVEL" .Values.operator.logLevel

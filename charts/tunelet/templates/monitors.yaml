@@ -29,21 +29,25 @@ spec:
     - {port: metrics, interval: {{ .interval }}, honorLabels: true}
 {{- end }}
 {{- end }}
-{{- with .Values.monitoring.podMonitor }}
+{{- with $monitor := .Values.monitoring.podMonitor }}
 {{- if .enabled }}
+{{- $namespaces := include "tunelet.podMonitorNamespaces" $ | fromJsonArray }}
+{{- $selector := empty $.Values.watchNamespaces | ternary (dict "any" true) (dict "matchNames" $.Values.watchNamespaces) }}
+{{- range $namespace := $namespaces | default (list $.Release.Namespace) }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
   name: {{ $name }}-trials
-  namespace: {{ $.Release.Namespace | quote }}
-  labels: {{- merge dict .labels $labels | toYaml | nindent 4 }}
+  namespace: {{ $namespace | quote }}
+  labels: {{- merge dict $monitor.labels $labels | toYaml | nindent 4 }}
 spec:
-  namespaceSelector: {{ empty $.Values.watchNamespaces | ternary (dict "any" true) (dict "matchNames" $.Values.watchNamespaces) | toJson }}
+  namespaceSelector: {{ empty $namespaces | ternary $selector (dict "matchNames" (list $namespace)) | toJson }}
   selector:
     matchLabels: {{- include "tunelet.trialSelector" $ | nindent 6 }}
   podMetricsEndpoints:
-    - {port: tunelet-metrics, interval: {{ .interval }}, honorLabels: true}
+    - {port: tunelet-metrics, interval: {{ $monitor.interval }}, honorLabels: true}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- with .Values.monitoring.prometheusRule }}

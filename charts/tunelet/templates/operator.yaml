@@ -1,5 +1,6 @@
 {{- $name := include "tunelet.name" . }}
-{{- $annotations := deepCopy .Values.operator.podAnnotations }}
+{{- /* Istio's proxy may refuse a connection to a pod's own address. */}}
+{{- $annotations := merge (deepCopy .Values.operator.podAnnotations) (dict "traffic.sidecar.istio.io/excludeOutboundPorts" "9464") }}
 {{- if .Values.monitoring.annotations }}
 {{- $annotations = merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" "8080") }}
 {{- end }}

@@ -1,10 +1,13 @@
 {{- define "tunelet.experimentRules" -}}
 - {apiGroups: [tunelet.dev], resources: [experiments], verbs: [get, list, watch, patch, delete]}
-- {apiGroups: [tunelet.dev], resources: [trials], verbs: [get, list, watch, create, patch]}
+{{- /* It deletes no Trial, but a cluster may let only whoever can delete an object change its owner. */}}
+- {apiGroups: [tunelet.dev], resources: [trials], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [tunelet.dev], resources: [experiments/status, trials/status], verbs: [update]}
 - {apiGroups: [''], resources: [pods], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [''], resources: [events], verbs: [create, list]}
 - {apiGroups: [''], resources: [persistentvolumeclaims], verbs: [get]}
+- {apiGroups: [''], resources: [limitranges], verbs: [list]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get]}
 {{- end }}
 
 {{- /* Kubernetes cannot limit `create` to a name. */}}
@@ -29,6 +32,6 @@ metadata:
 {{- $rules = include "tunelet.ownRules" $name }}
 {{- include "tunelet.grant" (merge (dict "name" $name "namespaces" (list .Release.Namespace) "rules" $rules) $to) }}
 {{- if .Values.rbac.readNodes }}
-{{- $rules = "- {apiGroups: [''], resources: [nodes], verbs: [list]}" }}
+{{- $rules = "- {apiGroups: [''], resources: [nodes], verbs: [list]}\n- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}" }}
 {{- include "tunelet.grant" (merge (dict "name" (printf "%s-nodes" $global) "rules" $rules) $to) }}
 {{- end }}

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { because, type Cause } from '../../../reasons/table.ts';
 import type { Experiment } from '../../api/experiment.ts';
 import type { Metadata } from '../../api/metadata.ts';
 import { GROUP } from '../../api/names.ts';
@@ -11,6 +12,11 @@ const FINALIZER = `${GROUP}/delete-storage`;
 
 export function hasFinalizer(metadata: Metadata): boolean {
   return metadata.finalizers?.includes(FINALIZER) ?? false;
+}
+
+export function deletedWithoutFinalizer(folder: string): Cause {
+  const why = 'the Experiment had lost its finalizer, as it does for a moment after kubectl replace';
+  return because('PurgeAbandoned', `${folder} was not deleted: ${why}`);
 }
 
 /** Adds or removes the finalizer, and keeps other finalizers. Returns the Experiment, or undefined if it is deleted. */

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type { Cause } from '../../../reasons/table.ts';
 import { because } from '../../../reasons/table.ts';
@@ -11,20 +12,20 @@ import { retryUntilDone, wait } from '../kube/backoff.ts';
 import { pathOf } from '../kube/paths.ts';
 import type { Pod } from '../kube/pod.ts';
 import { asOwner, type Owner } from '../ownership.ts';
-import { rootOf } from '../pods/worker-pod.ts';
+import { folderOf } from '../record/folder.ts';
 import { contextFor, type Services } from '../services.ts';
 import { listPods } from '../workers/pod-requests.ts';
 import { PodSet } from '../workers/pod-set.ts';
 import { setFinalizer } from './finalizer.ts';
 
 /** Longer than a pod's default grace period. After it, the Experiment is deleted and its files stay. */
-const DEADLINE_MS = 5 * 60_000;
+const DEADLINE_SECONDS = 5 * 60;
 const TRIES = 3;
 
-function purgeSettings(owner: Owner): Settings {
+function purgeSettings(owner: Owner, root: string): Settings {
   return {
     experiment: owner,
-    root: rootOf(owner),
+    root,
     durable: true,
     trainable: { reconfigure: 'BeforeLoad' },
     floats: [],
@@ -47,20 +48,21 @@ export class Purge {
   readonly #services: Services;
   readonly #context: ExperimentContext;
   readonly #podSet: PodSet;
-  readonly #helper: string;
+  readonly #root: string;
   #onInput?: (input: Input) => void;
   #waitingFor = 'its pods had not ended';
+  #queued = false;
 
-  constructor(services: Services, { metadata }: Experiment) {
+  constructor(services: Services, experiment: Experiment) {
+    this.#root = folderOf(experiment);
     setMaxListeners(0, this.#life.signal);
     this.#services = services;
-    this.#context = contextFor(services, asOwner(metadata), {
+    this.#context = contextFor(services, asOwner(experiment.metadata), {
       signal: this.#life.signal,
       notify: (input) => this.#onInput?.(input),
       fail: (error) => this.#life.abort(error),
     });
     this.#podSet = new PodSet(this.#context);
-    this.#helper = childName(metadata.name, 'purge');
   }
 
   observePod(pod: Pod, deleted: boolean): void {
@@ -75,12 +77,9 @@ export class Purge {
   async run(spec: Spec | undefined): Promise<void> {
     const { api, owner, signal, log } = this.#context;
     if (spec) {
-      const overdue = wait(DEADLINE_MS, signal).then(
-        () => `after ${DEADLINE_MS / 60_000} minutes, ${this.#waitingFor}`,
-      );
-      const problem = await Promise.race([this.#purge(spec), overdue]);
+      const problem = await Promise.race([this.#purge(spec), this.#overdue()]);
       signal.throwIfAborted();
-      const folder = `${rootOf(owner)} on claim ${spec.storage?.claimName}`;
+      const folder = `${this.#root} on claim ${spec.storage?.claimName}`;
       if (problem)
         this.#services.events.record(
           owner,
@@ -93,6 +92,20 @@ export class Purge {
     await retryUntilDone(signal, () => setFinalizer(api, owner, false), logFailure);
   }
 
+  /** The time in a queue does not count. */
+  #overdue(): Promise<string> {
+    const { signal } = this.#context;
+    let seconds = 0;
+    return new Promise((resolve) => {
+      const timer = setInterval(() => {
+        if (!this.#queued) seconds++;
+        if (seconds < DEADLINE_SECONDS && !signal.aborted) return;
+        clearInterval(timer);
+        resolve(`after ${DEADLINE_SECONDS / 60} minutes, ${this.#waitingFor}`);
+      }, 1000);
+    });
+  }
+
   /** Undefined on success, else what went wrong. */
   async #purge(spec: Spec): Promise<string | undefined> {
     this.#podSet.adopt(await listPods(this.#context));
@@ -100,6 +113,7 @@ export class Purge {
     for (let tries = 0; tries < TRIES; tries++) {
       await this.#stopPods();
       const answer = await this.#runHelper(spec);
+      this.#queued = false;
       problem = answer.problem;
       if (answer.final) break;
     }
@@ -121,24 +135,29 @@ export class Purge {
   }
 
   #runHelper(spec: Spec): Promise<{ problem?: string; final: boolean }> {
-    const settings = purgeSettings(this.#context.owner);
+    const { owner } = this.#context;
+    const settings = purgeSettings(owner, this.#root);
+    // An earlier try's pod keeps its name for as long as its node is lost.
+    const name = childName(owner.name, `purge-${randomBytes(2).toString('hex')}`);
     this.#waitingFor = 'the helper pod had not finished';
     return new Promise((resolve) => {
       this.#onInput = (input) => {
         if (input.type === 'notice' && input.notice.type === 'hello') {
-          this.#podSet.send(this.#helper, { type: 'settings', settings });
-          this.#podSet.send(this.#helper, { type: 'task', id: 'purge', task: { kind: 'purge' } });
+          this.#podSet.send(name, { type: 'settings', settings });
+          this.#podSet.send(name, { type: 'task', id: 'purge', task: { kind: 'purge' } });
         }
-        if (input.type === 'notice' && input.notice.type === 'taskDone')
+        if (input.type === 'notice' && input.notice.type === 'taskDone' && input.notice.id === 'purge')
           resolve({ problem: input.notice.error, final: true });
         if (input.type === 'workerEnded') resolve({ problem: input.cause.message, final: false });
+        if (input.type === 'workerState') this.#queued = input.cause?.reason === 'Queued';
         if (input.type === 'workerState' && input.cause) {
+          if (this.#queued) this.#services.events.record(owner, 'Warning', input.cause);
           this.#waitingFor = input.cause.message;
           if (canNeverStart(input.cause)) resolve({ problem: input.cause.message, final: true });
         }
       };
       const plan = { role: 'helper' as const, slots: 1, single: false, revision: '', attempts: [] };
-      this.#podSet.start({ spec, name: this.#helper, plan, boot: { settings, assignments: [] } });
+      this.#podSet.start({ spec, name, plan, boot: { settings, assignments: [] } });
     });
   }
 }

@@ -3,6 +3,7 @@ import { conditionsOf } from '../../api/conditions.ts';
 import type { Experiment, ExperimentStatus } from '../../api/experiment.ts';
 import { STATUS_FORMAT } from '../../api/names.ts';
 import { hasRun, isFinalPhase, onlyTtlChanged, specHashOf } from '../finished/state.ts';
+import { hasOwnStatus } from '../record/folder.ts';
 
 /**
  * The status of an experiment for which no engine can be created. An invalid spec fails an experiment that never ran.
@@ -10,6 +11,8 @@ import { hasRun, isFinalPhase, onlyTtlChanged, specHashOf } from '../finished/st
  */
 export function blockedStatus(experiment: Experiment, cause: Cause, now: Date): ExperimentStatus {
   const { metadata, status } = experiment;
+  // A restored experiment keeps its folder, also before it has run.
+  const restored = hasOwnStatus(experiment) && { folder: status?.folder, directory: status?.directory };
   const before = status?.conditions;
   const failed = cause.reason === 'InvalidSpec' && !hasRun(status);
   const observedGeneration = metadata.generation ?? 0;
@@ -27,6 +30,7 @@ export function blockedStatus(experiment: Experiment, cause: Cause, now: Date): 
     conditions,
     trials: { pending: 0, running: 0, paused: 0, succeeded: 0, stopped: 0, failed: 0 },
     created: 0,
+    ...restored,
     ...(failed && { completionTime: failedAt(experiment) ?? now.toISOString(), specHash: specHashOf(experiment) }),
   };
 }

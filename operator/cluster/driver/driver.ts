@@ -1,27 +1,32 @@
 import { setMaxListeners } from 'node:events';
 import type { Cause } from '../../../reasons/table.ts';
-import type { Experiment, ExperimentStatus } from '../../api/experiment.ts';
+import type { Experiment } from '../../api/experiment.ts';
+import { withoutIgnored } from '../../api/ignored-warnings.ts';
 import type { Metadata } from '../../api/metadata.ts';
 import type { Spec } from '../../api/spec.ts';
 import { validateSpec } from '../../api/validate.ts';
+import { SteadyClock } from '../../engine/clock.ts';
 import type { Command, Input } from '../../engine/contract.ts';
 import { Engine } from '../../engine/engine.ts';
 import type { SearchClient } from '../../search/suggester.ts';
 import type { ExperimentContext } from '../context.ts';
-import { isFinalPhase, specHashOf } from '../finished/state.ts';
+import { specHashOf } from '../finished/state.ts';
 import { messageOf } from '../kube/api-error.ts';
 import { retryUntilDone, wait } from '../kube/backoff.ts';
 import type { Pod } from '../kube/pod.ts';
 import { Scoreboard } from '../monitoring/scoreboard.ts';
 import { asOwner } from '../ownership.ts';
+import { folderNameOf } from '../record/folder.ts';
+import { Recorder } from '../record/recorder.ts';
 import { contextFor, type Services } from '../services.ts';
 import { listPods } from '../workers/pod-requests.ts';
 import { PodSet, workersIn } from '../workers/pod-set.ts';
 import { dryRun } from './dry-run.ts';
+import { LeavingPods } from './leaving-pods.ts';
 import { preflight } from './preflight.ts';
 import { invalidSpec, readSnapshot } from './snapshot.ts';
-import { StatusStore } from './status-store.ts';
-import { findTrial, forEachTrial } from './trial-reads.ts';
+import { StatusSaver } from './status-saver.ts';
+import { forEachTrial } from './trial-reads.ts';
 import { TrialStore } from './trial-store.ts';
 import { WriteRetrier } from './write-retrier.ts';
 
@@ -37,7 +42,10 @@ interface Loaded {
   /** Of the latest spec, valid or not. */
   specHash: string;
   trials: TrialStore;
-  status: StatusStore;
+  status: StatusSaver;
+  /** Absent without storage. */
+  recorder?: Recorder;
+  leaving: LeavingPods;
   board: Scoreboard;
 }
 
@@ -46,6 +54,7 @@ export class ExperimentDriver {
   readonly #services: Services;
   readonly #onEnd: (error?: unknown) => void;
   readonly #life = new AbortController();
+  readonly #clock = new SteadyClock();
   readonly #context: ExperimentContext;
   readonly #podSet: PodSet;
   readonly #writes: WriteRetrier;
@@ -58,6 +67,7 @@ export class ExperimentDriver {
   #wakeTimer?: NodeJS.Timeout;
   /** The spec whose preflight should be repeated. */
   #specToRecheck?: Spec;
+  #claimedGpus = 0;
 
   /** `onEnd` has no error when the experiment has finished, and nothing is left to do. */
   constructor(services: Services, metadata: Metadata, onEnd: (error?: unknown) => void) {
@@ -86,22 +96,27 @@ export class ExperimentDriver {
     const { spec } = snapshot.experiment;
     inputs.push(...(await this.#preflight(spec)));
     const engine = new Engine(snapshot);
-    const trials = new TrialStore(context);
-    const board = new Scoreboard(snapshot.experiment);
+    const trials = new TrialStore(context, folderNameOf(experiment));
+    const recorder = snapshot.durable ? new Recorder(context, this.#podSet, experiment) : undefined;
+    const board = new Scoreboard(snapshot.experiment, this.#claimedGpus);
     await forEachTrial(context.api, context.owner, (trial) => {
       trials.remember(trial);
       board.record(trial.spec, trial.status);
+      recorder?.loadTrial(trial);
       engine.loadTrial(trial);
     });
+    recorder?.start((number) => trials.versionOf(number) !== undefined);
     const pods = await listPods(context);
     context.signal.throwIfAborted();
     this.#generation = experiment.metadata.generation;
-    engine.start(workersIn(pods), Date.now());
+    engine.start(workersIn(pods), this.#clock.now());
     this.#loaded = {
       spec,
       specHash: specHashOf(experiment),
       trials,
-      status: new StatusStore(context.api, experiment),
+      status: new StatusSaver({ context, writes: this.#writes, board, recorder }, experiment),
+      recorder,
+      leaving: new LeavingPods(recorder, (worker) => this.#whenLoaded(() => this.#podSet.stop(worker))),
       board,
       engine,
       search: this.#services.suggester.open(),
@@ -126,7 +141,7 @@ export class ExperimentDriver {
     let findings: Input[];
     if (checked.ok && errors.length === 0) {
       findings = await this.#preflight(checked.spec);
-      findings.push(...checked.warnings.map((cause): Input => ({ type: 'warning', cause })));
+      findings.push(...withoutIgnored(checked.warnings, metadata).map((cause): Input => ({ type: 'warning', cause })));
       loaded.spec = checked.spec;
     } else {
       // Even with an invalid spec, the user can suspend the experiment to free its GPUs.
@@ -136,8 +151,9 @@ export class ExperimentDriver {
     }
     this.#generation = metadata.generation;
     loaded.specHash = specHashOf(experiment);
-    loaded.board.useSpec(loaded.spec);
-    context.notify({ type: 'specChanged', spec: loaded.spec, generation: metadata.generation ?? 0 });
+    loaded.board.useSpec(loaded.spec, this.#claimedGpus);
+    const annotations = errors.length === 0 ? { ...metadata.annotations } : undefined;
+    context.notify({ type: 'specChanged', spec: loaded.spec, generation: metadata.generation ?? 0, annotations });
     for (const input of findings) context.notify(input);
     context.notify({
       type: 'stall',
@@ -153,6 +169,11 @@ export class ExperimentDriver {
 
   onTrialDeleted(metadata: Metadata): void {
     this.#whenLoaded(({ trials }) => trials.onDeleted(metadata));
+  }
+
+  /** Calls `onUnknown` if the Trial with that number was neither loaded nor created by this driver. */
+  checkTrial(number: number, onUnknown: () => void): void {
+    this.#whenLoaded(({ trials }) => trials.knows(number) || onUnknown());
   }
 
   /** A watch may have missed changes. */
@@ -200,7 +221,8 @@ export class ExperimentDriver {
   #handle(engine: Engine, input: Input): void {
     this.#context.log.trace({ input }, 'input');
     if (input.type === 'trialDeleted') this.#loaded?.board.forget(input.trial);
-    engine.handle(input, Date.now());
+    this.#loaded?.recorder?.onInput(input);
+    engine.handle(input, this.#clock.now());
     this.#scheduleDecision();
   }
 
@@ -215,7 +237,9 @@ export class ExperimentDriver {
   #decide(loaded: Loaded): void {
     const { engine } = loaded;
     const done = this.#services.metrics.time('decide');
-    for (const command of engine.decide(Date.now())) this.#execute(command, loaded);
+    const commands = engine.decide(this.#clock.now()).map((command) => this.#clock.withSystemTimes(command));
+    for (const command of commands) this.#execute(command, loaded);
+    loaded.leaving.release(loaded.status.busy && !commands.some(({ type }) => type === 'startWorker'));
     done();
     clearTimeout(this.#wakeTimer);
     const { idle, wakeAt } = engine;
@@ -223,23 +247,23 @@ export class ExperimentDriver {
     else if (wakeAt !== undefined) {
       this.#wakeTimer = setTimeout(
         () => this.#scheduleDecision(),
-        Math.max(1, Math.min(wakeAt - Date.now(), MAX_SLEEP_MS)),
+        Math.max(1, Math.min(wakeAt - this.#clock.now(), MAX_SLEEP_MS)),
       );
     }
   }
 
   #execute(command: Command, loaded: Loaded): void {
-    const { spec, search, trials, board } = loaded;
+    const { spec, search, board, recorder } = loaded;
     const { notify, owner, log } = this.#context;
     log.trace({ command }, 'command');
     switch (command.type) {
       case 'saveTrial':
         board.record(command.spec, command.status);
-        this.#store(`Trial ${command.name}`, () => trials.save(command), { type: 'trialSaved', trial: command.trial });
+        this.#background(this.#saveTrial(command, loaded));
         break;
       case 'saveStatus':
         board.status = command.status;
-        this.#store('the status', this.#statusWrite(command.status, loaded), { type: 'statusSaved' });
+        this.#background(loaded.status.save(command.status, loaded).then(() => notify({ type: 'statusSaved' })));
         break;
       case 'suggest':
         search.answer(command.request).then(
@@ -248,13 +272,19 @@ export class ExperimentDriver {
         );
         break;
       case 'startWorker':
-        this.#podSet.start({ ...command, name: command.worker, spec });
+        this.#podSet.start({
+          ...command,
+          name: command.worker,
+          spec,
+          hasSaved: board.hasSaved,
+          boot: recorder?.withRecord(command.boot) ?? command.boot,
+        });
         break;
       case 'stopWorker':
-        // `workerGone` may follow at once, and the engine must get no input until all its commands are executed.
-        queueMicrotask(() => this.#whenLoaded(() => this.#podSet.stop(command.worker)));
+        loaded.leaving.add(command.worker);
         break;
       case 'send':
+        recorder?.beforeOrder(command.worker, command.order);
         this.#podSet.send(command.worker, command.order);
         break;
       case 'event':
@@ -263,26 +293,16 @@ export class ExperimentDriver {
     }
   }
 
-  /** A finished experiment's status also stores what the operator needs to serve it without loading its trials. */
-  #statusWrite(status: ExperimentStatus, { board, specHash, status: store }: Loaded): () => Promise<void> {
-    const { api, owner } = this.#context;
-    const finished = isFinalPhase(status);
-    return async () => {
-      await board.readMissing((number) => findTrial(api, owner, number));
-      await store.save({
-        ...status,
-        summary: finished ? board.summary : undefined,
-        specHash: finished ? specHash : undefined,
-      });
-    };
-  }
-
-  #store(what: string, write: () => Promise<void>, then: Input): void {
-    this.#background(this.#writes.retryWrite(what, write).then(() => this.#context.notify(then)));
+  async #saveTrial(save: Extract<Command, { type: 'saveTrial' }>, { trials, recorder }: Loaded): Promise<void> {
+    if (!trials.isDeleted(save.trial)) recorder?.onSavingTrial(save.trial);
+    await this.#writes.retryWrite(`Trial ${save.name}`, () => trials.save(save));
+    recorder?.onTrialSaved(save, trials.versionOf(save.trial));
+    this.#context.notify({ type: 'trialSaved', trial: save.trial });
   }
 
   async #preflight(spec: Spec): Promise<Input[]> {
-    const { inputs, recheck } = await preflight(this.#context, this.#services.nodes, spec);
+    const { inputs, recheck, claimedGpus } = await preflight(this.#context, this.#services.nodes, spec);
+    this.#claimedGpus = claimedGpus;
     if (recheck) this.#specToRecheck = spec;
     else if (this.#specToRecheck === spec) this.#specToRecheck = undefined;
     return inputs;
@@ -294,7 +314,9 @@ export class ExperimentDriver {
       await wait(RECHECK_MS, signal);
       const { spec } = loaded;
       const inputs = spec === this.#specToRecheck ? await this.#preflight(spec).catch(() => []) : [];
-      if (spec === loaded.spec) for (const input of inputs) notify(input);
+      if (spec !== loaded.spec) continue;
+      loaded.board.useSpec(spec, this.#claimedGpus);
+      for (const input of inputs) notify(input);
     }
   }
 }

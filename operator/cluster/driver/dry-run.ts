@@ -2,11 +2,11 @@ import { childName } from '../../api/names.ts';
 import type { Spec } from '../../api/spec.ts';
 import type { ExperimentContext } from '../context.ts';
 import { type ApiError, hasCode, isTransient } from '../kube/api-error.ts';
-import { pathOf } from '../kube/paths.ts';
 import { podFor } from '../workers/pod-set.ts';
 
 /** The sidecar comes first in the pod, so the index of a user's container is one higher there than in the template. */
 function inTemplate(text: string): string {
+  if (text.startsWith('spec.containers[0].resources')) return text.replace('containers[0]', 'workers.sidecar');
   return text
     .replace(/\bspec\.containers\[(\d+)\]/g, (whole, index) =>
       index === '0' ? whole : `spec.containers[${index - 1}]`,
@@ -32,10 +32,7 @@ export async function dryRun(context: ExperimentContext, spec: Spec): Promise<st
     plan: { role: 'trials', slots: 1, single: true, revision: '', attempts: [] },
   });
   try {
-    await context.api.create(pathOf('pods', context.owner.namespace), pod, {
-      dryRun: 'All',
-      fieldValidation: 'Strict',
-    });
+    await context.pods.create(pod, { dryRun: 'All', fieldValidation: 'Strict' });
     return [];
   } catch (error) {
     if (hasCode(error, 400, 422)) return templateErrors(error);

@@ -7,25 +7,36 @@ import { hasCode } from '../kube/api-error.ts';
 import { pathOf } from '../kube/paths.ts';
 import type { AsJson } from '../kube/pod.ts';
 import { capacityCause, type NodeSizes } from './capacity.ts';
+import { readClaimedGpus } from './resource-claims.ts';
 
 export interface Preflight {
   inputs: Input[];
   /** Something is missing, so the checks should be repeated. */
   recheck: boolean;
+  /** The GPUs that one pod gets through resource claims. */
+  claimedGpus: number;
 }
 
-/** Checks a spec against the sizes of the nodes and the access modes of its claim. */
+/** Checks a spec against the sizes of the nodes and the access modes of its claim, and reads its resource claims. */
 export async function preflight(context: ExperimentContext, nodes: NodeSizes, spec: Spec): Promise<Preflight> {
-  const [sizes, claim] = await Promise.all([spec.workers.autoscaler ? [] : nodes.read(), checkClaim(context, spec)]);
-  const cause = capacityCause(spec, sizes);
+  const [sizes, claim, devices] = await Promise.all([
+    spec.workers.autoscaler ? [] : nodes.read(),
+    checkClaim(context, spec),
+    readClaimedGpus(context, spec),
+  ]);
+  const cause = capacityCause(spec, sizes, context.sidecar.resources);
   return {
     inputs: [{ type: 'stall', key: 'capacity', cause, blocks: true }, ...claim.inputs],
-    recheck: cause !== undefined || claim.recheck,
+    recheck: cause !== undefined || claim.recheck || devices.missing,
+    claimedGpus: devices.gpus,
   };
 }
 
 /** A missing claim is not reported here, since the pods report it. */
-async function checkClaim({ api, owner }: ExperimentContext, { storage }: Spec): Promise<Preflight> {
+async function checkClaim(
+  { api, owner }: ExperimentContext,
+  { storage }: Spec,
+): Promise<Omit<Preflight, 'claimedGpus'>> {
   if (!storage) return { inputs: [], recheck: false };
   try {
     const claim = await api.get<AsJson<V1PersistentVolumeClaim>>(

@@ -5,20 +5,53 @@ import { blockedStatus } from './blocked-status.ts';
 import { capacityCause } from './capacity.ts';
 import { templateErrors } from './dry-run.ts';
 
-const asking = (limits) => specWith({ container: { resources: { limits } } });
+const asking = (limits, pod) => specWith({ container: { resources: { limits } }, pod });
 const nodes = [
-  { cpu: '64', memory: '256Gi' },
-  { cpu: '7910m', memory: '32Gi', 'nvidia.com/gpu': '2' },
+  { allocatable: { cpu: '64', memory: '256Gi', 'amd.com/gpu': '0' } },
+  { allocatable: { cpu: '7910m', memory: '32Gi', 'nvidia.com/gpu': '2' }, labels: { pool: 'small' } },
 ];
 
 test('a pod must fit on one node', () => {
   expect(capacityCause(asking({ cpu: 7, 'nvidia.com/gpu': 2 }), nodes)).toBeUndefined();
   expect(capacityCause(asking({ memory: '1Ti' }), nodes).message).toContain(
-    '1024Gi of memory, and the largest node has 256Gi',
+    '1024.5Gi of memory, and the largest node has 256Gi',
   );
   expect(capacityCause(asking({ cpu: 8, 'nvidia.com/gpu': 1 }), nodes).message).toContain(
     'no single node has all of that',
   );
+});
+
+test("the sidecar's request counts too", () => {
+  expect(capacityCause(asking({ cpu: 64 }), nodes, { requests: { cpu: '50m' } }).message).toMatch(
+    /sidecar.*64.05 of cpu/,
+  );
+});
+
+const onPool = (pool) => ({ nodeSelector: { pool } });
+const pools = { nodeSelectorTerms: [{ matchExpressions: [{ key: 'pool', operator: 'In', values: ['large'] }] }] };
+
+test.for([
+  ['a GPU that no node has, whatever else it needs', { 'example.com/gpu': 1, memory: '1Ti' }],
+  ['a GPU whose device plugin has left a zero', { 'amd.com/gpu': 1 }],
+  ['a device class', { 'deviceclass.resource.kubernetes.io/gpu.nvidia.com': 1 }],
+  ['a pool that has no node', { 'nvidia.com/gpu': 8 }, onPool('large')],
+  [
+    'a pool by affinity',
+    { 'nvidia.com/gpu': 8 },
+    { affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: pools } } },
+  ],
+])('a pod is created that asks for %s', ([, limits, pod]) => {
+  expect(capacityCause(asking(limits, pod), nodes)).toBeUndefined();
+});
+
+test.for([
+  ['aws:///eu-west-1a/i-1', undefined],
+  ['gce://project/zone/node', undefined],
+  ['kind://docker/kind/node', 'InsufficientCapacity'],
+  ['', 'InsufficientCapacity'],
+])('with the providerID "%s", a pod that is larger than its pool gets the refusal %s', ([providerID, reason]) => {
+  const provided = nodes.map((node) => ({ ...node, providerID }));
+  expect(capacityCause(asking({ 'nvidia.com/gpu': 8 }, onPool('small')), provided)?.reason).toBe(reason);
 });
 
 test('nothing is refused where the nodes cannot be read', () => {

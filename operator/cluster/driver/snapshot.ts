@@ -1,12 +1,13 @@
 import { randomInt } from 'node:crypto';
 import { because, type Cause } from '../../../reasons/table.ts';
 import type { Experiment } from '../../api/experiment.ts';
+import { withoutIgnored } from '../../api/ignored-warnings.ts';
 import { type Spec, specSchema } from '../../api/spec.ts';
 import { validateSpec } from '../../api/validate.ts';
 import type { Input, Snapshot } from '../../engine/contract.ts';
 import type { ExperimentContext } from '../context.ts';
 import { hasRun } from '../finished/state.ts';
-import { rootOf } from '../pods/worker-pod.ts';
+import { folderOf } from '../record/folder.ts';
 import { dryRun } from './dry-run.ts';
 import { readSources } from './sources.ts';
 
@@ -32,7 +33,8 @@ export async function readSnapshot(context: ExperimentContext, experiment: Exper
   const spec = checked.ok ? checked.spec : usableSpec(experiment, checked.errors);
   const errors = checked.ok ? await dryRun(context, checked.spec) : checked.errors;
   if (!spec || (errors.length > 0 && !ran)) return { blocked: invalidSpec(errors) };
-  const inputs: Input[] = checked.ok ? checked.warnings.map((cause) => ({ type: 'warning', cause })) : [];
+  const warnings = withoutIgnored(checked.ok ? checked.warnings : [], experiment.metadata);
+  const inputs: Input[] = warnings.map((cause) => ({ type: 'warning', cause }));
   if (errors.length > 0) inputs.push({ type: 'stall', key: 'spec', cause: invalidSpec(errors), blocks: true });
 
   const { sources, unavailable } = await readSources(context, spec);
@@ -41,7 +43,7 @@ export async function readSnapshot(context: ExperimentContext, experiment: Exper
 
   const snapshot: Snapshot = {
     experiment: { ...experiment, spec, status: ran ? experiment.status : undefined },
-    root: rootOf(context.owner),
+    root: folderOf(experiment),
     durable: spec.storage !== undefined,
     sidecarImage: context.sidecar.image,
     freshSeed: randomInt(2 ** 31),

@@ -20,6 +20,11 @@ export class StatusStore {
     this.#remember(experiment);
   }
 
+  /** The Experiment's resourceVersion after the latest write. */
+  get version(): string | undefined {
+    return this.#version;
+  }
+
   async save(status: ExperimentStatus): Promise<void> {
     const { name, namespace, uid } = this.#owner;
     const path = pathOf('experiments', namespace, name);

@@ -8,9 +8,17 @@ import { belongsTo, childSelector, type Owner } from '../ownership.ts';
 /** All experiments share one event loop, so a load gives it back after this many Trials. */
 const TRIALS_PER_TURN = 25;
 
+export const REFUSED = 'TrialRefused';
+
+/** Someone else created it, and the operator does not run it. */
+export function isRefused({ status }: Trial): boolean {
+  return status?.reason === REFUSED;
+}
+
 /** A copy under another name, or a Trial whose number was edited, is not one of the experiment's trials. */
-function isTrialOf({ metadata, spec }: Trial, owner: Owner): boolean {
-  return belongsTo(metadata, owner) && metadata.name === trialName(owner.name, spec?.number);
+export function isTrialOf(trial: Trial, owner: Owner): boolean {
+  const { metadata, spec } = trial;
+  return belongsTo(metadata, owner) && metadata.name === trialName(owner.name, spec?.number) && !isRefused(trial);
 }
 
 /** Visits an experiment's Trials in the order of their names, with only one page of them in memory. */

@@ -7,7 +7,9 @@ import { hasCode } from '../kube/api-error.ts';
 import { pathOf } from '../kube/paths.ts';
 import { isNewer } from '../kube/watch.ts';
 import { belongsTo, childMetadata, childSelector } from '../ownership.ts';
+import { FOLDER_ANNOTATION } from '../record/folder.ts';
 import { fingerprint } from './fingerprint.ts';
+import { isRefused } from './trial-reads.ts';
 import { NameTaken } from './write-retrier.ts';
 
 type Save = Extract<Command, { type: 'saveTrial' }>;
@@ -30,15 +32,33 @@ export class TrialStore {
   readonly #context: ExperimentContext;
   readonly #stored = new Map<number, Stored>();
   readonly #deleted = new Set<number>();
+  readonly #creating = new Set<number>();
+  readonly #folder?: string;
 
-  constructor(context: ExperimentContext) {
+  /** Each new Trial is annotated with `folder`. */
+  constructor(context: ExperimentContext, folder?: string) {
     this.#context = context;
+    this.#folder = folder;
+  }
+
+  /** Undefined unless the Trial exists. */
+  versionOf(trial: number): string | undefined {
+    return this.#stored.get(trial)?.version;
+  }
+
+  isDeleted(trial: number): boolean {
+    return this.#deleted.has(trial);
+  }
+
+  knows(trial: number): boolean {
+    return this.#stored.has(trial) || this.#creating.has(trial);
   }
 
   /** Takes a Trial as the API server has it. */
   remember(trial: Trial): Stored {
     const stored = storedOf(trial);
     this.#stored.set(trial.spec.number, stored);
+    this.#creating.delete(trial.spec.number);
     return stored;
   }
 
@@ -83,9 +103,10 @@ export class TrialStore {
     const body = { apiVersion: API_VERSION, kind: 'Trial', spec };
     let stored = known;
     if (!stored) {
-      stored = this.remember(
-        await api.create(pathOf('trials', owner.namespace), { ...body, metadata: childMetadata(owner, name) }),
-      );
+      this.#creating.add(spec.number);
+      const annotations = this.#folder && { [FOLDER_ANNOTATION]: this.#folder };
+      const metadata = { ...childMetadata(owner, name), annotations };
+      stored = this.remember(await api.create(pathOf('trials', owner.namespace), { ...body, metadata }));
     } else if (stored.spec !== fingerprint(spec)) {
       // A merge patch would delete a parameter whose value is null.
       stored = this.remember(
@@ -107,10 +128,12 @@ export class TrialStore {
     const { api, owner } = this.#context;
     const known = this.#stored.get(trial);
     const fresh = await api.find<Trial>(pathOf('trials', owner.namespace, name));
-    if (!fresh || !belongsTo(fresh.metadata, owner)) {
+    if (!fresh || !belongsTo(fresh.metadata, owner) || isRefused(fresh)) {
       if (known) this.#forget(trial);
       else if (fresh)
-        throw new NameTaken('a Trial of an earlier experiment still has that name; delete it if it stays');
+        throw new NameTaken(
+          'a Trial of an earlier experiment, or one made by hand, has that name; delete it if it stays',
+        );
       return;
     }
     const now = storedOf(fresh);

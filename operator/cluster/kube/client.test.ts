@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
+import { amountOf } from '../../api/quantity.ts';
 import { lifetime, scripted } from '../fixtures/loopback.ts';
 import { pathOf, resourceOf } from './paths.ts';
-import { amountOf } from './quantity.ts';
 import { RateLimiter } from './rate-limiter.ts';
 import { isNewer, watch } from './watch.ts';
 

@@ -1,8 +1,9 @@
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeConfig, V1DeleteOptions } from '@kubernetes/client-node';
+import type { V1DeleteOptions } from '@kubernetes/client-node';
 import { ApiError, hasCode, messageOf } from './api-error.ts';
 import { Connection } from './connection.ts';
+import type { Endpoint } from './endpoint.ts';
 import { RateLimiter } from './rate-limiter.ts';
 
 export type Query = Record<string, string | number | boolean | undefined>;
@@ -48,23 +49,23 @@ const metadataAs = (kind: string): string => `application/json;as=${kind};g=meta
 
 /** The Kubernetes API as raw JSON: typed clients drop the fields that they do not know. Failures are `ApiError`s. */
 export class KubeClient {
-  readonly #connection: Connection;
+  readonly connection: Connection;
   readonly #options: ClientOptions & { limiter: RateLimiter };
   readonly #scope: Scope;
 
-  static from(config: KubeConfig, options: ClientOptions = {}): KubeClient {
-    return new KubeClient(new Connection(config), options, {});
+  static from(endpoint: Endpoint, options: ClientOptions = {}): KubeClient {
+    return new KubeClient(new Connection(endpoint), options, {});
   }
 
   private constructor(connection: Connection, options: ClientOptions, scope: Scope) {
-    this.#connection = connection;
+    this.connection = connection;
     this.#options = { ...options, limiter: options.limiter ?? new RateLimiter(100, 200) };
     this.#scope = scope;
   }
 
   /** A client on the same connections and the same rate limit. */
   within(scope: Scope): KubeClient {
-    return new KubeClient(this.#connection, this.#options, { ...this.#scope, ...scope });
+    return new KubeClient(this.connection, this.#options, { ...this.#scope, ...scope });
   }
 
   get<T>(path: string, query?: Query): Promise<T> {
@@ -122,7 +123,7 @@ export class KubeClient {
   }
 
   close(): void {
-    this.#connection.close();
+    this.connection.close();
   }
 
   #json<T>(call: Call): Promise<T> {
@@ -159,7 +160,7 @@ export class KubeClient {
     const text = body === undefined ? undefined : JSON.stringify(body);
     const content = text && { 'content-type': 'application/json', 'content-length': `${Buffer.byteLength(text)}` };
     try {
-      const response = await this.#connection.open({
+      const response = await this.connection.open({
         method,
         path: pairs.length > 0 ? `${path}?${new URLSearchParams(pairs)}` : path,
         headers: { accept: 'application/json', 'user-agent': 'tunelet', ...content, ...headers },

@@ -1,10 +1,8 @@
 import http from 'node:http';
 import https from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node';
+import { isDeepStrictEqual } from 'node:util';
 import { ApiError } from './api-error.ts';
-
-/** Tokens rotate, so credentials are read again this often. */
-const CREDENTIALS_MS = 60_000;
+import { agentFor, type Credential, type Endpoint } from './endpoint.ts';
 
 export interface HttpRequest {
   method: string;
@@ -18,74 +16,84 @@ export interface HttpRequest {
 
 /** Kept-alive connections to one API server. The client library would do a new TLS handshake for each request. */
 export class Connection {
-  readonly #config: KubeConfig;
-  readonly #server: string;
-  #options?: Promise<https.RequestOptions>;
-  #readAt = 0;
-  #pool?: { agent: http.Agent; identity: string };
+  /** With no slash at the end. */
+  readonly server: string;
+  readonly #endpoint: Endpoint;
+  #credential?: Credential;
+  #renewal?: Promise<Credential>;
+  #pool?: { agent: http.Agent; cert?: string };
 
-  constructor(config: KubeConfig) {
-    const server = config.getCurrentCluster()?.server;
-    if (!server) throw new Error('the kubeconfig names no cluster: set a context, or KUBECONFIG');
-    this.#config = config;
-    this.#server = server.replace(/\/+$/, '');
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
+    this.server = endpoint.server.origin + endpoint.server.pathname.replace(/\/+$/, '');
   }
 
-  /** Resolves when the response's headers have arrived. */
+  /** Resolves when the response's headers have arrived. After a 401 it tries once more, if there is a new credential. */
   async open(options: HttpRequest): Promise<http.IncomingMessage> {
-    const { method, path, body, signal, silenceMs } = options;
-    const base = await this.#credentials();
-    signal?.throwIfAborted();
-    const transport = this.#server.startsWith('https:') ? https : http;
-    return new Promise((resolve, reject) => {
-      const headers = { ...base.headers, ...options.headers };
-      const request = transport.request(this.#server + path, { ...base, method, headers, signal, timeout: silenceMs });
-      let answered = false;
-      request.on('timeout', () => request.destroy(new Error(`no answer within ${silenceMs / 1000} s`)));
-      request.on('response', (response) => {
-        answered = true;
-        if (response.statusCode === 401) this.#options = undefined;
-        resolve(response);
-      });
-      request.on('error', (error: NodeJS.ErrnoException) => {
-        if (answered) return;
-        if (signal?.aborted) reject(signal.reason);
-        // The server closed an idle connection just as it was taken from the pool.
-        else if (request.reusedSocket && error.code === 'ECONNRESET') resolve(this.open(options));
-        else reject(new ApiError(0, `cannot reach the API server at ${this.#server}: ${error.message || error.code}`));
-      });
-      request.end(body);
+    const used = await this.#current();
+    const response = await this.#send(options, used);
+    if (response.statusCode !== 401) return response;
+    const renewed = await this.#current(used).catch((error) => {
+      response.destroy();
+      throw new ApiError(401, `the API server refused the credentials, and renewing them failed: ${error.message}`);
     });
+    if (renewed.cert === used.cert && isDeepStrictEqual(renewed.headers, used.headers)) return response;
+    response.resume();
+    return this.#send(options, renewed);
+  }
+
+  /** For a request that another library sends, such as a WebSocket's. */
+  async requestOptions(): Promise<Pick<http.RequestOptions, 'agent' | 'headers'>> {
+    const credential = await this.#current();
+    return { agent: this.#agent(credential), headers: credential.headers };
   }
 
   close(): void {
     this.#pool?.agent.destroy();
   }
 
-  #credentials(): Promise<https.RequestOptions> {
-    if (!this.#options || performance.now() - this.#readAt > CREDENTIALS_MS) {
-      this.#readAt = performance.now();
-      this.#options = this.#read().catch((error) => {
-        this.#options = undefined;
-        throw error;
+  #send(options: HttpRequest, credential: Credential): Promise<http.IncomingMessage> {
+    const { method, path, body, signal, silenceMs } = options;
+    signal?.throwIfAborted();
+    const { server, proxy } = this.#endpoint;
+    const transport = server.protocol === 'https:' ? https : http;
+    const agent = this.#agent(credential);
+    return new Promise((resolve, reject) => {
+      const headers = { ...credential.headers, ...options.headers };
+      const request = transport.request(this.server + path, { agent, method, headers, signal, timeout: silenceMs });
+      let answered = false;
+      request.on('timeout', () => request.destroy(new Error(`no answer within ${silenceMs / 1000} s`)));
+      request.on('response', (response) => {
+        answered = true;
+        resolve(response);
       });
-    }
-    return this.#options;
+      request.on('error', (error: NodeJS.ErrnoException) => {
+        if (answered) return;
+        const place = proxy ? `${this.server} through the proxy ${proxy.host}` : this.server;
+        if (signal?.aborted) reject(signal.reason);
+        // The server closed an idle connection just as it was taken from the pool.
+        else if (request.reusedSocket && error.code === 'ECONNRESET') resolve(this.#send(options, credential));
+        else reject(new ApiError(0, `cannot reach the API server at ${place}: ${error.message || error.code}`));
+      });
+      // With a string as the body, Node would encode the headers a second time.
+      request.end(body && Buffer.from(body));
+    });
   }
 
-  async #read(): Promise<https.RequestOptions> {
-    const options: https.RequestOptions = {};
-    await this.#config.applyToHTTPSOptions(options);
-    if (this.#config.getCurrentCluster()?.proxyUrl) return options;
-    const { ca, cert, key, pfx, passphrase, rejectUnauthorized = true, servername, headers, auth } = options;
-    const identity = `${ca}${cert}`;
-    if (this.#pool?.identity !== identity) {
-      // With the TLS settings in the agent, it need not put them into a pool key for each request.
-      const settings = { keepAlive: true, keepAliveMsecs: 15_000, maxFreeSockets: 32, timeout: 60_000 };
-      const tls = { ca, cert, key, pfx, passphrase, rejectUnauthorized, ...(servername && { servername }) };
-      const secure = this.#server.startsWith('https:');
-      this.#pool = { agent: secure ? new https.Agent({ ...settings, ...tls }) : new http.Agent(settings), identity };
-    }
-    return { agent: this.#pool.agent, headers, auth };
+  /** Requests share one renewal, so that a login plugin asks its user once. */
+  async #current(refused?: Credential): Promise<Credential> {
+    const known = this.#credential;
+    if (!this.#renewal && known && known !== refused && Date.now() < known.expiresAt) return known;
+    this.#renewal ??= this.#endpoint
+      .credential(refused !== undefined)
+      .then((credential) => (this.#credential = credential))
+      .finally(() => (this.#renewal = undefined));
+    return this.#renewal;
+  }
+
+  #agent(credential: Credential): http.Agent {
+    if (!this.#pool || this.#pool.cert !== credential.cert)
+      this.#pool = { agent: agentFor(this.#endpoint, credential), cert: credential.cert };
+    return this.#pool.agent;
   }
 }

@@ -6,6 +6,7 @@ const GROUPS = {
   leases: '/apis/coordination.k8s.io/v1',
   configmaps: '/api/v1',
   events: '/api/v1',
+  limitranges: '/api/v1',
   nodes: '/api/v1',
   persistentvolumeclaims: '/api/v1',
   pods: '/api/v1',

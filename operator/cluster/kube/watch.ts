@@ -13,6 +13,8 @@ export interface Watcher<T> extends ReadOptions {
   /** Changes up to now may have been missed, so list again what is needed. Also called at the start. */
   onGap(): void | Promise<void>;
   onError(error: unknown): void;
+  /** The API server has accepted the watch, at the start or after an error. */
+  onOpen?(): void;
 }
 
 /** Follows a collection until `signal` is aborted, through every error. It keeps no cache that could go stale. */
@@ -36,6 +38,7 @@ export async function watch<T extends { metadata: Metadata }>(
       };
       const opened = performance.now();
       const body = await api.within({ silenceMs: SILENCE_MS }).stream(watcher.path, { ...watcher, query });
+      watcher.onOpen?.();
       for await (const line of lines(body.setEncoding('utf8'))) {
         const { type, object } = JSON.parse(line);
         if (type === 'ERROR') throw new ApiError(object.code, object.message);

@@ -1,6 +1,7 @@
 import { LEADERBOARD_ROWS, LEADERBOARD_TEXT_LENGTH } from '../../api/experiment.ts';
 import { bestFirst, type Scored } from '../../api/objective.ts';
 import type { Values } from '../../api/parameter.ts';
+import { displayText } from '../../api/typed-float.ts';
 
 /** Far more than are shown, so that the shortlist rarely has to be rebuilt when leaders drop out. */
 const SHORTLIST = 64;
@@ -13,7 +14,7 @@ interface Entry extends Scored {
 function parametersText(parameters: Values): string {
   const words = Object.entries(parameters).map(([name, value]) => {
     const short = typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(4)) : value;
-    return `${name}=${typeof short === 'string' ? short : JSON.stringify(short)}`;
+    return `${name}=${typeof short === 'string' ? short : displayText(short)}`;
   });
   return words.join(', ').slice(0, LEADERBOARD_TEXT_LENGTH).toWellFormed();
 }

@@ -69,6 +69,12 @@ const EXPERIMENT_SERIES: Record<string, { help: string; labels?: string[]; sampl
       samples: ({ summary }) =>
         (summary?.leaderboard ?? []).map(({ value, trial, parameters }) => [value, { trial, parameters }]),
     },
+    leaderboard_rank: {
+      help: 'The place of each of the ten best trials. 1 is status.best.',
+      labels: ['trial', 'parameters'],
+      samples: ({ summary }) =>
+        (summary?.leaderboard ?? []).map(({ trial, parameters }, index) => [index + 1, { trial, parameters }]),
+    },
   };
 
 /** The operator's own series and, while it leads, those of the experiments. */

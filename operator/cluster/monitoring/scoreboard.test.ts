@@ -77,4 +77,6 @@ test("under scope: best, its first row is status.best: a failed trial's peak, wi
     ['run-0', 5, 'x=0'],
   ]);
   expect(await series()).toContainEqual(expect.stringContaining('trial="run-1",parameters="x=42"} 9'));
+  const ranks = (await series()).flatMap((line) => /leaderboard_rank.*trial="(.*?)".* (\d)/.exec(line)?.slice(1) ?? []);
+  expect(ranks).toEqual(['run-1', '1', 'run-2', '2', 'run-0', '3']);
 });

@@ -3,12 +3,15 @@ import { trialName } from '../../api/names.ts';
 import { countedValue, scoredParameters, signOf } from '../../api/objective.ts';
 import type { Objective, Spec } from '../../api/spec.ts';
 import type { Trial, TrialSpec, TrialStatus } from '../../api/trial.ts';
-import { gpusOf, templateOf } from '../pods/template.ts';
+import { gpusOf } from '../pods/gpus.ts';
+import { templateOf } from '../pods/template.ts';
 import { Leaderboard } from './leaderboard.ts';
 
 /** What `/metrics` shows of an experiment whose trials are being loaded or run. It keeps three numbers for each trial. */
 export class Scoreboard {
   status?: ExperimentStatus;
+  /** A trial has saved a checkpoint before its end. */
+  hasSaved = false;
   readonly objective?: Objective;
   readonly #name: string;
   readonly #leaderboard = new Leaderboard();
@@ -18,11 +21,11 @@ export class Scoreboard {
   readonly #stepSeconds: number[] = [];
   #gpusPerSlot = 0;
 
-  constructor({ metadata, spec, status }: Experiment) {
+  constructor({ metadata, spec, status }: Experiment, claimedGpus = 0) {
     this.status = status;
     this.objective = spec.objectives[0];
     this.#name = metadata.name;
-    this.useSpec(spec);
+    this.useSpec(spec, claimedGpus);
   }
 
   get summary(): Summary {
@@ -34,12 +37,14 @@ export class Scoreboard {
     return { ...this.#totals, leaderboard };
   }
 
-  useSpec(spec: Spec): void {
-    this.#gpusPerSlot = gpusOf(templateOf(spec)) / spec.workers.trialsPerPod;
+  /** `claimedGpus` are those that one pod gets through resource claims. */
+  useSpec(spec: Spec, claimedGpus: number): void {
+    this.#gpusPerSlot = (gpusOf(templateOf(spec)) + claimedGpus) / spec.workers.trialsPerPod;
   }
 
   record(spec: TrialSpec, status: TrialStatus | undefined): void {
     if (!status) return;
+    this.hasSaved ||= (status.checkpoints?.[0]?.iteration ?? Infinity) < (status.iteration ?? 0);
     const slotSeconds = raise(this.#slotSeconds, spec.number, status.seconds);
     this.#totals.slotSeconds += slotSeconds;
     this.#totals.gpuSeconds += slotSeconds * this.#gpusPerSlot;

@@ -1,8 +1,7 @@
 import type { Metadata } from '../../api/metadata.ts';
 import type { Spec } from '../../api/spec.ts';
 import type { Container, Pod, PodSpec } from '../kube/pod.ts';
-import { VOLUMES } from './sidecar-container.ts';
-import { extend, SIDECAR, trainableOf } from './template.ts';
+import { extend, SIDECAR, trainableOf, VOLUMES } from './template.ts';
 
 export interface PodParts {
   spec: Spec;

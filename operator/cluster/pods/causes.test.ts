@@ -45,7 +45,9 @@ test('running out of memory names the container and its limit', () => {
   expect(terminationOf(podIn(exited(0), exited(137, 'OOMKilled'))).cause.message).toMatch(
     /trainable.*2Gi.*spec.template/,
   );
-  expect(terminationOf(podIn(exited(137, 'OOMKilled'), exited(0))).cause.message).toMatch(/tunelet.*256Mi.*chart/);
+  expect(terminationOf(podIn(exited(137, 'OOMKilled'), exited(0))).cause.message).toMatch(
+    /tunelet.*256Mi.*workers.sidecar/,
+  );
 });
 
 test('a sidecar that cannot start is the cause, and its pod is replaced only once that is fixed', () => {
@@ -54,6 +56,12 @@ test('a sidecar that cannot start is the cause, and its pod is replaced only onc
   expect(stageOf(stuck, config.image)).toBe('active');
   expect(stageOf(stuck, 'other.example/sidecar:1')).toBe('terminated');
   expect(stageOf(podIn(running, noLauncher), config.image)).toBe('terminated');
+});
+
+test('a pod that has just left its queue is not called unschedulable', () => {
+  const causeWith = (reason) =>
+    waitingCause(podIn(starting, starting, { conditions: [{ type: 'PodScheduled', status: 'False', reason }] }));
+  expect([causeWith('SchedulingGated'), causeWith('Unschedulable').reason]).toEqual([undefined, 'Unschedulable']);
 });
 
 test('a container that outlives the other is given time to save', () => {

@@ -4,6 +4,7 @@ import { GROUP } from '../../api/names.ts';
 import type { Pod } from '../kube/pod.ts';
 import { asOwner, ownerReference } from '../ownership.ts';
 import { basePod, type PodParts } from './base-pod.ts';
+import { helperPlacement } from './helper-placement.ts';
 import { baseSidecar, sharedMounts } from './sidecar-container.ts';
 import { templateOf } from './template.ts';
 
@@ -12,17 +13,30 @@ export const ROLE_LABEL = `${GROUP}/role`;
 /** The command line does not know the chart's values. A namespace with a quota needs both requests and limits. */
 const READER_RESOURCES = { requests: { cpu: '50m', memory: '96Mi' }, limits: { cpu: '1', memory: '256Mi' } };
 
+const KEPT_FIELDS = [
+  'hostUsers',
+  'imagePullSecrets',
+  'nodeName',
+  'priorityClassName',
+  'runtimeClassName',
+  'schedulerName',
+  'securityContext',
+  'serviceAccount',
+  'serviceAccountName',
+  'tolerations',
+] as const;
+
+/** Those that ask Run:ai or KAI for a part of a GPU, and those that are invalid without the container that they name. */
+const TRAINABLE_ANNOTATION =
+  /^(gpu-(fraction|memory)|container\.apparmor\.security\.beta\.kubernetes\.io\/(?!tunelet$))/;
+
 /** A pod with only the sidecar. Of the template it keeps what it needs to be admitted and to mount the volume. */
 export function helperPod(parts: PodParts): Pod {
-  const { securityContext, tolerations, imagePullSecrets, serviceAccountName, hostUsers } = templateOf(parts.spec);
-  return basePod(parts, {
-    containers: [],
-    securityContext,
-    tolerations,
-    imagePullSecrets,
-    serviceAccountName,
-    hostUsers,
-  });
+  const template = templateOf(parts.spec);
+  const kept = Object.fromEntries(KEPT_FIELDS.map((field) => [field, template[field]]));
+  const pod = basePod(parts, { containers: [], ...kept, ...helperPlacement(template) });
+  const annotations = Object.entries(pod.metadata.annotations ?? {}).filter(([key]) => !TRAINABLE_ANNOTATION.test(key));
+  return { ...pod, metadata: { ...pod.metadata, annotations: Object.fromEntries(annotations) } };
 }
 
 /** The helper pod through which the command line reads the volume. It lacks the labels that the operator watches. */

@@ -9,22 +9,17 @@ import {
   SIDECAR_ENV,
   SIDECAR_PORT,
 } from '../../../trial-runner/protocol/pod.ts';
+import { amountOf } from '../../api/quantity.ts';
 import type { Spec } from '../../api/spec.ts';
 import type { SidecarConfig } from '../config.ts';
 import type { Container, PodSpec } from '../kube/pod.ts';
-import { amountOf } from '../kube/quantity.ts';
-import { SIDECAR, templateOf, trainableOf } from './template.ts';
+import { gpusOf } from './gpus.ts';
+import { sidecarResources } from './sidecar-resources.ts';
+import { SIDECAR, templateOf, trainableOf, VOLUMES } from './template.ts';
 
 /** Linux refuses a variable over 128 KiB. */
 const MAX_BOOT_CHARACTERS = 96 * 1024;
 const DEFAULT_GRACE_SECONDS = 30;
-
-export const VOLUMES = {
-  handover: 'tunelet-handover',
-  storage: 'tunelet-storage',
-  code: 'tunelet-code',
-  shm: 'tunelet-shm',
-} as const;
 
 export interface SidecarOptions {
   spec: Spec;
@@ -48,13 +43,13 @@ export function baseSidecar(spec: Spec, config: Pick<SidecarConfig, 'image' | 'p
     name: SIDECAR,
     image: config.image,
     imagePullPolicy: config.pullPolicy,
-    resources: config.resources,
+    resources: sidecarResources(spec, config.resources),
     securityContext: {
       ...identity(templateOf(spec)),
       allowPrivilegeEscalation: false,
       readOnlyRootFilesystem: true,
       capabilities: { drop: ['ALL'] },
-      seccompProfile: { type: 'RuntimeDefault' },
+      seccompProfile: mayHaveSeccomp(spec) ? { type: 'RuntimeDefault' } : undefined,
     },
     terminationMessagePolicy: 'FallbackToLogsOnError',
   };
@@ -80,6 +75,12 @@ function identity(template: PodSpec): V1SecurityContext {
   return { runAsUser, runAsGroup, runAsNonRoot: runAsUser !== 0 };
 }
 
+/** OpenShift's `anyuid` refuses every profile. A template without one cannot meet Pod Security `restricted` anyway. */
+function mayHaveSeccomp(spec: Spec): boolean {
+  const template = templateOf(spec);
+  return !spec.template || [template, ...template.containers].some((part) => part.securityContext?.seccompProfile);
+}
+
 function environment({ spec, helper, boot, tokenDigest, config }: SidecarOptions): Container['env'] {
   const template = templateOf(spec);
   const resources = helper ? undefined : trainableOf(template)?.resources;
@@ -90,8 +91,10 @@ function environment({ spec, helper, boot, tokenDigest, config }: SidecarOptions
     [SIDECAR_ENV.helper]: helper || undefined,
     [SIDECAR_ENV.grace]: (helper ? undefined : template.terminationGracePeriodSeconds) ?? DEFAULT_GRACE_SECONDS,
     [SIDECAR_ENV.cpus]: amountOf(resources?.limits?.cpu ?? resources?.requests?.cpu) || undefined,
+    [SIDECAR_ENV.gpus]: gpusOf({ containers: [{ name: 'trainable', resources }] }) || undefined,
     [SIDECAR_ENV.memory]: resources?.limits?.memory,
     [SIDECAR_ENV.prometheusUrl]: config.prometheusUrl,
+    [SIDECAR_ENV.prometheusSendToken]: config.prometheusSendToken || undefined,
   };
   return [
     { name: SIDECAR_ENV.podUid, valueFrom: { fieldRef: { fieldPath: 'metadata.uid' } } },

@@ -1,10 +1,17 @@
+import { amountOf } from '../../api/quantity.ts';
 import type { Spec } from '../../api/spec.ts';
 import type { Container, PodSpec } from '../kube/pod.ts';
-import { amountOf } from '../kube/quantity.ts';
 
 export const SIDECAR = 'tunelet';
 
-const listOf = <T>(value: T[] | undefined): T[] => (Array.isArray(value) ? value.filter(Boolean) : []);
+export const VOLUMES = {
+  handover: 'tunelet-handover',
+  storage: 'tunelet-storage',
+  code: 'tunelet-code',
+  shm: 'tunelet-shm',
+} as const;
+
+export const listOf = <T>(value: T[] | undefined): T[] => (Array.isArray(value) ? value.filter(Boolean) : []);
 
 /** The user's pod spec. Only the API server checks its contents, in a dry run, so nothing here may trust its shape. */
 export function templateOf(spec: Spec): PodSpec {
@@ -12,8 +19,11 @@ export function templateOf(spec: Spec): PodSpec {
   return { ...given, containers: listOf(given.containers) };
 }
 
-export function trainableOf(pod: PodSpec): Container | undefined {
-  const own = pod.containers.filter(({ name }) => name !== SIDECAR);
+/** Of a template or a pod. A webhook may have added containers to a pod, so there only one with the launcher counts. */
+export function trainableOf({ containers }: PodSpec): Container | undefined {
+  const hasLauncher = ({ name, volumeMounts }: Container): boolean =>
+    name !== SIDECAR && listOf(volumeMounts).some((mount) => mount.name === VOLUMES.handover);
+  const own = containers.some(({ name }) => name === SIDECAR) ? containers.filter(hasLauncher) : containers;
   return own.find(({ name }) => name === 'trainable') ?? own[0];
 }
 
@@ -40,10 +50,4 @@ export function requestsOf(pod: PodSpec): Map<string, number> {
   }
   for (const [name, amount] of inits.flatMap(requested)) total.set(name, Math.max(total.get(name) ?? 0, amount));
   return total;
-}
-
-export function gpusOf(pod: PodSpec): number {
-  return requestsOf(pod)
-    .entries()
-    .reduce((sum, [name, amount]) => (/\/(gpu|mig-)/.test(name) ? sum + amount : sum), 0);
 }

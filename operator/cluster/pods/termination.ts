@@ -90,7 +90,7 @@ function outOfMemory(pod: Pod): Termination | undefined {
   const container = [trainableOf(pod.spec), pod.spec.containers.find(({ name }) => name === SIDECAR)].find(killed);
   if (!container) return undefined;
   const limit = container.resources?.limits?.memory;
-  const where = container.name === SIDECAR ? "the chart's values for the sidecar" : 'spec.template';
+  const where = container.name === SIDECAR ? 'spec.workers.sidecar.resources' : 'spec.template';
   return failure(
     'OutOfMemory',
     limit

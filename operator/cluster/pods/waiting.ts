@@ -2,6 +2,8 @@ import type { CoreV1Event } from '@kubernetes/client-node';
 import { because, type Cause, type Reason } from '../../../reasons/table.ts';
 import { hasCode, isTransient, messageOf } from '../kube/api-error.ts';
 import { type AsJson, conditionOf, type Pod } from '../kube/pod.ts';
+import { avoidedNodes } from '../nodes/avoidance.ts';
+import { initCause, isNativeSidecar } from './init-containers.ts';
 
 // Why a pod is not running yet. Kubernetes gives most causes only as text, so they are recognised by that text.
 
@@ -30,11 +32,17 @@ export function isImageProblem(reason: string | undefined): boolean {
   return IMAGE_REASONS.test(reason ?? '');
 }
 
-export function waitingCause(pod: Pod): Cause<'stall'> | undefined {
+export function waitingCause(pod: Pod, now = Date.now()): Cause<'stall'> | undefined {
   const gates = pod.spec.schedulingGates?.map(({ name }) => name) ?? [];
   if (gates.length > 0) return because('Queued', `the pod waits at the scheduling gate ${gates.join(', ')}`);
   const scheduled = conditionOf(pod, 'PodScheduled');
-  if (scheduled?.status === 'False') return classify(scheduled.message ?? 'no node fits the pod', 'Unschedulable');
+  // After the last gate is lifted, this condition stays until the scheduler has tried the pod.
+  if (scheduled?.reason === 'SchedulingGated') return undefined;
+  if (scheduled?.status === 'False') {
+    const avoided = avoidedNodes(pod).join(', ');
+    const affinity = avoided && `${avoided} does not answer, so Tunelet's node affinity excludes it: `;
+    return classify(affinity + (scheduled.message ?? 'no node fits the pod'), 'Unschedulable');
+  }
 
   for (const { name, state } of [
     ...(pod.status?.initContainerStatuses ?? []),
@@ -42,12 +50,13 @@ export function waitingCause(pod: Pod): Cause<'stall'> | undefined {
   ]) {
     const { reason, message } = state?.waiting ?? {};
     if (!reason || reason === 'ContainerCreating' || reason === 'PodInitializing') continue;
+    if (reason === 'CrashLoopBackOff' && isNativeSidecar(pod, name)) continue;
     const description = `container ${name}: ${message ?? reason}`;
     return isImageProblem(reason)
       ? because('ImageUnavailable', description)
       : classify(description, 'ContainerNotCreated');
   }
-  return undefined;
+  return initCause(pod, now);
 }
 
 /** The pod has a node, but no network and no container yet. Only its Events say why. */

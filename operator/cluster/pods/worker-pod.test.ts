@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
 import { tokenDigest } from '../../../trial-runner/protocol/pod.ts';
-import { build, plan, specWith } from '../fixtures/pods.ts';
-import { gpusOf, requestsOf, templateOf } from './template.ts';
+import { readConfig } from '../../../trial-runner/sidecar/config.ts';
+import { build, config, plan, specWith } from '../fixtures/pods.ts';
+import { gpusOf } from './gpus.ts';
+import { requestsOf, templateOf } from './template.ts';
 import { planOf } from './worker-pod.ts';
 
 const envOf = (pod) => Object.fromEntries(pod.spec.containers[0].env.map(({ name, value }) => [name, value]));
@@ -21,12 +23,24 @@ test('the sidecar comes first, and fields that Tunelet does not know are passed 
   expect(planOf(pod)).toEqual(plan);
 });
 
+test.each([true, false])('the sidecar learns whether to send its token to Prometheus: %s', (prometheusSendToken) => {
+  const env = envOf(build(specWith(), { config: { ...config, prometheusSendToken } }));
+  expect(readConfig({ ...env, TUNELET_POD_UID: 'u' }, '/app').prometheusSendToken ?? false).toBe(prometheusSendToken);
+});
+
 test('the pod contains nothing that grants control, and an API token only on request', () => {
   const pod = build();
   expect(JSON.stringify(pod)).not.toContain('the-token');
   expect(envOf(pod).TUNELET_TOKEN_DIGEST).toBe(tokenDigest('the-token'));
   expect(pod.spec.automountServiceAccountToken).toBe(false);
   expect(build(specWith({ pod: { automountServiceAccountToken: true } })).spec.automountServiceAccountToken).toBe(true);
+});
+
+test("the sidecar learns of the trainable's GPUs, and not of another container's", () => {
+  const resources = { limits: { 'nvidia.com/gpu': 2 } };
+  expect(envOf(build(specWith({ container: { resources } }))).TUNELET_GPUS).toBe('2');
+  const containers = [{ name: 'server', resources }, { name: 'trainable' }];
+  expect(envOf(build(specWith({ pod: { containers } })))).not.toHaveProperty('TUNELET_GPUS');
 });
 
 test("a template's labels cannot hide the pod from the operator", () => {
@@ -48,7 +62,6 @@ test.for([
     allowPrivilegeEscalation: false,
     readOnlyRootFilesystem: true,
     capabilities: { drop: ['ALL'] },
-    seccompProfile: { type: 'RuntimeDefault' },
   });
 });
 

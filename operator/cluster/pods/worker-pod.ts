@@ -1,17 +1,19 @@
 import * as z from 'zod';
 import { VOLUME_PATH } from '../../../trial-runner/protocol/layout.ts';
-import { type Boot, LAUNCHER_COMMAND, SIDECAR_PORT, tokenDigest } from '../../../trial-runner/protocol/pod.ts';
+import { type Boot, LAUNCHER_COMMAND, tokenDigest } from '../../../trial-runner/protocol/pod.ts';
 import type { Metadata } from '../../api/metadata.ts';
 import { GROUP } from '../../api/names.ts';
+import { traitsOf } from '../../api/scheduler.ts';
 import type { Spec } from '../../api/spec.ts';
 import type { WorkerPlan } from '../../engine/contract.ts';
 import type { SidecarConfig } from '../config.ts';
 import type { Container, Pod, PodSpec } from '../kube/pod.ts';
 import { childMetadata, type Owner } from '../ownership.ts';
+import { withPlatformAnnotations } from './annotations.ts';
 import { basePod } from './base-pod.ts';
 import { helperPod, ROLE_LABEL } from './helper-pod.ts';
-import { sharedMounts, sidecarContainer, VOLUMES } from './sidecar-container.ts';
-import { extend, mountsPath, templateOf, trainableOf } from './template.ts';
+import { sharedMounts, sidecarContainer } from './sidecar-container.ts';
+import { extend, mountsPath, templateOf, trainableOf, VOLUMES } from './template.ts';
 
 const PLAN_ANNOTATION = `${GROUP}/plan`;
 /** The image that the operator asked for. An admission webhook may have changed the container's image to a mirror's. */
@@ -25,6 +27,8 @@ export interface WorkerPodOptions {
   plan: WorkerPlan;
   boot?: Boot;
   trialName?: string;
+  /** A trial of this experiment has saved a checkpoint before its end. */
+  hasSaved?: boolean;
   token: string;
   config: SidecarConfig;
 }
@@ -40,10 +44,17 @@ export function workerPod(options: WorkerPodOptions): Pod {
   const sidecar = sidecarContainer({ spec, helper, boot, config, tokenDigest: tokenDigest(options.token) });
   const parts = { spec, sidecar, metadata: metadataOf(options) };
   const pod = helper ? helperPod(parts) : basePod(parts, trainableSpec(spec));
-  if (!config.scrapeAnnotations || plan.role !== 'trials') return pod;
-  // The template may override these.
-  const scrape = { 'prometheus.io/scrape': 'true', 'prometheus.io/port': `${SIDECAR_PORT}` };
-  return { ...pod, metadata: { ...pod.metadata, annotations: { ...scrape, ...pod.metadata.annotations } } };
+  const runsTrials = plan.role === 'trials';
+  return withPlatformAnnotations(pod, {
+    scraped: config.scrapeAnnotations && runsTrials,
+    losesWork: !helper && !(runsTrials && canSave(options)),
+  });
+}
+
+/** Only running it shows whether a trainable saves, unless the spec relies on that. */
+function canSave({ spec, hasSaved = false }: WorkerPodOptions): boolean {
+  const reliesOnIt = spec.checkpoints.every !== undefined || traitsOf(spec.scheduler).needsCheckpoints;
+  return spec.storage !== undefined && (hasSaved || reliesOnIt);
 }
 
 function trainableSpec(spec: Spec): PodSpec {

@@ -8,8 +8,11 @@ import { belongsTo, childSelector, MANAGED_SELECTOR } from '../ownership.ts';
 import { stageOf } from '../pods/termination.ts';
 import { creationCause, eventCause, type PodEvent } from '../pods/waiting.ts';
 
-/** In a terminated pod only another tool's sidecar can still run, and it keeps the GPU allocated until it exits. */
-const TERMINATED_GRACE_SECONDS = 2;
+/**
+ * In a terminated pod only another tool's sidecar can still run, and it keeps the GPU allocated until it exits. A lost
+ * pod, should its node return, has nothing to save: its trials have gone on elsewhere.
+ */
+const SHORT_GRACE_SECONDS = 2;
 
 export interface PodList {
   pods: Pod[];
@@ -24,7 +27,7 @@ export async function listPods({ api, owner }: RequestContext): Promise<PodList>
 
 /** Tries until the pod exists. Once `wanted` is aborted it stops trying, and may return undefined. */
 export async function createPod(
-  { api, owner, log }: RequestContext,
+  { api, pods, owner, log }: RequestContext,
   manifest: Pod,
   wanted: AbortSignal,
   onCause: (cause: Cause) => void,
@@ -32,7 +35,7 @@ export async function createPod(
   const { name } = manifest.metadata;
   for (let failures = 1; !wanted.aborted; failures++) {
     try {
-      const created = await api.create<Pod>(pathOf('pods', owner.namespace), manifest).catch((error) => {
+      const created = await pods.create(manifest).catch((error) => {
         if (hasCode(error, 409)) return api.find<Pod>(pathOf('pods', owner.namespace, name));
         throw error;
       });
@@ -48,19 +51,19 @@ export async function createPod(
 }
 
 /** Returns the pod's state after the request, or undefined when it did not exist. */
-export function requestDeletion({ api, sidecar }: RequestContext, pod: Pod): Promise<Pod | undefined> {
+export function requestDeletion({ api, sidecar }: RequestContext, pod: Pod, isLost = false): Promise<Pod | undefined> {
   const { namespace, name, uid } = pod.metadata;
-  const gracePeriodSeconds = stageOf(pod, sidecar.image) === 'terminated' ? TERMINATED_GRACE_SECONDS : undefined;
+  const gracePeriodSeconds = isLost || stageOf(pod, sidecar.image) === 'terminated' ? SHORT_GRACE_SECONDS : undefined;
   return api
     .delete<Pod>(pathOf('pods', namespace, name), { preconditions: { uid }, gracePeriodSeconds })
     .catch((error) => (hasCode(error, 404, 409) ? undefined : Promise.reject(error)));
 }
 
 /** Repeats the request until the API server accepts it. */
-export function deletePod(context: RequestContext, pod: Pod): Promise<Pod | undefined> {
+export function deletePod(context: RequestContext, pod: Pod, isLost: boolean): Promise<Pod | undefined> {
   return retryUntilDone(
     context.signal,
-    () => requestDeletion(context, pod),
+    () => requestDeletion(context, pod, isLost),
     (error) => context.log.warn({ err: error, pod: pod.metadata.name }, 'cannot delete the pod'),
   );
 }

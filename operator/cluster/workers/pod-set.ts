@@ -3,16 +3,17 @@ import type { ExistingWorker } from '../../engine/contract.ts';
 import { type ExperimentContext, StaleState } from '../context.ts';
 import type { Pod } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
+import { avoidingLostNodes } from '../nodes/avoidance.ts';
 import { hasStarted } from '../pods/termination.ts';
 import { planOf, type WorkerPodOptions, workerPod } from '../pods/worker-pod.ts';
 import { listPods, type PodList } from './pod-requests.ts';
-import { tokenOf } from './sidecar-client.ts';
+import { type Reach, tokenOf } from './sidecar-client.ts';
 import { Worker } from './worker.ts';
 
 /** The scheduler and a quota take a moment to notice that a pod has gone. */
 const SETTLING_TICKS = 4;
 
-export type WorkerRequest = Pick<WorkerPodOptions, 'spec' | 'name' | 'plan' | 'boot' | 'trialName'>;
+export type WorkerRequest = Pick<WorkerPodOptions, 'spec' | 'name' | 'plan' | 'boot' | 'trialName' | 'hasSaved'>;
 
 export function podFor(context: ExperimentContext, request: WorkerRequest): Pod {
   return workerPod({
@@ -34,6 +35,7 @@ export function workersIn({ pods }: PodList): ExistingWorker[] {
 export class PodSet {
   readonly #context: ExperimentContext;
   readonly #workers = new Map<string, Worker>();
+  readonly #reach: Reach = { isProven: false };
   /** The resourceVersion of the first list. Watch events up to it are already known. */
   #listed = '';
   #settlingTicks = 0;
@@ -63,7 +65,7 @@ export class PodSet {
   start(request: WorkerRequest): void {
     if (this.#workers.has(request.name)) return;
     this.#add(request.name)
-      .create(podFor(this.#context, request))
+      .create(avoidingLostNodes(podFor(this.#context, request), this.#context.nodeHealth))
       .catch((error) => this.#context.fail(error));
   }
 
@@ -95,10 +97,11 @@ export class PodSet {
 
   #add(name: string): Worker {
     const worker = new Worker(this.#context, name, {
+      reach: this.#reach,
       isFreeingCapacity: () => this.#settlingTicks > 0 || this.#workers.values().some(({ terminating }) => terminating),
       onGone: () => {
         this.#workers.delete(name);
-        if (worker.pod?.spec.nodeName) this.#settlingTicks = SETTLING_TICKS;
+        if (worker.holdsCapacity) this.#settlingTicks = SETTLING_TICKS;
       },
     });
     this.#workers.set(name, worker);

@@ -8,9 +8,15 @@ import { hasStarted, withDisruptionCause } from '../pods/termination.ts';
 import { SidecarStream } from './sidecar-stream.ts';
 
 const STALLED_TICKS = 8;
+/** For a sidecar whose node is alive. A lost node is noticed sooner. */
 const LOST_TICKS = 90;
-/** A sidecar that never answered may be training well behind a NetworkPolicy, which would block a new pod too. */
+/** While no sidecar of the experiment has answered, they may be training well behind a NetworkPolicy, which would block a new pod too. */
 const NEVER_REACHED_TICKS = 600;
+
+/** Shared by an experiment's clients: whether any of its sidecars has answered this operator. */
+export interface Reach {
+  isProven: boolean;
+}
 
 export function tokenOf({ key, owner }: ExperimentContext, pod: string): string {
   return podToken(key, owner.namespace, pod, owner.uid);
@@ -24,23 +30,28 @@ export class SidecarClient {
   readonly #worker: string;
   #pod?: Pod;
   #stream?: SidecarStream;
-  #reached = false;
+  readonly #reach: Reach;
   #disconnectedTicks = 0;
 
-  constructor(context: ExperimentContext, worker: string) {
+  constructor(context: ExperimentContext, worker: string, reach: Reach) {
     this.#context = context;
+    this.#reach = reach;
     this.#worker = worker;
   }
 
   get cause(): Cause | undefined {
     if (this.#disconnectedTicks < STALLED_TICKS) return undefined;
     const where = `pod ${this.#worker} on port ${SIDECAR_PORT}`;
-    const advice = this.#reached ? 'its node may be lost' : 'a NetworkPolicy may be blocking the connection';
+    const advice = this.#reach.isProven ? 'its node may be lost' : 'a NetworkPolicy may be blocking the connection';
     return because('SidecarUnreachable', `the operator cannot reach ${where} (${this.#stream?.problem}); ${advice}`);
   }
 
+  get answers(): boolean {
+    return this.#stream?.answers ?? false;
+  }
+
   get lost(): boolean {
-    return this.#disconnectedTicks >= (this.#reached ? LOST_TICKS : NEVER_REACHED_TICKS);
+    return this.#disconnectedTicks >= (this.#reach.isProven ? LOST_TICKS : NEVER_REACHED_TICKS);
   }
 
   update(pod: Pod): void {
@@ -80,7 +91,7 @@ export class SidecarClient {
   }
 
   #receive(notice: Notice): void {
-    this.#reached = true;
+    this.#reach.isProven = true;
     this.#disconnectedTicks = 0;
     this.draining ||= notice.type === 'draining' || (notice.type === 'hello' && notice.draining);
     const pod = this.#pod;

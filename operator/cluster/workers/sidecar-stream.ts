@@ -54,6 +54,11 @@ export class SidecarStream {
     return this.#helloReceived;
   }
 
+  /** It is connected, and no answer to a ping is overdue. */
+  get answers(): boolean {
+    return this.#helloReceived && this.#silentTicks <= PING_TICKS;
+  }
+
   send(order: Order): void {
     if (!this.#helloReceived || !this.#socket) return;
     if (this.#socket.bufferedAmount > MAX_UNSENT_BYTES) this.#drop('it does not read its orders');

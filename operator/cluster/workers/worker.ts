@@ -3,9 +3,12 @@ import type { Order } from '../../../trial-runner/protocol/orders.ts';
 import type { ExperimentContext } from '../context.ts';
 import { countsAsGone, isTerminal, type Pod, statusOf } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
+import { NodeLoss } from '../nodes/node-loss.ts';
+import { crashingSidecar } from '../pods/init-containers.ts';
 import { trainableOf } from '../pods/template.ts';
 import {
   finalReportsOf,
+  hasStarted,
   sidecarExit,
   stageOf,
   type Termination,
@@ -14,12 +17,13 @@ import {
 } from '../pods/termination.ts';
 import { awaitsSandbox, waitingCause } from '../pods/waiting.ts';
 import { causeFromEvents, createPod, deletePod } from './pod-requests.ts';
-import { SidecarClient } from './sidecar-client.ts';
+import { type Reach, SidecarClient } from './sidecar-client.ts';
 
 /** Added to the pod's grace period, which is the time that one container gets to save after the other has exited. */
 const STOPPING_TICKS = 5;
 
 export interface WorkerOwner {
+  reach: Reach;
   /** Whether a pod of the same experiment is about to free its resources. */
   isFreeingCapacity(): boolean;
   onGone(): void;
@@ -32,13 +36,16 @@ export class Worker {
   readonly #name: string;
   readonly #owner: WorkerOwner;
   readonly #sidecar: SidecarClient;
+  readonly #nodeLoss: NodeLoss;
   readonly #stopped = new AbortController();
   #state: 'creating' | 'active' | 'terminated' | 'gone' = 'creating';
   /** What the watch showed before the create request returned. */
   #early?: { pod: Pod; deleted: boolean };
   #refusal?: Cause;
   #eventCause?: Cause;
+  #lossCause?: Cause;
   #reported = '{}';
+  #hasWarned = false;
   #sandboxTicks = 0;
   #stoppingTicks = 0;
 
@@ -46,13 +53,19 @@ export class Worker {
     this.#context = context;
     this.#name = name;
     this.#owner = owner;
-    this.#sidecar = new SidecarClient(context, name);
+    this.#sidecar = new SidecarClient(context, name, owner.reach);
+    this.#nodeLoss = new NodeLoss(context.nodeHealth);
+  }
+
+  /** It has resources that another pod can get once it is gone. Those of a lost node are of no use. */
+  get holdsCapacity(): boolean {
+    return Boolean(this.pod?.spec.nodeName) && !this.#lossCause;
   }
 
   /** It uses a node's resources, and is about to free them. */
   get terminating(): boolean {
     const stopping = this.#state === 'terminated' || this.#sidecar.draining || this.#stopped.signal.aborted;
-    return Boolean(this.pod?.spec.nodeName && (stopping || this.pod.metadata.deletionTimestamp));
+    return this.holdsCapacity && (stopping || Boolean(this.pod?.metadata.deletionTimestamp));
   }
 
   async create(manifest: Pod): Promise<void> {
@@ -111,6 +124,7 @@ export class Worker {
   tick(): void {
     if (this.#state === 'active' && this.pod) {
       this.#sidecar.tick();
+      this.#lossCause = this.#nodeLoss.tick(this.pod, this.#sidecar.answers);
       if (stageOf(this.pod, this.#context.sidecar.image) === 'stopping') this.#stoppingTicks++;
       if (awaitsSandbox(this.pod)) this.#pollEvents(this.pod);
     }
@@ -125,7 +139,7 @@ export class Worker {
     const { pod } = this;
     if (!pod || this.#state === 'gone' || this.#context.signal.aborted) return;
     if (this.#state === 'active') {
-      const unreachable = this.#sidecar.lost && this.#sidecar.cause;
+      const unreachable = this.#lossCause ?? (this.#sidecar.lost && this.#sidecar.cause);
       const overdue = this.#stoppingTicks >= STOPPING_TICKS + (pod.spec.terminationGracePeriodSeconds ?? 0);
       if (stageOf(pod, this.#context.sidecar.image) === 'terminated' || overdue) {
         this.#end(pod, terminationOf(pod));
@@ -134,6 +148,7 @@ export class Worker {
       else {
         this.#report();
         this.#sidecar.update(pod);
+        this.#warnOfCrashingSidecar(pod);
       }
     }
     if (countsAsGone(pod, Date.now())) this.markGone();
@@ -155,6 +170,14 @@ export class Worker {
     if (text === this.#reported) return;
     this.#reported = text;
     this.#context.notify({ type: 'workerState', worker: this.#name, ...state });
+  }
+
+  /** Its trial may train well without it, so once the pod has started this is no stall. */
+  #warnOfCrashingSidecar(pod: Pod): void {
+    const cause = !this.#hasWarned && hasStarted(pod) && crashingSidecar(pod, Date.now());
+    if (!cause) return;
+    this.#hasWarned = true;
+    this.#context.notify({ type: 'warning', cause });
   }
 
   #cause(): Cause | undefined {
@@ -185,7 +208,7 @@ export class Worker {
   #delete(): void {
     const { pod } = this;
     if (!pod || this.#state === 'gone') return;
-    deletePod(this.#context, pod)
+    deletePod(this.#context, pod, this.#lossCause !== undefined)
       .then((left) => (left ? this.observe(left, false) : this.markGone()))
       .catch((error) => this.#context.fail(error));
   }
