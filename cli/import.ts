@@ -9,7 +9,7 @@ export function register(program: Command): void {
     .command('import')
     .description("convert another tuner's experiment")
     .command('katib')
-    .description('convert a kubeflow.org/v1beta1 Experiment whose trial is a Job')
+    .description('convert a kubeflow.org/v1beta1 Experiment whose trial is one pod')
     .argument('<file>', "Katib's experiment file, or - for standard input")
     .option('-o, --output <file>', 'the file to write, or - for standard output', '-')
     .action(importKatib);

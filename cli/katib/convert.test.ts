@@ -2,40 +2,16 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { readExperimentFile } from '../files/experiment-file.ts';
-import { readManifests } from '../files/manifests.ts';
 import { folderWith, invoke } from '../fixtures/scratch.ts';
 import { register } from '../import.ts';
-import { convertFilter, linkingCommand } from './collector.ts';
-import { convertKatib } from './convert.ts';
+import { convertFilter, defaultFilter, MATCHES_NOTHING } from './filter.ts';
+import { algorithm, BOWL, CONTAINER, convert, JOB } from './fixtures/edited.ts';
+import { linkingCommand } from './metrics-path.ts';
 
-const BOWL = join(import.meta.dirname, 'fixtures/bowl.yaml');
-const JOB = 'spec.trialTemplate.trialSpec';
-const CONTAINER = `${JOB}.spec.template.spec.containers[0]`;
-
-/** Converts the fixture with some of its fields replaced. */
-function convert(edits) {
-  const [katib] = readManifests(BOWL).objects;
-  const { spec } = katib;
-  const { trialSpec } = spec.trialTemplate;
-  const parts = {
-    spec,
-    metadata: katib.metadata,
-    objective: spec.objective,
-    trialTemplate: spec.trialTemplate,
-    trialSpec,
-    job: trialSpec.spec,
-    rate: spec.parameters[0],
-    container: trialSpec.spec.template.spec.containers[0],
-  };
-  for (const [part, fields] of Object.entries(edits)) Object.assign(parts[part], fields);
-  return convertKatib(JSON.parse(JSON.stringify(katib)));
-}
-
-const algorithm = (algorithmName, settings = {}) => ({
-  algorithmName,
-  algorithmSettings: Object.entries(settings).map(([name, value]) => ({ name, value })),
-});
+const NAMED = ['env', 'KATIB_TRIAL_NAME={{trial.name}}'];
 const random = { algorithm: algorithm('random') };
+const collector = (kind, source) => ({ metricsCollectorSpec: { collector: { kind }, source } });
+const events = (path) => collector('TensorFlowEvent', { fileSystemPath: { path } });
 
 it('writes a valid Experiment, and says what differs', async () => {
   const output = join(folderWith({}), 'out.yaml');
@@ -45,8 +21,8 @@ it('writes a valid Experiment, and says what differs', async () => {
   expect(experiment.spec).toMatchObject({
     trainable: {
       command: [
-        ...linkingCommand('/katib/metrics.log'),
-        'env',
+        ...linkingCommand('/katib/metrics.log', 'metrics.log'),
+        ...NAMED,
         'SHAPE={{shape}}',
         'node',
         'bowl.mjs',
@@ -70,7 +46,7 @@ it('writes a valid Experiment, and says what differs', async () => {
     ],
     volumes: [{ name: 'metrics', emptyDir: {} }],
   });
-  expect(stderr).toContain(`${CONTAINER}.env: variables that differ between trials`);
+  expect(stderr).toContain('Katib reads only what the filter matches in /katib/metrics.log');
 });
 
 describe('converts', () => {
@@ -87,11 +63,14 @@ describe('converts', () => {
   });
 
   it.each([
-    [{ objective: { type: 'maximize', goal: 1 } }, { objectives: [{ mode: 'max', scope: 'best', goal: 1 }] }],
+    [
+      { objective: { type: 'maximize', goal: 1 } },
+      { objectives: [{ mode: 'max', scope: 'best', goal: 1, onGoal: 'Finish' }] },
+    ],
     [{ objective: { metricStrategies: [{ name: 'val-loss', value: 'latest' }] } }, { objectives: [{ scope: 'last' }] }],
     [
       { spec: { algorithm: algorithm('bayesianoptimization', { random_state: '7' }) } },
-      { search: { algorithm: 'gp', seed: 7 } },
+      { search: { algorithm: 'gp', seed: 7 }, parameters: [{ float: { scale: 'log' } }, {}] },
     ],
     [
       { spec: { parallelTrialCount: undefined }, job: { backoffLimit: undefined } },
@@ -105,14 +84,59 @@ describe('converts', () => {
     [
       { spec: { algorithm: algorithm('hyperband', { resource_name: 'rate', r_l: '9', eta: '3' }) } },
       {
-        scheduler: { asha: { reductionFactor: 3 } },
+        search: { algorithm: 'random' },
+        scheduler: undefined,
         config: { rate: 9 },
         parameters: [{ name: 'shape' }],
-        budget: { iterations: 9 },
+        budget: expect.not.objectContaining({ iterations: expect.anything() }),
+      },
+    ],
+    [
+      {
+        spec: {
+          algorithm: algorithm('hyperband', { resource_name: 'rate', r_l: '8.5', eta: '2.0' }),
+          maxTrialCount: undefined,
+        },
+      },
+      { config: { rate: 8 }, budget: { trials: 8 } },
+    ],
+    [{ spec: { maxFailedTrialCount: undefined } }, { budget: { maxFailedTrials: 4 } }],
+    [{ spec: { maxFailedTrialCount: 0 } }, { budget: { maxFailedTrials: 0 } }],
+    [{ pod: { serviceAccountName: 'editor' } }, { template: { spec: { automountServiceAccountToken: true } } }],
+    [
+      { pod: { serviceAccountName: 'editor', automountServiceAccountToken: false } },
+      { template: { spec: { automountServiceAccountToken: false } } },
+    ],
+    [
+      {
+        metadata: { labels: { team: 'vision' } },
+        trialSpec: { metadata: { labels: { 'kueue.x-k8s.io/queue-name': 'gpus' } } },
+      },
+      { template: { metadata: { labels: { team: 'vision', 'kueue.x-k8s.io/queue-name': 'gpus' } } } },
+    ],
+    [
+      { pod: { volumes: [{ name: 'metrics', emptyDir: {} }] } },
+      { template: { spec: { volumes: [{ name: 'metrics' }, { name: 'katib-metrics' }] } } },
+    ],
+    [
+      { spec: { ...events(), earlyStopping: algorithm('medianstop') } },
+      {
+        scheduler: undefined,
+        metrics: { tensorboard: 'tfevent', patterns: [MATCHES_NOTHING] },
+        template: { spec: { containers: [{ volumeMounts: [{ mountPath: '/var/log/katib/tfevent' }] }] } },
       },
     ],
   ])('%j', (edits, expected) => {
     expect(convert(edits).experiment.spec).toMatchObject(expected);
+  });
+
+  it.each([
+    ['/logs/', '{{trial.dir}}/tfevent/.', '/logs'],
+    ['/logs/test', '{{trial.dir}}/tfevent/test/.', '/logs/test'],
+  ])('the events in %s so that test/loss still names a folder', (path, own, folder) => {
+    const { spec } = convert({ spec: events(path), objective: { objectiveMetricName: 'test/loss' } }).experiment;
+    expect(spec).toMatchObject({ objectives: [{ metric: 'test/loss' }], metrics: { tensorboard: 'tfevent' } });
+    expect(spec.trainable.command.slice(4, 6)).toEqual([own, folder]);
   });
 
   it.each([
@@ -140,9 +164,26 @@ describe('converts', () => {
       ['sh', '-c', 'a {{b}} $$(c)'],
       ['sh', '-c', 'a \\{{b}} $(c)'],
     ],
+    [
+      ['a', '$(TRAIN)', '$(KATIB_TRIAL_NAME)'],
+      ['a', '/data/train', '{{trial.name}}'],
+    ],
+    [
+      ['exec', 'a'],
+      ['sh', '-c', 'exec a'],
+    ],
+    [
+      ['a', '', 'b'],
+      ['sh', '-c', 'a  b'],
+    ],
+    [
+      ['a', '{{b}}'],
+      ['a', '\\{{b}}'],
+    ],
   ])('the command %j', (command, expected) => {
     const env = [
       { name: 'DATA', value: '/data' },
+      { name: 'TRAIN', value: '$(DATA)/train' },
       { name: 'NODE', valueFrom: {} },
     ];
     const edits = {
@@ -151,7 +192,7 @@ describe('converts', () => {
       metadata: { namespace: 'ml' },
       trialSpec: { metadata: { labels: { team: 'vision' } } },
     };
-    expect(convert(edits).experiment.spec.trainable.command).toEqual(expected);
+    expect(convert(edits).experiment.spec.trainable.command).toEqual([...NAMED, ...expected]);
   });
 
   it.each([
@@ -160,6 +201,16 @@ describe('converts', () => {
     [String.raw`(?i)(loss): (\d)`, 'LOSS: 1', 'LOSS', '1'],
   ])('the filter %s', (filter, line, name, value) => {
     expect({ ...line.match(convertFilter(filter, expect.unreachable)).groups }).toEqual({ name, value });
+  });
+
+  it.each([
+    ['val/loss=0.5', '0.5'],
+    ['eval.loss = -7.5e-05', '-7.5e-05'],
+    ['loss=.98s', '.98'],
+    ['val_loss=0.5 --loss=2 loss_scale=3', undefined],
+    ['loss=12,345.6', undefined],
+  ])("Katib's default filter, which reads %s as %s", (line, value) => {
+    expect(line.match(defaultFilter('loss'))?.groups.value).toBe(value);
   });
 });
 
@@ -188,16 +239,31 @@ it.each([
     { rate: { feasibleSpace: { min: '1', max: '2', distribution: 'logNormal' } } },
   ],
   ['after conversion, spec.parameters[0]', { rate: { feasibleSpace: { min: '0', max: '1' } } }],
-  [
+  ...['Push', 'Custom', 'PrometheusMetric', 'None'].map((kind) => [
     'spec.metricsCollectorSpec.collector.kind',
-    { spec: { metricsCollectorSpec: { collector: { kind: 'TensorFlowEvent' } } } },
-  ],
+    { spec: collector(kind) },
+  ]),
   ['spec.metricsCollectorSpec.source.filter.metricsFormat[0]', filter('loss=(.*)')],
   ['spec.metricsCollectorSpec.source.filter.metricsFormat[0]', filter('([[:alpha:]]+)=(.*)')],
   ['spec.trialTemplate.configMap', { trialTemplate: { trialSpec: undefined, configMap: {} } }],
   ['spec.trialTemplate.successCondition', { trialTemplate: { successCondition: 'status.succeeded' } }],
+  [
+    'spec.trialTemplate.failureCondition',
+    { trialTemplate: { failureCondition: 'status.conditions.#(type=="Failed")#|#(status=="False")#' } },
+  ],
+  [
+    `${CONTAINER}.env[1].value`,
+    {
+      container: {
+        env: [
+          { name: 'NODE', valueFrom: {} },
+          { name: 'OUT', value: '$(NODE)/${trialParameters.shape}' },
+        ],
+      },
+    },
+  ],
   ['spec.trialTemplate.primaryContainerName', { trialTemplate: { primaryContainerName: 'other' } }],
-  [`${JOB}.kind`, { trialSpec: { kind: 'PyTorchJob' } }],
+  [`${JOB}.kind`, { trialSpec: { kind: 'MPIJob' } }],
   [`${JOB}.spec.parallelism`, { job: { parallelism: 2 } }],
   [`${CONTAINER}.command`, { container: { command: undefined } }],
   [`${CONTAINER}.image`, { container: { image: 'example/${trialParameters.shape}' } }],

@@ -1,13 +1,17 @@
-import { LIMITS } from '../../operator/api/limits.ts';
 import { API_VERSION } from '../../operator/api/names.ts';
+import type { Json } from '../../operator/api/parameter.ts';
 import type { SpecInput } from '../../operator/api/spec.ts';
 import { validateName, validateSpec } from '../../operator/api/validate.ts';
-import { convertAlgorithms } from './algorithms.ts';
+import type { Cause } from '../../reasons/table.ts';
+import { convertAlgorithms, type Strategy } from './algorithms.ts';
+import { convertBudget } from './budget.ts';
 import { convertCollector } from './collector.ts';
 import { Findings } from './findings.ts';
-import { convertJob } from './job.ts';
+import { convertObjective } from './objective.ts';
 import { convertParameter } from './parameters.ts';
-import { type KatibSpec, katibSchema } from './schema.ts';
+import { katibSchema } from './schema.ts';
+import { convertTrial } from './trial.ts';
+import { readWorkload } from './workloads/index.ts';
 
 export type Conversion =
   | {
@@ -25,78 +29,49 @@ export function convertKatib(input: unknown): Conversion {
   const katibSpec = katib.spec;
   if (katibSpec.nasConfig !== undefined)
     findings.refuse('spec.nasConfig', 'neural architecture search has no equivalent');
-  if (katibSpec.resumePolicy)
-    findings.noteDifference('spec.resumePolicy', 'is dropped; raising the budget always resumes the experiment');
 
-  const objectives = [convertObjective(katibSpec, findings)];
-  const { search, scheduler, resource } = convertAlgorithms(katibSpec, findings);
-  const parameters = katibSpec.parameters
-    .map((parameter, index) => convertParameter(parameter, index, findings))
-    .filter(({ name }) => name !== resource?.name);
-  const counts = convertCounts(katibSpec, findings);
-  const { metrics, file } = convertCollector(katibSpec, findings);
-  const job = convertJob(katib, file, findings);
+  const { search, scheduler, resource, trials } = convertAlgorithms(katibSpec, findings);
+  const parameters = katibSpec.parameters.flatMap((parameter, index) =>
+    parameter.name === resource?.name
+      ? []
+      : [convertParameter(parameter, index, katibSpec.algorithm.algorithmName, findings)],
+  );
+  const collector = convertCollector(katibSpec, findings);
+  const objective = convertObjective(katibSpec, findings);
+  const workload = readWorkload(katibSpec, findings);
+  const trial = workload && convertTrial(katib, workload, collector, findings);
   findings.errors.push(...validateName(katib.metadata.name));
-  if (!job || findings.errors.length > 0) return { ok: false, errors: findings.errors };
+  if (!trial || findings.errors.length > 0) return { ok: false, errors: findings.errors };
 
   const spec: SpecInput = {
-    trainable: job.trainable,
-    objectives,
-    config: resource && { [resource.name]: resource.iterations },
+    trainable: trial.trainable,
+    objectives: [objective],
+    config: resource && configOf(resource),
     parameters,
     search,
     scheduler,
-    budget: { ...counts, iterations: resource?.iterations, ...job.budget },
-    metrics,
-    template: job.template,
+    budget: convertBudget(katibSpec, workload, trials, findings),
+    metrics: collector.metrics,
+    template: trial.template,
   };
   const validation = validateSpec(spec, 'cluster');
   if (!validation.ok) return { ok: false, errors: validation.errors.map((error) => `after conversion, ${error}`) };
   const { name, namespace, labels } = katib.metadata;
   const experiment = { apiVersion: API_VERSION, kind: 'Experiment', metadata: { name, namespace, labels }, spec };
-  return {
-    ok: true,
-    experiment,
-    differences: [...findings.differences, ...validation.warnings.map(({ message }) => message)],
-  };
+  return { ok: true, experiment, differences: [...findings.differences, ...validation.warnings.flatMap(forKatib)] };
 }
 
-function convertObjective({ objective }: KatibSpec, findings: Findings): NonNullable<SpecInput['objectives']>[number] {
-  const { objectiveMetricName: metric, type, goal, metricStrategies } = objective;
-  const mode = type === 'minimize' ? 'min' : 'max';
-  const index = metricStrategies.findIndex(({ name }) => name === metric);
-  // Katib scores a trial by its best value by default.
-  const strategy = metricStrategies[index]?.value ?? mode;
-  if (strategy !== mode && strategy !== 'latest') {
-    findings.refuse(
-      `spec.objective.metricStrategies[${index}].value`,
-      'a trial scores its best or its latest value, not its worst',
-    );
-  }
-  if (objective.additionalMetricNames?.length) {
-    findings.noteDifference(
-      'spec.objective.additionalMetricNames',
-      'a Trial shows the latest value of each, not the best',
-    );
-  }
-  return { metric, mode, scope: strategy === 'latest' ? 'last' : 'best', goal };
+/** A `/` in a name nests. */
+function configOf({ name, amount }: NonNullable<Strategy['resource']>): SpecInput['config'] {
+  return name.split('/').reduceRight<Json>((value, key) => ({ [key]: value }), amount) as SpecInput['config'];
 }
 
-function convertCounts(katibSpec: KatibSpec, findings: Findings): SpecInput['budget'] {
-  const { maxTrialCount, parallelTrialCount, maxFailedTrialCount, algorithm } = katibSpec;
-  const unlimited = maxTrialCount === undefined && algorithm.algorithmName !== 'grid';
-  if (unlimited)
-    findings.noteDifference('spec.maxTrialCount', `is not set, so the budget is the limit of ${LIMITS.trials} trials`);
-  if (maxFailedTrialCount === undefined) {
-    findings.noteDifference(
-      'spec.maxFailedTrialCount',
-      'is not set, so the experiment fails after 5 crashed trials in a row',
-    );
-  }
-  return {
-    trials: unlimited ? LIMITS.trials : maxTrialCount,
-    parallel: parallelTrialCount,
-    // Katib fails when the count is reached, and Tunelet when it is exceeded.
-    maxFailedTrials: maxFailedTrialCount === undefined ? undefined : Math.max(0, maxFailedTrialCount - 1),
-  };
+/** A warning about the converted spec, for someone who knows Katib's file. */
+function forKatib({ reason, message }: Cause): string[] {
+  // The import has said this itself, with the name that the parameter has in Katib's template.
+  if (reason === 'UnusedParameter') return [];
+  if (reason !== 'GridCutShort') return [`after conversion, ${message}`];
+  return [
+    `${message.replace('budget.trials', 'maxTrialCount')}. Katib picks them at random; here they are the first ones, unless you set search.algorithm to random`,
+  ];
 }

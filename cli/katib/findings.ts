@@ -5,6 +5,7 @@ import { fieldPath, show } from '../../operator/api/rules/findings.ts';
 export class Findings {
   readonly errors: string[] = [];
   readonly differences: string[] = [];
+  #warnings = 0;
 
   refuse(field: string, problem: string): void {
     const error = `${field}: ${problem}`;
@@ -13,6 +14,11 @@ export class Findings {
 
   noteDifference(field: string, how: string): void {
     this.differences.push(`${field}: ${how}`);
+  }
+
+  /** A difference that spoils the result, and so is printed first. */
+  warn(field: string, how: string): void {
+    this.differences.splice(this.#warnings++, 0, `${field}: ${how}`);
   }
 
   parse<T>(schema: z.ZodType<T>, value: unknown, path: string[]): T | undefined {

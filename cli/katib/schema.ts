@@ -4,11 +4,11 @@ import { json } from '../../operator/api/parameter.ts';
 // A `kubeflow.org/v1beta1` Experiment. The objects are strict, so that no field is silently ignored.
 
 /** Katib uses strings, even for numbers. */
-const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-const strings = z.record(z.string(), z.string());
+export const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+export const strings = z.record(z.string(), z.string());
 const settings = z.array(z.strictObject({ name: z.string(), value: text })).default([]);
 const algorithm = z.strictObject({ algorithmName: z.string(), algorithmSettings: settings });
-const metadata = z.looseObject({
+export const metadata = z.looseObject({
   name: z.string().optional(),
   namespace: z.string().optional(),
   labels: strings.optional(),
@@ -23,34 +23,26 @@ const parameter = z.strictObject({
     max: text.optional(),
     step: text.optional(),
     list: z.array(text).optional(),
-    distribution: z.enum(['uniform', 'logUniform', 'normal', 'logNormal']).default('uniform'),
+    distribution: z.enum(['uniform', 'logUniform', 'normal', 'logNormal', 'unknown']).optional(),
   }),
 });
 export type KatibParameter = z.output<typeof parameter>;
 
-const container = z.looseObject({
+export const container = z.looseObject({
   name: z.string(),
   command: z.array(text).optional(),
   args: z.array(text).optional(),
   env: z.array(z.looseObject({ name: z.string(), value: z.string().optional() })).optional(),
+  ports: z.array(z.looseObject({ name: z.string().optional(), containerPort: z.int() })).optional(),
   volumeMounts: z.array(z.looseObject({ mountPath: z.string() })).optional(),
 });
 export type Container = z.output<typeof container>;
 
-export const jobSchema = z.strictObject({
-  apiVersion: z.literal('batch/v1'),
-  kind: z.literal('Job'),
+export const podTemplate = z.strictObject({
   metadata: metadata.optional(),
-  spec: z.looseObject({
-    backoffLimit: z.int().min(0).default(6),
-    activeDeadlineSeconds: z.int().min(1).optional(),
-    template: z.strictObject({
-      metadata: metadata.optional(),
-      spec: z.looseObject({ containers: z.array(container).min(1), volumes: z.array(json).optional() }),
-    }),
-  }),
+  spec: z.looseObject({ containers: z.array(container).min(1), volumes: z.array(json).optional() }),
 });
-export type Job = z.output<typeof jobSchema>;
+export type PodTemplate = z.output<typeof podTemplate>;
 
 const collector = z.strictObject({
   collector: z.looseObject({ kind: z.string().default('StdOut') }).prefault({}),
@@ -96,10 +88,11 @@ export const katibSchema = z.looseObject({
       trialParameters: z
         .array(z.strictObject({ name: z.string(), reference: z.string(), description: z.string().optional() }))
         .default([]),
-      trialSpec: z.looseObject({ kind: z.string() }).optional(),
+      trialSpec: z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: metadata.optional() }).optional(),
       configMap: json.optional(),
     }),
   }),
 });
 export type Katib = z.output<typeof katibSchema>;
 export type KatibSpec = Katib['spec'];
+export type TrialSpec = NonNullable<KatibSpec['trialTemplate']['trialSpec']>;
