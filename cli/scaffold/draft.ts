@@ -1,85 +1,137 @@
 import { basename, dirname, extname, resolve } from 'node:path';
-import { API_VERSION } from '../../operator/api/names.ts';
 import type { Json } from '../../operator/api/parameter.ts';
+import { blank } from '../../operator/api/rules/blanks.ts';
 import type { SpecInput } from '../../operator/api/spec.ts';
-import { guessObjective } from './objective.ts';
-import { guessFixedValue, guessParameter, isOutputFolder } from './ranges.ts';
-import { type Input, recognise, type Script, withoutComments } from './script.ts';
+import { argumentsOf, IN_TRIAL_FOLDER, literalText, outputPath, programOf } from './command.ts';
+import { stepClock } from './metrics/clock.ts';
+import { matching } from './metrics/criterion.ts';
+import { type Choice, chooseObjective } from './metrics/objective.ts';
+import { chooseParameters, guessFixedValue, setPath, unknownDefaults } from './parameters.ts';
+import type { Request, Script } from './script.ts';
 
 export interface Draft {
-  experiment: { apiVersion: string; kind: string; metadata: { name: string }; spec: SpecInput };
-  script: Script;
-  /** What the user has to look at before the experiment can work. */
+  /** An objective's metric or mode is null where the user has to fill it in. */
+  spec: SpecInput;
+  /** The metrics that could be the objective. */
+  others: string[];
+  /** What the user has to look at. */
   notes: string[];
 }
 
+/** What a run showed. It replaces what the source suggests. */
+export interface Observed {
+  choice?: Choice;
+  isInTrialFolder?: boolean;
+  /** The files that it wrote outside the trial's folder. */
+  strays?: string[];
+}
+
 const IMAGES = { python: 'python:3.13-slim', node: 'node:24-slim', other: 'debian:stable-slim' };
-const UNKNOWN = 'CHANGE-ME';
+/** For a trainable that does not end by itself. */
+const ITERATIONS = 10;
+/** With fewer, ASHA has nothing to save. */
+const ITERATIONS_FOR_ASHA = 4;
 
-/** A first experiment for a script. `path` is relative to the experiment file's folder. */
-export function draftExperiment(path: string, source: string, name: string): Draft {
-  const text = withoutComments(source);
-  const script = recognise(path, text);
-  const notes: string[] = [];
-  const parameters = script.inputs.flatMap((input) => guessParameter(input) ?? []);
-  const isTuned = (input: Input): boolean => parameters.some((parameter) => parameter.name === input.name);
-  const writesToTrial = (input: Input): boolean => script.form === 'command' && isOutputFolder(input);
-  const config: Record<string, Json> = {};
-  for (const input of script.inputs.filter((input) => input.required && !isTuned(input) && !writesToTrial(input))) {
-    const value = input.choices?.[0] ?? guessFixedValue(input) ?? UNKNOWN;
-    setPath(config, input.name.split('/'), value);
-    if (value === UNKNOWN) notes.push(`the script needs a value for ${input.name}: replace ${UNKNOWN} in spec.config`);
-  }
-  const objective = guessObjective(text, script);
-  if (!objective) {
-    const how = script.form === 'command' ? 'print a line such as loss=0.25' : 'return its metrics';
-    notes.push(`no metric was recognised: make the script ${how}, and name it in spec.objectives`);
-  }
-  if (objective?.isSure === false) notes.push(`check spec.objectives: minimising ${objective.metric} is a guess`);
-  if (parameters.length === 0) notes.push('nothing to tune was recognised: add spec.parameters');
+const unlessEmpty = <T extends object>(value: T | undefined): T | undefined =>
+  Object.keys(value ?? {}).length > 0 ? value : undefined;
 
-  const passed = script.inputs.filter((input) => input.required || isTuned(input) || writesToTrial(input));
+/** It would not find its own files there, if it names them by relative paths. */
+export const canRunInTrialFolder = ({ language, form, paths, stated }: Script): boolean =>
+  form === 'command' && language !== 'other' && !stated && !paths?.reads.length;
+
+/** A first experiment for a script. `source` is its text. */
+export function draftExperiment(found: Script, request: Request, source: string, observed: Observed = {}): Draft {
+  const isInTrialFolder =
+    observed.isInTrialFolder ?? (canRunInTrialFolder(found) && Boolean(found.paths?.writes.length));
+  const shared = [...new Set([...(observed.strays ?? []), ...((!isInTrialFolder && found.paths?.writes) || [])])];
+  const script = { ...found, inputs: found.inputs.filter((input) => !input.savesModel || shared.length === 0) };
+  const { stated = {} } = script;
+  const parameters = stated.parameters ?? chooseParameters(script.inputs);
+  const tuned = parameters.map(({ name }) => name);
+  const { words, notes } = argumentsOf(script, request.args, tuned, isInTrialFolder);
+
+  // A trial's files are read from its own folder only.
+  const readable = script.candidates.filter(
+    ({ sources }) => shared.length === 0 || !(sources?.file ?? sources?.tensorboard),
+  );
+  const { objective, others, note } = observed.choice ?? chooseObjective(readable, script, false);
+  const own = stated.objectives ? undefined : objective;
+  const kept = script.criterion?.keepsBest ? script.criterion : undefined;
+  const scope = kept && 'best';
+  const isEndless = script.form === 'class' || script.mayBeEndless;
+  const iterations = stated.budget?.iterations ?? own?.iterations ?? (isEndless ? ITERATIONS : undefined);
+  const rungs = (own?.isEven && iterations) || 0;
+  const canStopEarly = parameters.length > 0 && rungs >= ITERATIONS_FOR_ASHA;
   const spec: SpecInput = {
-    trainable: trainableOf(path, source, script, passed),
-    objectives: objective && [{ metric: objective.metric, mode: objective.mode }],
-    config: Object.keys(config).length > 0 ? config : undefined,
-    parameters: parameters.length > 0 ? parameters : undefined,
+    trainable:
+      stated.trainable ??
+      trainableOf(
+        script,
+        request,
+        [...programOf(script, request, source), literalText(request.path), ...words],
+        isInTrialFolder,
+      ),
+    objectives: stated.objectives ?? [{ metric: own?.metric ?? null, mode: own?.mode ?? null, scope } as never],
+    progress: own?.progress ?? (own && stepClock(own, script.inputs)),
+    config: unlessEmpty(stated.config ?? fixedValues(script, tuned)),
+    parameters: unlessEmpty(parameters),
+    scheduler: stated.scheduler ?? (canStopEarly ? { asha: { minIterations: Math.ceil(rungs / 10) } } : undefined),
     budget: {
-      trials: parameters.length > 0 ? 12 : 1,
-      parallel: 2,
-      iterations: script.form === 'class' ? 10 : undefined,
+      trials: stated.budget?.trials ?? (parameters.length > 0 ? 12 : 1),
+      parallel: stated.budget?.parallel ?? 2,
+      iterations,
     },
-    metrics: objective?.pattern ? { patterns: [objective.pattern] } : undefined,
+    stop: stated.stop,
+    metrics: own?.sources,
     template: { spec: { containers: [{ name: 'trainable', image: IMAGES[script.language] }] } },
   };
-  return { experiment: { apiVersion: API_VERSION, kind: 'Experiment', metadata: { name }, spec }, script, notes };
+  notes.push(...(script.notes ?? []), ...(note && own ? [note] : []), ...(own?.warnings ?? []));
+  if (kept && !(own && matching([own], kept).length > 0))
+    notes.push(
+      `check spec.objectives: the script keeps the model with the best ${kept.name}, so only that score, with scope: best, describes the saved model`,
+    );
+  notes.push(...unknownDefaults(script.inputs, stated.parameters ? [] : parameters));
+  if (isEndless && script.stated && !stated.budget?.iterations)
+    notes.push(`the driver sets no limit of iterations, so the draft sets ${ITERATIONS}: check spec.budget.iterations`);
+  if (shared.length > 0) notes.push(sharedFilesNote(found, shared));
+  if (parameters.length === 0)
+    notes.push('nothing to tune was recognised: give the script options, and add spec.parameters');
+  return { spec, others, notes };
 }
 
-function trainableOf(path: string, source: string, script: Script, passed: Input[]): SpecInput['trainable'] {
-  const { language, form, symbol } = script;
-  if (form !== 'command') {
-    return language === 'python' ? { python: `${path}:${symbol}` } : { node: symbol ? `${path}#${symbol}` : path };
-  }
-  const shebang = source
-    .match(/^#!\s*(?:\/usr\/bin\/env\s+(?:-S\s+)?)?(.+)/)?.[1]
-    ?.trim()
-    .split(/\s+/);
-  const program = { python: ['python3'], node: ['node'], other: shebang ?? (path.endsWith('.sh') ? ['sh'] : []) }[
-    language
-  ];
-  const options = passed.map((input) => {
-    const { name, flag = '' } = input;
-    return `${flag}${flag.startsWith('--') ? '=' : ''}{{${isOutputFolder(input) ? 'trial.dir' : name}}}`;
-  });
-  return { command: [...program, path, ...(script.known?.arguments ?? []), ...options] };
+function sharedFilesNote({ inputs, paths }: Script, shared: string[]): string {
+  const files = shared.slice(0, 3).join(', ');
+  const saving = inputs.find((input) => input.savesModel)?.flag;
+  const problem = saving
+    ? `${saving} is left off, so trials save no model: they would overwrite each other's ${files}`
+    : `the script writes to ${files}, so trials overwrite each other there, and "tunelet download" does not have it`;
+  const why = paths?.reads.length ? ` It cannot start in the trial's folder, because it reads ${paths.reads[0]}.` : '';
+  return `${problem}.${why} Make it write into the folder that $TUNELET_LOG_DIR names`;
 }
 
-function setPath(map: Record<string, Json>, [key = '', ...rest]: string[], value: Json): void {
-  if (rest.length === 0) map[key] = value;
-  else {
-    if (!Object.hasOwn(map, key)) map[key] = {};
-    setPath(map[key] as Record<string, Json>, rest, value);
+function trainableOf(
+  { language, form, symbol }: Script,
+  { path, python }: Request,
+  command: string[],
+  isInTrialFolder: boolean,
+): SpecInput['trainable'] {
+  if (form === 'command') return { interpreter: isInTrialFolder ? IN_TRIAL_FOLDER : undefined, command };
+  if (language === 'node') return { node: symbol ? `${path}#${symbol}` : path };
+  return { python: `${path}:${symbol}`, interpreter: python === 'python3' ? undefined : [python] };
+}
+
+/** A value, or else a blank, for each input that the script requires and that gets none in another way. */
+function fixedValues({ inputs, form }: Script, tuned: string[]): Record<string, Json> {
+  const config: Record<string, Json> = {};
+  for (const input of inputs) {
+    const { name, flag, choices, required, isGiven, preset } = input;
+    if (!required || isGiven || preset || tuned.includes(name) || (form === 'command' && outputPath(input))) continue;
+    const wanted = choices
+      ? `one of ${choices.slice(0, 12).join(', ')}`
+      : `the value of ${flag ?? name}, which the script requires`;
+    setPath(config, name.split('/'), guessFixedValue(input) ?? blank(wanted));
   }
+  return config;
 }
 
 /** A valid name from the script's, or from its folder's when the script's is generic. */

@@ -1,19 +1,101 @@
-import { extname } from 'node:path';
-
-// Reads a script as text. It is never imported, since that would run it, and would need its libraries.
+import type { SpecInput } from '../../operator/api/spec.ts';
 
 export type Literal = string | number | boolean;
+
+/** What the user asked `init` for. */
+export interface Request {
+  /** The experiment file's folder, in which trials start. */
+  launch: string;
+  /** The script, from that folder. */
+  path: string;
+  python: string;
+  /** What came after `--`. */
+  args: string[];
+}
+
+/** The numbers that an option accepts. An open end is not one of them. */
+export interface Bounds {
+  min?: number;
+  max?: number;
+  isMinOpen?: boolean;
+  isMaxOpen?: boolean;
+}
 
 /** A value that a script takes from its config or its command line. */
 export interface Input {
   name: string;
   defaultValue?: Literal;
+  /** Whether it has a default that only running the script would show. */
+  hasComputedDefault?: boolean;
   type?: 'float' | 'int' | 'str';
   choices?: Literal[];
+  bounds?: Bounds;
   /** Whether the script fails without it. */
   required: boolean;
-  /** On a command line, such as `--lr`. A positional argument has none. */
+  /** On a command line, such as `--lr`, or Hydra's `model.lr`. A positional argument has none. */
   flag?: string;
+  aliases?: string[];
+  /** What follows the flag, where that is not one value. `rest` is all later arguments. */
+  takes?: 'nothing' | 'many' | 'rest';
+  /** Its name in the source, where that differs. */
+  variable?: string;
+  /** Whether it has to come before the subcommand. */
+  isGlobal?: boolean;
+  /** The value that every trial gets, unless the user gives one. */
+  preset?: string | true;
+  /** Whether the user gave it after `--`. Then `defaultValue` is that value. */
+  isGiven?: boolean;
+  /** Set if the script writes there, so that each trial needs its own. A new folder must not exist yet. */
+  output?: 'folder' | 'newFolder' | 'file';
+  /** Whether the script loads from there, so that it is no output, whatever its name. */
+  isRead?: boolean;
+  /** Whether its value is a relative path that the script reads. */
+  isRelativePath?: boolean;
+  /** A switch such as `--save-model`. It is turned on only where trials do not overwrite each other's files. */
+  savesModel?: boolean;
+}
+
+export type Sources = Pick<NonNullable<SpecInput['metrics']>, 'patterns' | 'file' | 'tensorboard'>;
+export type Split = 'validation' | 'test' | 'training';
+
+/** A metric that could be the objective. */
+export interface Candidate {
+  metric: string;
+  /** Undefined when neither its name nor the script says which way is better. */
+  mode?: 'min' | 'max';
+  /** The data that it is measured on, if known. */
+  split?: Split;
+  /** Whether the script itself picks its best model by it. */
+  isStated?: boolean;
+  /** Whether it is the very value that the script compares before it saves. */
+  isCompared?: boolean;
+  /** Whether it is not the model's score, but a single batch's value, the best so far, or one term of a loss. */
+  isPartial?: boolean;
+  sources?: Sources;
+  progress?: SpecInput['progress'];
+  /** What the runner said when it read this metric from a run. */
+  warnings?: string[];
+  /** A count of steps or epochs that comes with it. */
+  counter?: string;
+  /** How many iterations the script runs by itself. */
+  iterations?: number;
+  /** Whether a run showed that equal iterations mean equal amounts of training. */
+  isEven?: boolean;
+}
+
+/** The score by which a script picks its best model. */
+export interface Criterion {
+  /** A metric's name, or the words of a variable. */
+  name: string;
+  mode?: 'min' | 'max';
+  /** Whether it saves that model, or goes back to it at the end. */
+  keepsBest: boolean;
+}
+
+/** The relative paths that a script uses, and that no option changes. */
+export interface Paths {
+  reads: string[];
+  writes: string[];
 }
 
 export interface Script {
@@ -22,152 +104,67 @@ export interface Script {
   /** The class or function, unless it is the default export. */
   symbol?: string;
   inputs: Input[];
-  /** Set for a command whose options and output are a known library's. */
-  known?: { arguments: string[]; metric: string };
+  subcommand?: string;
+  /** Whether it answers `--help`, and has options that its source does not show. */
+  hasHiddenOptions?: boolean;
+  candidates: Candidate[];
+  criterion?: Criterion;
+  /** Whether it has a function that scores the model on held-out data. */
+  validates?: boolean;
+  /** Whether it has held-out data at all. A plain `loss` is then most likely not measured on it. */
+  hasHeldOutData?: boolean;
+  /** A function that reports in a loop with no end that is known. */
+  mayBeEndless?: boolean;
+  paths?: Paths;
+  /** Its modules and config files. */
+  files?: string[];
+  /** The folders of its configs. */
+  folders?: string[];
+  /** The part of a spec that a Ray Tune or Optuna driver states itself. */
+  stated?: Partial<SpecInput>;
+  notes?: string[];
 }
 
-const HUGGING_FACE: Script = {
-  language: 'python',
-  form: 'command',
-  inputs: Object.entries({ learning_rate: 5e-5, per_device_train_batch_size: 8 }).map(([name, defaultValue]) => ({
+/** Every relative path that the script is known to read. */
+export const readPathsOf = ({ inputs, paths }: Script): string[] => [
+  ...inputs.flatMap(({ isRelativePath, defaultValue }) => (isRelativePath ? String(defaultValue) : [])),
+  ...(paths?.reads ?? []),
+];
+
+/** The last part of a name, in lower case and without separators. */
+export const keyOf = (name: string): string =>
+  (name.split(/[/.]/).at(-1) ?? '').toLowerCase().replace(/[^a-z0-9]/g, '');
+
+/** `--wd` may show what it is only by its other spelling, or by its variable. */
+export const namesOf = ({ name, variable, aliases = [] }: Input): string[] => [
+  name,
+  ...(variable ? [variable] : []),
+  ...aliases.filter((alias) => alias.startsWith('--')),
+];
+
+/** Without such a switch the best trial would have no model. */
+export const withSavingOn = (input: Input): Input =>
+  /^save(model|checkpoints?)?$/.test(keyOf(input.name)) &&
+  input.takes === 'nothing' &&
+  !input.defaultValue &&
+  !input.isGiven
+    ? { ...input, preset: true, defaultValue: true, savesModel: true }
+    : input;
+
+export const isLiteral = (value: unknown): value is Literal => ['string', 'number', 'boolean'].includes(typeof value);
+
+/** A value as it is typed on a command line. */
+export function typedValue(text: string): Literal {
+  if (/^(true|false)$/i.test(text)) return text.toLowerCase() === 'true';
+  return /\d/.test(text) && Number.isFinite(Number(text)) ? Number(text) : text;
+}
+
+/** One input for each key that is used, apart from the maps that hold other keys. */
+export function leafInputs(uses: Input[]): Input[] {
+  const leaves = uses.filter(({ name }) => !uses.some((other) => other.name.startsWith(`${name}/`)));
+  return [...Map.groupBy(leaves, ({ name }) => name)].map(([name, same]) => ({
     name,
-    defaultValue,
-    flag: `--${name}`,
-    required: false,
-  })),
-  known: { arguments: ['--output_dir={{trial.dir}}', '--eval_strategy=epoch'], metric: 'eval_loss' },
-};
-
-const LITERAL = String.raw`-?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|"[^"\n]*"|'[^'\n]*'|[Tt]rue|[Ff]alse`;
-
-function literal(text: string | undefined): Pick<Input, 'defaultValue' | 'type'> {
-  if (text === undefined) return {};
-  if (/^["']/.test(text)) return { defaultValue: text.slice(1, -1) };
-  if (/^[tf]/i.test(text)) return { defaultValue: /^t/i.test(text) };
-  return { defaultValue: Number(text.replaceAll('_', '')), type: /[.e]/i.test(text) ? 'float' : 'int' };
-}
-
-export function withoutComments(text: string): string {
-  return text.replace(/^\s*(#|\/\/|\/?\*).*$/gm, '');
-}
-
-export function recognise(path: string, text: string): Script {
-  const extension = extname(path);
-  if (extension === '.py') return recognisePython(text);
-  if (/^\.[cm]?[jt]s$/.test(extension)) return recogniseNode(text);
-  return { language: 'other', form: 'command', inputs: [] };
-}
-
-function recognisePython(text: string): Script {
-  const blocks = text.split(/^(?=[^\s)])/m);
-  const isTrainable = (block: string): boolean =>
-    /^\s+def step\(\s*self\s*\)|^class \w+\([\w.]*Trainable\)/m.test(block);
-  const className = blocks
-    .findLast((block) => block.startsWith('class ') && isTrainable(block))
-    ?.match(/^class (\w+)/)?.[1];
-  if (className) return { language: 'python', form: 'class', symbol: className, inputs: configInputs(text) };
-
-  if (/\bHfArgumentParser\([^)]*TrainingArguments/.test(text)) return HUGGING_FACE;
-  const options = optionInputs(text);
-  const functions = blocks.filter((block) => /^def \w+\(\s*config\b[^,)]*,?\s*\)/.test(block));
-  const reporting = functions.findLast((block) => /\breport\(/.test(block));
-  const chosen = reporting ?? (options.length === 0 ? functions.at(-1) : undefined);
-  const symbol = chosen?.match(/^def (\w+)/)?.[1];
-  if (symbol) return { language: 'python', form: 'function', symbol, inputs: configInputs(text) };
-  return { language: 'python', form: 'command', inputs: options };
-}
-
-function recogniseNode(text: string): Script {
-  const exported = String.raw`(?:export\s+(default\s+)?|(module\.exports\s*=\s*))`;
-  const classes = [...text.matchAll(new RegExp(String.raw`${exported}class\b\s*(\w*)`, 'g'))];
-  const functions = [
-    ...text.matchAll(
-      new RegExp(
-        String.raw`${exported}(?:const\s+(\w+)[^=\n]*=\s*)?(?:async\s*)?(?:function\s*(\w*)\s*)?\(\s*(?:config\b|\{)`,
-        'g',
-      ),
-    ),
-  ];
-  const hasStep = /\bstep\s*\(\s*\)[^;\n]*\{|\bextends\s+\w*Train/.test(text);
-  const byName = text.match(/(?:export\s+default|module\.exports\s*=)\s*\w+\s*;?\s*$/m);
-  const candidates = hasStep && classes.length > 0 ? classes : functions;
-  const match = candidates.find(([, isDefault, isModule]) => isDefault ?? isModule) ?? byName ?? candidates.at(-1);
-  if (!match) return { language: 'node', form: 'command', inputs: parseArgsInputs(text) };
-  const symbol = match[1] || match[2] ? undefined : match[3] || match[4];
-  return { language: 'node', form: hasStep ? 'class' : 'function', symbol, inputs: configInputs(text) };
-}
-
-/** `config["a"]["b"]`, `config.get("a", 1)`, `config.a.b ?? 1`, and `{ a = 1 }` taken from the config. */
-function configInputs(text: string): Input[] {
-  const step = String.raw`\[\s*["'][^"'\n]+["']\s*\]|\??\.\w+\b(?!\()`;
-  const getter = String.raw`\.get\(\s*["']([^"'\n]+)["']\s*(?:,\s*(${LITERAL})\s*\))?`;
-  const access = new RegExp(
-    String.raw`\bconfig((?:${step})*)(?:${getter}|\s*(?:\?\?|\|\|)\s*(${LITERAL})|(\s*=[^=]))?`,
-    'g',
-  );
-  const inputs = [...text.matchAll(access)].flatMap(
-    ([, steps = '', key, keyDefault, defaultValue, assigned]): Input[] => {
-      const path = [...steps.matchAll(/["']([^"']+)["']|\.(\w+)/g)].map(([, quoted, plain]) => quoted ?? plain);
-      const name = [...path, key].filter(Boolean).join('/');
-      if (name === '' || assigned) return [];
-      return [
-        { name, ...literal(keyDefault ?? defaultValue), required: key === undefined && defaultValue === undefined },
-      ];
-    },
-  );
-  for (const [, taken, declared] of text.matchAll(
-    /\{([^{}]*)\}\s*=\s*(?:this\.)?config\b(?!\.)|(?:setup|export[^(\n]*)\(\s*\{([^{}]*)\}/g,
-  )) {
-    for (const [, name = '', defaultValue] of (taken ?? declared ?? '').matchAll(
-      new RegExp(String.raw`(?:^|,)\s*(\w+)(?:\s*=\s*(${LITERAL}))?`, 'g'),
-    )) {
-      inputs.push({ name, ...literal(defaultValue), required: defaultValue === undefined });
-    }
-  }
-  // A map that is spread into an optimizer of PyTorch or Keras contains its learning rate.
-  for (const [, library = '', key] of text.matchAll(
-    /\b(optim|optimizers)\.\w+\([^\n]*\*\*(?:self\.)?config\[["']([^"']+)["']\]/g,
-  )) {
-    inputs.push({ name: `${key}/${library === 'optim' ? 'lr' : 'learning_rate'}`, required: true });
-  }
-  const leaves = inputs.filter(({ name }) => !inputs.some((other) => other.name.startsWith(`${name}/`)));
-  return [...Map.groupBy(leaves, ({ name }) => name)].map(([name, uses]) => {
-    const isTestedFor = ['"', "'"].some((quote) => text.includes(`${quote}${name}${quote} in `));
-    return { ...Object.assign({}, ...uses.toReversed()), required: !isTestedFor && uses.every((use) => use.required) };
-  });
-}
-
-/** argparse's `add_argument` and click's `option`. */
-function optionInputs(text: string): Input[] {
-  const calls = text.matchAll(/\.(?:add_argument|option)\(((?:"[^"\n]*"|'[^'\n]*'|\([^()]*\)|[^()"'])*)\)/g);
-  return [...calls].flatMap(([, call = '']): Input[] => {
-    const names = [...(call.match(/^(?:\s*["'][^"']+["']\s*,?)+/)?.[0] ?? '').matchAll(/[\w.-]+/g)].map(
-      ([name]) => name,
-    );
-    const first = names.find((name) => name.startsWith('--')) ?? names[0];
-    if (first === undefined || /\b(action|is_flag|nargs)\s*=|\btype\s*=\s*bool/.test(call)) return [];
-    const flag = first.startsWith('-') ? first : undefined;
-    const given = literal(call.match(new RegExp(String.raw`\bdefault\s*=\s*(${LITERAL})\s*(?:,|$)`))?.[1]);
-    const type = (call.match(/\btype\s*=\s*(float|int|str)\b/)?.[1] as Input['type']) ?? given.type;
-    const listed = call.match(/(?:choices\s*=|Choice\()\s*[[(]([^\])]*)/)?.[1];
-    const choices = listed?.match(new RegExp(LITERAL, 'g'))?.map((choice) => literal(choice).defaultValue ?? '');
-    const required = flag === undefined || /\brequired\s*=\s*True/.test(call);
-    return [{ name: first.replace(/^-+/, ''), ...given, type, choices, required, flag }];
-  });
-}
-
-/** The options of Node's `parseArgs`, whose values are all strings. */
-function parseArgsInputs(text: string): Input[] {
-  return [...text.matchAll(/([\w-]+)["']?\s*:\s*\{([^{}]*type:\s*["']string["'][^{}]*)\}/g)].map(
-    ([, name = '', body]) => {
-      const given = body?.match(/default:\s*["']([^"']*)["']/)?.[1];
-      const isNumber = given !== undefined && /\d/.test(given) && Number.isFinite(Number(given));
-      return {
-        name,
-        ...(isNumber ? literal(given) : { defaultValue: given }),
-        required: given === undefined,
-        flag: `--${name}`,
-      };
-    },
-  );
+    ...same.find(({ defaultValue }) => defaultValue !== undefined),
+    required: same.every((use) => use.required),
+  }));
 }
