@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { yamlText } from './files/output.ts';
+import { printWarnings, yamlText } from './files/output.ts';
 import type { KubeOptions } from './kube-options.ts';
 import { experimentCommand, withReader } from './readers/open.ts';
 import { bestText } from './view/leaderboard.ts';
@@ -21,6 +21,7 @@ function best(target: string, options: KubeOptions & { output?: 'json' | 'yaml' 
           : `it is ${status?.phase ?? 'Pending'}, and no trial has a value`;
       throw new Error(`${metadata.name} has no best trial: ${why}`);
     }
+    printWarnings(status.warnings?.map(({ message }) => message) ?? []);
     if (options.output === 'json') console.log(JSON.stringify(status.best, null, 2));
     else console.log(options.output ? yamlText(status.best).trimEnd() : bestText(experiment));
   });

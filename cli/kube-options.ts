@@ -1,14 +1,10 @@
-import type { KubeConfig } from '@kubernetes/client-node';
 import type { Command } from 'commander';
 import { messageOf } from '../operator/cluster/kube/api-error.ts';
-import { KubeClient } from '../operator/cluster/kube/client.ts';
+import type { KubeClient } from '../operator/cluster/kube/client.ts';
+import { type KubeOptions, selectCluster } from '../operator/cluster/kubeconfig/select.ts';
 import { InputError } from './files/input-error.ts';
 
-export interface KubeOptions {
-  kubeconfig?: string;
-  context?: string;
-  namespace?: string;
-}
+export type { KubeOptions };
 
 /** Adds kubectl's options that select a cluster and a namespace. */
 export function withKubeOptions(command: Command): Command {
@@ -19,29 +15,13 @@ export function withKubeOptions(command: Command): Command {
 }
 
 /** The caller closes the client. */
-export async function connect(
-  options: KubeOptions,
-): Promise<{ client: KubeClient; config: KubeConfig; namespace: string }> {
-  // Commands that need no cluster do not spend time on loading this.
-  const library = await import('./kube-library.ts');
-  const config = new library.KubeConfig();
+export async function connect(options: KubeOptions): Promise<{ client: KubeClient; namespace: string }> {
+  // Commands that need no cluster do not spend time on loading Node's HTTP code.
+  const { KubeClient } = await import('../operator/cluster/kube/client.ts');
   try {
-    if (options.kubeconfig === undefined) config.loadFromDefault();
-    else config.loadFromFile(options.kubeconfig);
+    const { endpoint, namespace } = selectCluster(options);
+    return { client: KubeClient.from(endpoint), namespace };
   } catch (error) {
-    throw new InputError(`cannot read the kubeconfig: ${messageOf(error)}`);
+    throw new InputError(messageOf(error));
   }
-  const name = options.context ?? config.getCurrentContext();
-  // With no kubeconfig at all, the library invents a context for a server on this machine.
-  if (name === 'loaded-context' && config.getCurrentCluster()?.server === 'http://localhost:8080') {
-    throw new InputError('no kubeconfig was found: set KUBECONFIG, or give --kubeconfig');
-  }
-  const context = config.getContextObject(name);
-  if (!context) {
-    const problem = name ? `has no context "${name}"` : 'has no current context';
-    const known = config.getContexts().map((other) => other.name);
-    throw new InputError(`the kubeconfig ${problem}; with --context, pick one of: ${known.join(', ') || '(none)'}`);
-  }
-  config.setCurrentContext(name);
-  return { client: KubeClient.from(config), config, namespace: options.namespace ?? context.namespace ?? 'default' };
 }

@@ -62,7 +62,6 @@ export async function tune(spec: SpecInput, options: TuneOptions = {}): Promise<
       dir: resolve(options.dir ?? newFolder(name)),
       cwd: resolve(cwd),
       signal,
-      warnings: validation.warnings,
       onTrialSaved: onTrial,
     },
   );

@@ -1,7 +1,9 @@
 #!/usr/bin/env node
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import module from 'node:module';
 import { constants } from 'node:os';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 // Only this file has to run on an older Node.
@@ -16,8 +18,17 @@ function rerunWithOwnNode(): void {
   child.on('exit', (code, signal) => process.exit(code ?? 128 + constants.signals[signal ?? 'SIGKILL']));
 }
 
-if (Number.parseInt(process.versions.node, 10) >= REQUIRED_VERSION) await import('./program.ts');
-else if (existsSync(OWN_NODE) && process.execPath !== OWN_NODE) rerunWithOwnNode();
+/** Node's default folder is under /tmp, where another user could put code of their own. */
+function cacheCompiledCode(): void {
+  const { XDG_CACHE_HOME, HOME } = process.env;
+  const caches = XDG_CACHE_HOME || (HOME && join(HOME, '.cache'));
+  if (caches) module.enableCompileCache(join(caches, 'tunelet'));
+}
+
+if (Number.parseInt(process.versions.node, 10) >= REQUIRED_VERSION) {
+  cacheCompiledCode();
+  await import('./program.ts');
+} else if (existsSync(OWN_NODE) && process.execPath !== OWN_NODE) rerunWithOwnNode();
 else {
   console.error(`tunelet: needs Node ${REQUIRED_VERSION} or later, and this is Node ${process.versions.node}`);
   process.exitCode = 1;

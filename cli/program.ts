@@ -7,13 +7,14 @@ import * as init from './init.ts';
 import * as logs from './logs.ts';
 import * as report from './report.ts';
 import * as results from './results.ts';
+import * as retry from './retry.ts';
 import * as run from './run.ts';
 import * as submit from './submit.ts';
 import * as suspend from './suspend.ts';
 import * as validate from './validate.ts';
 import * as watch from './watch.ts';
 
-const COMMANDS = [init, validate, run, submit, watch, results, best, logs, download, report, suspend, importing];
+const COMMANDS = [init, validate, run, submit, watch, results, best, logs, download, report, suspend, retry, importing];
 const INVALID_INPUT = 2;
 
 const program = new Command('tunelet')

@@ -2,9 +2,10 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import type { Json } from '../operator/api/parameter.ts';
+import { nameList } from '../operator/api/rules/findings.ts';
 import type { Trial } from '../operator/api/trial.ts';
 import { RESULTS_FILE } from '../trial-runner/protocol/layout.ts';
-import { yamlText } from './files/output.ts';
+import { printWarnings, yamlText } from './files/output.ts';
 import type { KubeOptions } from './kube-options.ts';
 import { attemptsWith, stepsIn } from './readers/attempts.ts';
 import { experimentCommand, pickTrial, rootOf, withReader } from './readers/open.ts';
@@ -12,7 +13,7 @@ import { clip } from './view/cells.ts';
 import { csvLine } from './view/csv.ts';
 import { rankTrials } from './view/ranking.ts';
 import { flatten, orderColumns, type Row, stepRow, trialRow } from './view/rows.ts';
-import { tableText } from './view/table.ts';
+import { tableLine } from './view/table.ts';
 import { valueText } from './view/value.ts';
 
 interface Options extends KubeOptions {
@@ -41,9 +42,19 @@ function results(target: string, options: Options): Promise<void> {
     const run = await reader.read();
     const trials = options.trial === undefined ? run.trials : [pickTrial(run, options.trial)];
     const folder = options.steps ? await reader.attemptFiles(join(rootOf(run), 'trials'), RESULTS_FILE) : undefined;
+    if (folder) warnOfMissingSteps(trials, folder);
     const rows: Rows = folder ? () => stepRows(trials, folder) : () => rankTrials(run.experiment, trials).map(trialRow);
     await pipeline(FORMATS[options.output](rows), process.stdout, { end: false });
   });
+}
+
+function warnOfMissingSteps(trials: Trial[], folder: string): void {
+  const missing = trials.filter(
+    ({ spec, status }) =>
+      status?.iteration && attemptsWith(join(folder, String(spec.number)), RESULTS_FILE).length === 0,
+  );
+  const names = nameList(missing.map(({ metadata }) => metadata.name));
+  if (missing.length > 0) printWarnings([`the experiment's folder has no ${RESULTS_FILE} of ${names}`]);
 }
 
 async function* stepRows(trials: Trial[], folder: string): AsyncGenerator<Row> {
@@ -85,16 +96,24 @@ async function* asCsv(rows: Rows): AsyncGenerator<string> {
 }
 
 async function* asTable(rows: Rows): AsyncGenerator<string> {
-  const all = (await Array.fromAsync(rows())).map(flatten);
-  const filled = all.flatMap((cells) => [...cells].flatMap(([name, value]) => (value === undefined ? [] : [name])));
-  const columns = orderColumns(new Set(['trial', ...filled])).filter(
-    (name) => name !== 'checkpoint' && name !== 'time',
-  );
+  const cellText = (name: string, value: unknown): string =>
+    typeof value === 'number' ? valueText(value) : clip(valueText(value as Json), CELL_WIDTHS[name] ?? 32);
+  const widest = new Map([['trial', 0]]);
+  for await (const row of rows()) {
+    for (const [name, value] of flatten(row)) {
+      if (value === undefined || name === 'checkpoint' || name === 'time') continue;
+      widest.set(name, Math.max(widest.get(name) ?? 0, cellText(name, value).length));
+    }
+  }
+  const columns = orderColumns(new Set(widest.keys()));
   const head = columns.map((name) =>
     name.includes('/') ? clip(name.slice(name.indexOf('/') + 1), 32) : name.toUpperCase(),
   );
-  const body = all.map((cells) =>
-    columns.map((name) => clip(valueText(cells.get(name) as Json), CELL_WIDTHS[name] ?? 32)),
-  );
-  yield `${tableText(head, body)}\n`;
+  const widths = columns.map((name, index) => Math.max(widest.get(name) ?? 0, head[index]?.length ?? 0));
+  yield `${tableLine(head, widths)}\n`;
+  for await (const row of rows()) {
+    const cells = flatten(row);
+    const texts = columns.map((name) => cellText(name, cells.get(name)));
+    yield `${tableLine(texts, widths)}\n`;
+  }
 }

@@ -46,12 +46,17 @@ async function run(file: string, flags: Flags): Promise<void> {
   const { experiment, warnings } = readExperimentFile(file, 'local');
   printWarnings(warnings);
   const dir = resolve(flags.dir ?? join(RUNS_FOLDER, experiment.metadata.name));
-  await runAndShow(experiment, { ...flags, dir, cwd: dirname(resolve(file)) });
+  await runAndShow(experiment, { ...flags, dir, cwd: dirname(resolve(file)) }, warnings);
 }
 
-export async function runAndShow(experiment: Experiment, flags: Flags & { dir: string; cwd: string }): Promise<void> {
+/** `printed` has the warnings that are on the terminal already. */
+export async function runAndShow(
+  experiment: Experiment,
+  flags: Flags & { dir: string; cwd: string },
+  printed: string[] = [],
+): Promise<void> {
   const { dir, cwd } = flags;
-  const progress = progressOn(process.stderr);
+  const progress = await progressOn(process.stderr);
   const interrupt = onInterrupt(progress);
   const standings = new Standings(experiment);
   const folder = await runExperiment(experiment, {
@@ -69,7 +74,8 @@ export async function runAndShow(experiment: Experiment, flags: Flags & { dir: s
       progress.onTrial(trial);
     },
     onEvent(level, { reason, message }) {
-      if (!SHOWN_IN_SUMMARY.has(reason)) progress.print(level === 'Warning' ? `warning: ${message}` : message);
+      if (SHOWN_IN_SUMMARY.has(reason) || printed.some((warning) => warning.startsWith(message))) return;
+      progress.print(level === 'Warning' ? `warning: ${message}` : message);
     },
   }).finally(() => progress.stop());
   try {
@@ -101,11 +107,13 @@ function onInterrupt(progress: Progress): AbortSignal {
 
 async function printSummary(run: RunView, standings: Standings, flags: Flags): Promise<void> {
   const { experiment } = run;
-  const { phase, message } = experiment.status ?? {};
+  const { phase, message, warnings = [] } = experiment.status ?? {};
   const last =
     phase === 'Suspended' ? 'Run the same command again to resume.' : phase === 'Failed' ? message : undefined;
   process.stderr.write(`\n${boardText(run, standings, process.stderr)}\n\n${last ? `${printable(last)}\n` : ''}`);
   const best = bestText(experiment);
+  // These may have scrolled away hours ago, and they say how far the best value can be trusted.
+  if (best) printWarnings(warnings.map((warning) => printable(`${warning.reason}: ${warning.message}`)));
   if (best) (flags.output ? process.stderr : process.stdout).write(`${best}\n`);
   if (flags.output) await printList(run, flags.output);
 }

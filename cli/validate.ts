@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { floatParameters } from '../operator/api/float-parameters.ts';
 import type { Values } from '../operator/api/parameter.ts';
 import { schedulerKind, traitsOf } from '../operator/api/scheduler.ts';
 import type { Algorithm, Spec } from '../operator/api/spec.ts';
@@ -55,7 +56,7 @@ function validate(file: string, options: Options): void {
   ];
   if (samples.length > 0) {
     lines.push(spec.search.seed === undefined && algorithm !== 'grid' ? 'Sample configs:' : 'The first configs:');
-    const floats = spec.parameters.filter(({ float, normal }) => float ?? normal).map(({ name }) => name);
+    const floats = floatParameters(spec.parameters);
     lines.push(...samples.map((parameters) => `  ${configText({ ...spec, floats }, parameters)}`));
   }
   if (clusterErrors.length > 0) lines.push('It runs locally. A cluster would refuse it:');

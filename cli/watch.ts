@@ -30,7 +30,7 @@ function watch(target: string, options: KubeOptions & { output?: ListFormat }): 
     const run = await reader.follow();
     const standings = new Standings(run.experiment);
     const screen = options.output ? process.stderr : process.stdout;
-    const progress = progressOn(screen);
+    const progress = await progressOn(screen);
     const printStatusChanges = statusPrinter(progress, standings);
 
     function refresh(): number[] {
@@ -44,6 +44,8 @@ function watch(target: string, options: KubeOptions & { output?: ListFormat }): 
     }
     const isAbandoned = async (): Promise<boolean> => reader instanceof FolderReader && !(await lockHolder(reader.dir));
 
+    let problem: string | undefined;
+    let since = '';
     try {
       progress.follow(run, standings);
       for (let changed = refresh(); !isFinished(run.experiment, standings); changed = refresh()) {
@@ -52,7 +54,13 @@ function watch(target: string, options: KubeOptions & { output?: ListFormat }): 
           const trial = run.trial(number);
           if (trial) progress.onTrial(trial);
         }
-        printStatusChanges(run.experiment);
+        for (const text of run.takeRestarts?.() ?? []) progress.print(text);
+        if (run.problem !== problem) {
+          if (!problem) since = new Date().toLocaleTimeString();
+          progress.print(run.problem ? `warning: not updated since ${since}: ${run.problem}` : 'Updating again.');
+          problem = run.problem;
+        }
+        if (!problem) printStatusChanges(run.experiment);
         await sleep(POLL_MS);
       }
     } finally {

@@ -1,8 +1,10 @@
+import { dirname } from 'node:path';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import type { Metadata } from '../../operator/api/metadata.ts';
 import { API_VERSION, GROUP } from '../../operator/api/names.ts';
 import { isMap, show } from '../../operator/api/rules/findings.ts';
 import { type Place, validateSpec } from '../../operator/api/validate.ts';
+import { specWarnings } from '../../operator/local/spec-warnings.ts';
 import { InputError, invalidInput } from './input-error.ts';
 import { type Manifest, readManifests, withoutNulls } from './manifests.ts';
 import { objectFieldProblems } from './object-fields.ts';
@@ -39,12 +41,13 @@ export function readExperimentManifest(path: string): { manifest: Manifest; othe
   return { manifest, others: objects.filter((object) => object !== found), warnings };
 }
 
-/** `readWarnings` come from reading the file. An error repeats them, because they often explain it. */
+/** `readWarnings` come from reading the file. An error repeats them, because they often explain it. A command starts in `cwd`. */
 export function checkExperiment(
   manifest: Manifest,
   place: Place,
   path: string,
   readWarnings: string[],
+  cwd = dirname(path),
 ): ExperimentFile {
   const validation = validateSpec(manifest.spec, place);
   const errors = [...objectFieldProblems(manifest), ...(validation.ok ? [] : validation.errors)];
@@ -54,10 +57,8 @@ export function checkExperiment(
     throw invalidInput(`${path} is not a valid Experiment`, [...errors, ...notes.map((note) => `(${note})`)]);
   }
   const metadata = manifest.metadata as unknown as Metadata;
-  return {
-    experiment: { apiVersion: API_VERSION, kind: 'Experiment', metadata, spec: validation.spec },
-    warnings: [...notes, ...validation.warnings.map(({ message }) => message)],
-  };
+  const experiment: Experiment = { apiVersion: API_VERSION, kind: 'Experiment', metadata, spec: validation.spec };
+  return { experiment, warnings: [...notes, ...specWarnings(experiment, place, cwd).map(({ message }) => message)] };
 }
 
 const isKatib = ({ apiVersion }: Manifest): boolean => String(apiVersion).startsWith('kubeflow.org/');

@@ -5,6 +5,7 @@ import { withIndentedContinuations } from './indentation.ts';
 import { InputError } from './input-error.ts';
 import { readScalar } from './scalars.ts';
 import { readText } from './text.ts';
+import { WrittenFloat, withPlainNumbers } from './written-floats.ts';
 
 export type Manifest = Record<string, Json>;
 
@@ -24,7 +25,7 @@ export function readManifests(path: string): { objects: Manifest[]; warnings: st
   const text = withIndentedContinuations(readText(path, warn));
   try {
     const documents = readYamlDocuments(text, {
-      scalar: (node, line, role) => readScalar(node, line, role, warn),
+      scalar: (node, line, role) => readScalar(node, line, role, warn) as Json,
       repeated: (key, line, by) =>
         warn(
           by === 'key'
@@ -33,7 +34,7 @@ export function readManifests(path: string): { objects: Manifest[]; warnings: st
         ),
       limit: LIMIT,
     });
-    return { objects: documents.flatMap((document) => objectsIn(document, path)), warnings };
+    return { objects: documents.flatMap((document) => objectsIn(document, path, warn)), warnings };
   } catch (error) {
     throw error instanceof YamlError ? new InputError(`${path}: ${explain(error, text)}`) : error;
   }
@@ -46,13 +47,15 @@ function explain({ message, line }: YamlError, text: string): string {
   return `${message}${hint}${source.trim() && `\n  ${source.trim().slice(0, 100)}`}`;
 }
 
-function objectsIn(document: Json, path: string): Manifest[] {
+function objectsIn(document: Json, path: string, warn: (message: string) => void): Manifest[] {
   if (document === null) return [];
-  if (!isMap(document))
-    throw new InputError(`${path}: expected an object with apiVersion and kind, not ${show(document)}`);
+  if (!isMap(document) || document instanceof WrittenFloat) {
+    const found = show(withPlainNumbers(document, warn));
+    throw new InputError(`${path}: expected an object with apiVersion and kind, not ${found}`);
+  }
   const { kind, items } = document;
   const isList = typeof kind === 'string' && kind.endsWith('List') && Array.isArray(items);
-  return isList ? items.flatMap((item) => objectsIn(item, path)) : [document];
+  return isList ? items.flatMap((item) => objectsIn(item, path, warn)) : [withPlainNumbers(document, warn) as Manifest];
 }
 
 /** `kubectl apply` drops each null in a map, and keeps those in lists. `onDropped` gets the path of each dropped one. */

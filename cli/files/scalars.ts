@@ -1,6 +1,7 @@
 import type { Scalar } from 'yaml';
 import type { Json } from '../../operator/api/parameter.ts';
 import { YamlError } from '../../operator/api/yaml-tree.ts';
+import { WrittenFloat } from './written-floats.ts';
 
 // kubectl's dialect of YAML 1.1. No schema of the YAML library matches it: `1e-5` and `0o17` are numbers,
 // as in 1.2; `no` and `010` mean what they do in 1.1; dates and `1:30` are strings.
@@ -20,21 +21,24 @@ export function readScalar(
   line: number,
   role: 'key' | 'value',
   warn: (text: string) => void,
-): Json {
+): Json | WrittenFloat {
   const { source, tag } = node;
   if (tag === 'tag:yaml.org,2002:binary') return Buffer.from(source, 'base64').toString();
   const type = tag?.match(TYPED_TAG)?.[1];
   if (type === undefined && (tag !== undefined || node.type !== 'PLAIN')) return source;
   if (NOT_FINITE.test(source)) {
     if (role === 'key') return source.toLowerCase().replace('+', '');
-    throw new YamlError(line, `JSON cannot represent ${source}, so kubectl refuses it; use spec.configText`);
+    return new WrittenFloat(/nan/i.test(source) ? 'nan' : source.startsWith('-') ? '-inf' : 'inf', source, line);
   }
   const value = plainValue(source);
   if (type !== undefined && !fitsTag(value, type)) throw new YamlError(line, `${source} is not a !!${type}`);
   const read = role === 'key' && typeof value === 'number' ? numberKey(source, value) : value;
   const warning = type === undefined ? warningFor(source, read, role) : undefined;
   if (warning) warn(`line ${line}: ${warning}`);
-  return read;
+  const isFloat = type === 'float' || (type === undefined && /^[-+]?[\d_]*[.e]/i.test(source));
+  return typeof read === 'number' && Number.isSafeInteger(read) && isFloat
+    ? new WrittenFloat(read, source, line)
+    : read;
 }
 
 function fitsTag(value: Json, type: string): boolean {
@@ -82,7 +86,7 @@ function warningFor(source: string, value: Json, role: 'key' | 'value'): string 
   if (source.includes('\u00A0')) return `"${source}" contains a no-break space, which YAML does not treat as a space`;
   if (role === 'key') return value === source || value === null ? undefined : quote;
   if (NOT_FINITE_WORD.test(source)) {
-    return `${source} is read as text; write "${source}" for the text, or use spec.configText for the number`;
+    return `${source} is read as text; write "${source}" for the text, or for the number .inf or .nan in a choice or in spec.configText`;
   }
   if (typeof value !== 'number') return undefined;
   if (/^[-+]?0\d+$/.test(source)) return quote;

@@ -30,7 +30,7 @@ function parse(line: string): Step | undefined {
   }
 }
 
-/** One step for each iteration. What a command printed after its last one is merged into it. */
+/** One step for each result. What a command printed after its last one is merged into it. */
 export async function* stepsIn(path: string): AsyncGenerator<Step> {
   let last: Step | undefined;
   for await (const line of createInterface({ input: createReadStream(path) })) {

@@ -1,5 +1,5 @@
 import type { Metadata } from '../../operator/api/metadata.ts';
-import { hasCode } from '../../operator/cluster/kube/api-error.ts';
+import { hasCode, messageOf } from '../../operator/cluster/kube/api-error.ts';
 import type { KubeClient, Query } from '../../operator/cluster/kube/client.ts';
 import { isNewer, watch } from '../../operator/cluster/kube/watch.ts';
 
@@ -8,19 +8,29 @@ export interface Change<T> {
   deleted: boolean;
 }
 
-/**
- * Watches a collection until `signal` is aborted. After the first list it resolves with a function, which returns the
- * changes since its last call, oldest first.
- */
+export interface Changes<T> {
+  /** The changes since the last call, oldest first. Throws when there will be no more. */
+  take(): Change<T>[];
+  /** Why changes do not arrive at the moment. */
+  readonly problem?: string;
+}
+
+/** The time that a user has to log in again. */
+const UNAUTHORIZED_MS = 5 * 60_000;
+const UNAUTHORIZED = "the API server no longer accepts the kubeconfig's credentials; log in again";
+
+/** Watches a collection until `signal` is aborted. It resolves after the first list. */
 export async function watchChanges<T extends { metadata: Metadata }>(
   client: KubeClient,
   path: string,
   query: Query,
   signal: AbortSignal,
-): Promise<() => Change<T>[]> {
+): Promise<Changes<T>> {
   let objects = new Map<string, T>();
   const changes: Change<T>[] = [];
-  let forbidden: unknown;
+  let fatal: unknown;
+  let problem: string | undefined;
+  let unauthorizedAt: number | undefined;
   const listed = Promise.withResolvers<void>();
   const watcher = {
     path,
@@ -41,13 +51,27 @@ export async function watchChanges<T extends { metadata: Metadata }>(
     },
     onError(error: unknown): void {
       listed.reject(error);
-      if (hasCode(error, 403)) forbidden = error;
+      // An expired version is routine, and is followed by a new list.
+      if (!hasCode(error, 410)) problem = hasCode(error, 401) ? UNAUTHORIZED : messageOf(error);
+      if (hasCode(error, 403)) fatal = error;
+      if (!hasCode(error, 401)) return;
+      unauthorizedAt ??= performance.now();
+      if (performance.now() - unauthorizedAt > UNAUTHORIZED_MS) fatal = new Error(UNAUTHORIZED);
+    },
+    onOpen(): void {
+      problem = undefined;
+      unauthorizedAt = undefined;
     },
   };
   void watch(client, watcher, signal);
   await listed.promise;
-  return () => {
-    if (forbidden) throw forbidden;
-    return changes.splice(0);
+  return {
+    take() {
+      if (fatal) throw fatal;
+      return changes.splice(0);
+    },
+    get problem() {
+      return problem;
+    },
   };
 }

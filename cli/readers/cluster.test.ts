@@ -35,6 +35,11 @@ test('a followed run gives each change once, also those that were missed while i
 
   await send('trials', 'MODIFIED', trial(1, 2));
   expect([await nextChanges(), run.trial(1)]).toEqual([[1], trial(1, 2)]);
+  const lost = { phase: 'Pending', attempt: 1, reason: 'NodeLost', message: 'node a is lost' };
+  for (const status of [{ phase: 'Running', attempt: 0 }, lost, lost, { ...lost, reason: 'Unschedulable' }])
+    await send('trials', 'MODIFIED', { ...trial(1, 2), status });
+  await vi.waitUntil(() => run.refresh() && run.trial(1).status.reason === 'Unschedulable', 60_000);
+  expect([run.takeRestarts(), run.takeRestarts()]).toEqual([['e-1 starts again (NodeLost): node a is lost'], []]);
   await send('trials', 'DELETED', trial(1, 3));
   expect([await nextChanges(), run.trial(1)]).toEqual([[1], undefined]);
 

@@ -3,10 +3,12 @@ import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import type { Trial } from '../../operator/api/trial.ts';
+import { isTrialOf } from '../../operator/cluster/driver/trial-reads.ts';
 import type { Query } from '../../operator/cluster/kube/client.ts';
 import { pathOf } from '../../operator/cluster/kube/paths.ts';
-import { asOwner, belongsTo, childSelector } from '../../operator/cluster/ownership.ts';
+import { asOwner, childSelector } from '../../operator/cluster/ownership.ts';
 import type { Run } from '../../operator/local/folder.ts';
+import { hasClass } from '../../reasons/table.ts';
 import { InputError } from '../files/input-error.ts';
 import { type ScratchFolder, scratchFolder } from '../files/scratch-folder.ts';
 import { watchChanges } from './changes.ts';
@@ -14,6 +16,13 @@ import type { ExperimentReader, FollowedRun } from './contract.ts';
 import { type Cluster, HelperPod } from './helper-pod.ts';
 
 const byNumber = (a: Trial, b: Trial): number => a.spec.number - b.spec.number;
+
+function restartText({ metadata, status }: Trial, before: Trial | undefined): string[] {
+  const { attempt = 0, phase, reason, message } = status ?? {};
+  const isNew = phase === 'Pending' && attempt > (before?.status?.attempt ?? Infinity);
+  const isFault = hasClass(reason, 'disruption') || hasClass(reason, 'crash');
+  return isNew && isFault ? [`${metadata.name} starts again (${reason}): ${message?.split('\n')[0] ?? ''}`] : [];
+}
 
 export class ClusterReader implements ExperimentReader {
   readonly cluster: Cluster;
@@ -41,7 +50,7 @@ export class ClusterReader implements ExperimentReader {
     const { items } = await client.list<Trial>(pathOf('trials', namespace), {
       query: { labelSelector: childSelector(owner) },
     });
-    return { experiment, trials: items.filter((trial) => belongsTo(trial.metadata, owner)).sort(byNumber) };
+    return { experiment, trials: items.filter((trial) => isTrialOf(trial, owner)).sort(byNumber) };
   }
 
   async follow(): Promise<FollowedRun> {
@@ -55,21 +64,27 @@ export class ClusterReader implements ExperimentReader {
       changesOf<Trial>('trials', { labelSelector: childSelector(owner) }),
     ]);
     const trials = new Map<number, Trial>();
+    const restarts: string[] = [];
     let exists = false;
     return {
       get experiment() {
         return experiment;
       },
+      get problem() {
+        return experimentChanges.problem ?? trialChanges.problem;
+      },
       trial: (number) => trials.get(number),
       trials: () => [...trials.values()].sort(byNumber),
+      takeRestarts: () => restarts.splice(0),
       refresh() {
-        for (const { object, deleted } of experimentChanges()) {
+        for (const { object, deleted } of experimentChanges.take()) {
           if (object.metadata.uid === owner.uid) [experiment, exists] = [object, !deleted];
         }
         if (!exists) throw new Error(`${owner.name} has been deleted`);
         const changed = new Set<number>();
-        for (const { object, deleted } of trialChanges()) {
-          if (!belongsTo(object.metadata, owner)) continue;
+        for (const { object, deleted } of trialChanges.take()) {
+          if (!isTrialOf(object, owner)) continue;
+          restarts.push(...restartText(object, trials.get(object.spec.number)));
           if (deleted) trials.delete(object.spec.number);
           else trials.set(object.spec.number, object);
           changed.add(object.spec.number);

@@ -5,6 +5,10 @@ import type { Run, RunView } from '../../operator/local/folder.ts';
 export interface FollowedRun extends RunView {
   /** Brings it up to date. Returns the numbers of the trials that may have changed or been deleted: at first, all. */
   refresh(): number[];
+  /** What has made trials start again since the last call. A trial's status says so only for a moment. */
+  takeRestarts?(): string[];
+  /** Why it is not being kept up to date, for as long as that is so. */
+  readonly problem?: string;
 }
 
 /** Reads an experiment and its files, from a cluster or from a local run's folder. */

@@ -33,7 +33,7 @@ export class FolderReader implements ExperimentReader {
     await cp(path, join(into, basename(path)), { recursive: true, verbatimSymlinks: true });
   }
 
-  async attemptFiles(path: string): Promise<string> {
+  async attemptFiles(path: string, _name: string): Promise<string> {
     return path;
   }
 

@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeConfig } from '@kubernetes/client-node';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import { childName } from '../../operator/api/names.ts';
 import type { KubeClient } from '../../operator/cluster/kube/client.ts';
 import { pathOf } from '../../operator/cluster/kube/paths.ts';
 import type { Pod } from '../../operator/cluster/kube/pod.ts';
+import { avoidingNodes } from '../../operator/cluster/nodes/avoidance.ts';
 import { readerPod } from '../../operator/cluster/pods/helper-pod.ts';
+import { PodCreator } from '../../operator/cluster/pods/pod-creator.ts';
 import { SIDECAR } from '../../operator/cluster/pods/template.ts';
 import { waitingCause } from '../../operator/cluster/pods/waiting.ts';
 import { SIDECAR_COMMAND } from '../../trial-runner/protocol/pod.ts';
@@ -14,66 +15,100 @@ import { type ExecSocket, type ExecStreams, receive } from './transfer.ts';
 
 /** The pod ends by itself after this long, in case this process is killed before it can delete it. */
 const LIFETIME_SECONDS = 6 * 3600;
+/** The time in a queue does not count. */
 const START_MS = 300_000;
+/** A live kubelet takes a pod within a second. Kubernetes schedules pods to a lost node for about a minute. */
+const UNTAKEN_MS = 10_000;
 const POLL_MS = 250;
 
 export interface Cluster {
   client: KubeClient;
-  config: KubeConfig;
   namespace: string;
 }
 
 /** A short-lived pod without a GPU, through which the volume is read. */
 export class HelperPod {
   readonly #cluster: Cluster;
-  readonly #pod: Pod;
-  readonly #path: string;
+  readonly #manifest: () => Pod;
+  /** There are several when a node has not taken one. The first that runs is used. */
+  readonly #names: string[] = [];
   readonly #interrupted = (): void => void this.delete().finally(() => process.exit(130));
-  #ready?: Promise<void>;
+  #running?: Promise<string>;
 
-  constructor(cluster: Cluster, experiment: Experiment) {
+  /** Without a UID in its metadata, the pod has no owner. */
+  constructor(
+    cluster: Cluster,
+    experiment: Pick<Experiment, 'metadata' | 'spec'> & { status?: { sidecarImage?: string } },
+  ) {
     const image = experiment.status?.sidecarImage;
     if (!image) throw new Error(`${experiment.metadata.name} has not started, so it has no files`);
     this.#cluster = cluster;
-    const name = childName(experiment.metadata.name, `read-${randomBytes(3).toString('hex')}`);
-    this.#pod = readerPod(experiment, { name, image, seconds: LIFETIME_SECONDS });
-    this.#path = pathOf('pods', cluster.namespace, name);
+    this.#manifest = () => {
+      const name = childName(experiment.metadata.name, `read-${randomBytes(3).toString('hex')}`);
+      const pod = readerPod(experiment as Experiment, { name, image, seconds: LIFETIME_SECONDS });
+      if (!experiment.metadata.uid) pod.metadata.ownerReferences = undefined;
+      return pod;
+    };
   }
 
   /** Unpacks `pack ARGUMENTS` into a folder. Returns false when the path is not on the volume. */
-  async fetch(packArguments: string[], into: string): Promise<boolean> {
-    this.#ready ??= this.#start();
-    await this.#ready;
-    return receive((streams) => this.#exec([...SIDECAR_COMMAND, 'pack', ...packArguments], streams), into);
+  async fetch(packArguments: string[], into: string, command: 'pack' | 'list' = 'pack'): Promise<boolean> {
+    this.#running ??= this.#start();
+    const name = await this.#running;
+    return receive((streams) => this.#exec(name, [...SIDECAR_COMMAND, command, ...packArguments], streams), into);
   }
 
   async delete(): Promise<void> {
     process.off('SIGINT', this.#interrupted).off('SIGTERM', this.#interrupted);
-    if (this.#ready) await this.#cluster.client.delete(this.#path, { gracePeriodSeconds: 1 }).catch(() => {});
+    const { client, namespace } = this.#cluster;
+    const paths = this.#names.map((name) => pathOf('pods', namespace, name));
+    await Promise.allSettled(paths.map((path) => client.delete(path, { gracePeriodSeconds: 1 })));
   }
 
-  async #exec(command: string[], { stdin, stdout, stderr, onStatus }: ExecStreams): Promise<ExecSocket> {
-    const { Exec } = await import('../kube-library.ts');
-    const { config, namespace } = this.#cluster;
-    return new Exec(config)
-      .exec(namespace, this.#pod.metadata.name, SIDECAR, command, stdout, stderr, stdin, false, onStatus)
+  async #exec(name: string, command: string[], { stdin, stdout, stderr, onStatus }: ExecStreams): Promise<ExecSocket> {
+    // The other commands do not spend time on loading this.
+    const { execOn } = await import('./pod-exec.ts');
+    const { client, namespace } = this.#cluster;
+    return execOn(client.connection)
+      .exec(namespace, name, SIDECAR, command, stdout, stderr, stdin, false, onStatus)
       .catch(({ message = '' }: { message?: string }) => {
         const cause = message.endsWith(' 403') ? 'that needs "get" and "create" on pods/exec' : message;
         throw new Error(`cannot exec in the helper pod: ${cause}`);
       });
   }
 
-  async #start(): Promise<void> {
+  async #create(pod: Pod): Promise<void> {
+    this.#names.push(pod.metadata.name);
+    await new PodCreator(this.#cluster.client, this.#cluster.namespace).create(pod);
+  }
+
+  /** Returns the name of a pod that runs. */
+  async #start(): Promise<string> {
     const { client, namespace } = this.#cluster;
     process.once('SIGINT', this.#interrupted).once('SIGTERM', this.#interrupted);
-    await client.create(pathOf('pods', namespace), this.#pod);
+    const first = this.#manifest();
+    await this.#create(first);
+    const silentNodes: string[] = [];
     let printed: string | undefined;
-    for (const deadline = Date.now() + START_MS; Date.now() < deadline; await sleep(POLL_MS)) {
-      const pod = await client.get<Pod>(this.#path);
-      if (pod.status?.phase === 'Running') return;
+    let untakenSince = Date.now();
+    for (let deadline = Date.now() + START_MS; Date.now() < deadline; await sleep(POLL_MS)) {
+      const pods = await Promise.all(this.#names.map((name) => client.get<Pod>(pathOf('pods', namespace, name))));
+      const running = pods.find(({ status }) => status?.phase === 'Running');
+      if (running) return running.metadata.name;
+      const pod = pods.at(-1) as Pod;
       if (pod.status?.phase === 'Failed')
         throw new Error(`the helper pod failed: ${pod.status.message ?? 'see its Events'}`);
-      const waiting = waitingCause(pod)?.message;
+
+      let { reason, message: waiting } = waitingCause(pod) ?? {};
+      if (reason === 'Queued') deadline = Date.now() + START_MS;
+      const { nodeName } = pod.spec;
+      if (!nodeName || pod.status?.startTime) untakenSince = Date.now();
+      else if (Date.now() - untakenSince > UNTAKEN_MS && !silentNodes.includes(nodeName)) {
+        waiting = `node ${nodeName} has not taken it, and may be lost`;
+        silentNodes.push(nodeName);
+        if (!first.spec.nodeName) await this.#create(avoidingNodes(this.#manifest(), silentNodes));
+        untakenSince = Date.now();
+      }
       if (waiting && waiting !== printed) console.error(`waiting for the helper pod: ${waiting}`);
       printed = waiting ?? printed;
     }

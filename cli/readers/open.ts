@@ -5,22 +5,41 @@ import type { Trial } from '../../operator/api/trial.ts';
 import { EXPERIMENT_FILE, type Run } from '../../operator/local/folder.ts';
 import { InputError } from '../files/input-error.ts';
 import { connect, type KubeOptions, withKubeOptions } from '../kube-options.ts';
+import { type ClaimOptions, ClaimReader } from './claim.ts';
 import { ClusterReader } from './cluster.ts';
 import { FolderReader } from './folder.ts';
+import { hasRecord, RecordReader } from './record.ts';
 
 export type AnyReader = ClusterReader | FolderReader;
+
+/** The commands that need no more than an experiment's folder. */
+const READING = ['results', 'best', 'logs', 'download', 'report'];
+
+const isClusterFolder = (target: string): boolean => hasRecord(target) && !existsSync(join(target, EXPERIMENT_FILE));
 
 /** Adds a command that works on one experiment, wherever it is. */
 export function experimentCommand(program: Command, name: string, description: string): Command {
   const command = program.command(name).description(description);
-  return withKubeOptions(
-    command.argument('<experiment>', "an Experiment's name on the cluster, or a local run's folder"),
+  withKubeOptions(
+    command.argument('<experiment>', "an Experiment's name on the cluster, or its folder on this machine"),
   );
+  if (READING.includes(name)) {
+    return command
+      .option('--claim <name>', "read the experiment's folder on this claim, also after the Experiment was deleted")
+      .option('--sidecar-image <image>', "with --claim: the image that reads it (default: the operator's)")
+      .option('--template <file>', 'with --claim: an experiment file whose pod template says how to mount it');
+  }
+  return command.hook('preAction', ({ args: [target = ''] }) => {
+    if (isClusterFolder(target))
+      throw new InputError(`${target} is the folder of an experiment on a cluster, so ${name} needs its Experiment`);
+  });
 }
 
-async function open(target: string, options: KubeOptions): Promise<AnyReader> {
+async function open(target: string, options: KubeOptions & ClaimOptions): Promise<AnyReader> {
+  if (options.claim !== undefined) return new ClaimReader(await connect(options), target, options.claim, options);
   const name = target.replace(/^experiments?(\.tunelet\.dev)?\//, '');
   if (existsSync(join(target, EXPERIMENT_FILE))) return new FolderReader(realpathSync(target));
+  if (isClusterFolder(target)) return new RecordReader(realpathSync(target));
   if (/^\.|\//.test(name)) return new FolderReader(resolve(target));
   return new ClusterReader(await connect(options), name);
 }

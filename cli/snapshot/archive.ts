@@ -19,7 +19,7 @@ const MIB = 1024 * 1024;
 /** The size limit of a ConfigMap. */
 const MAX_ARCHIVE_BYTES = MIB;
 /** Above this, the files are not even read. */
-const MAX_SOURCE_BYTES = 32 * MIB;
+export const MAX_SOURCE_BYTES = 32 * MIB;
 const BLOCK = 512;
 /** Not 0, since Python cannot zip a file from before 1980. */
 const FIXED_TIME = new Date('2000-01-01T00:00:00Z');

@@ -1,5 +1,6 @@
 import type { Metadata } from '../../operator/api/metadata.ts';
 import { API_VERSION, EXPERIMENT_LABEL } from '../../operator/api/names.ts';
+import type { Spec } from '../../operator/api/spec.ts';
 import { hasCode } from '../../operator/cluster/kube/api-error.ts';
 import type { KubeClient, Query } from '../../operator/cluster/kube/client.ts';
 import { pathOf } from '../../operator/cluster/kube/paths.ts';
@@ -7,11 +8,11 @@ import { CODE_KEY } from '../../trial-runner/protocol/pod.ts';
 import { InputError } from '../files/input-error.ts';
 
 export interface Submission {
-  experiment: { apiVersion: string; kind: string; metadata: Metadata; spec: object };
+  experiment: { apiVersion: string; kind: string; metadata: Metadata; spec: Spec };
   code?: { configMap: string; archive: Buffer };
 }
 
-type Stored = { metadata: Metadata };
+type Stored = { metadata: Metadata; spec?: Pick<Spec, 'retryFailed'> };
 export type UploadResult = 'created' | 'configured' | 'unchanged';
 
 /** Creates the Experiment or replaces its spec, with its code stored first so that no pod waits for it. */
@@ -24,9 +25,11 @@ export async function upload(
   const path = pathOf('experiments', namespace, name);
   const before = await client.find<Stored>(path);
   if (before?.metadata.deletionTimestamp) throw new InputError(`${name} is still being deleted; wait, or give --name`);
+  // As under `kubectl apply`, a file without the counter leaves what `tunelet retry` has set.
+  const spec = { ...experiment.spec, retryFailed: experiment.spec.retryFailed ?? before?.spec?.retryFailed };
   const write = (query: Query): Promise<Stored> =>
     (before
-      ? client.patch<Stored>(path, [{ op: 'replace', path: '/spec', value: experiment.spec }], query)
+      ? client.patch<Stored>(path, [{ op: 'replace', path: '/spec', value: spec }], query)
       : client.create<Stored>(pathOf('experiments', namespace), experiment, query)
     ).catch(explain);
 

@@ -1,4 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
+import { displayText, isTypedFloat } from '../../operator/api/typed-float.ts';
 
 /** A spreadsheet runs a text cell that starts with one of these, also behind blanks, unless a quote comes first. */
 const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
@@ -6,6 +7,7 @@ const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
 function cell(value: unknown): string {
   if (value === undefined) return '';
   if (typeof value === 'string') return FORMULA.test(value) ? `'${value}` : value;
+  if (isTypedFloat(value)) return displayText(value);
   return typeof value === 'object' ? JSON.stringify(value) : String(value);
 }
 

@@ -1,5 +1,6 @@
 import { durationSeconds } from '../../operator/api/duration.ts';
-import type { Experiment } from '../../operator/api/experiment.ts';
+import type { Best, Experiment } from '../../operator/api/experiment.ts';
+import { displayText } from '../../operator/api/typed-float.ts';
 import type { RunView } from '../../operator/local/folder.ts';
 import { clip, durationText, parametersText, printable } from './cells.ts';
 import type { Standings } from './standings.ts';
@@ -56,15 +57,22 @@ export function leaderboard(run: RunView, standings: Standings, size: { rows: nu
     .join('\n');
 }
 
+/** Empty when the checkpoint scored the best value. */
+function scoreNote({ value, checkpointValue, checkpointIteration }: Best): string {
+  if (checkpointIteration === undefined || checkpointValue === value) return '';
+  const scored = checkpointValue === undefined ? 'was not scored' : `scored ${checkpointValue}, not ${value}`;
+  return ` (from iteration ${checkpointIteration}, which ${scored})`;
+}
+
 /** The best result and where its files are. */
 export function bestText({ spec, status }: Experiment): string {
   const best = status?.best;
   if (!best) return '';
   const lines = [
     `Best: ${spec.objectives?.[0]?.metric} = ${best.value} in ${best.trial}`,
-    ...Object.entries(best.parameters).map(([name, value]) => `  ${name}: ${JSON.stringify(value)}`),
-    ...(best.checkpoint ? [`Checkpoint: ${best.checkpoint}`] : []),
-    ...(best.model ? [`Model: ${best.model}`] : []),
+    ...Object.entries(best.parameters).map(([name, value]) => `  ${name}: ${displayText(value)}`),
+    ...(best.checkpoint ? [`Checkpoint: ${best.checkpoint}${scoreNote(best)}`] : []),
+    ...(best.model ? [`Model: ${best.model}${scoreNote(best)}`] : []),
     ...(best.logDir ? [`Logs: ${best.logDir}`] : []),
   ];
   return printable(lines.join('\n'));

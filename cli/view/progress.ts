@@ -1,5 +1,5 @@
-import { createLogUpdate } from 'log-update';
 import { hasEnded, type Trial } from '../../operator/api/trial.ts';
+import { isLoggingIn } from '../../operator/cluster/kubeconfig/login-plugin.ts';
 import type { RunView } from '../../operator/local/folder.ts';
 import { parametersText, printable, stopMessage } from './cells.ts';
 import { headline, leaderboard } from './leaderboard.ts';
@@ -23,7 +23,7 @@ export interface Progress {
   stop(): void;
 }
 
-export function progressOn(stream: NodeJS.WriteStream): Progress {
+export async function progressOn(stream: NodeJS.WriteStream): Promise<Progress> {
   return stream.isTTY && stream.rows > 0 && process.env.TERM !== 'dumb' ? liveTable(stream) : plainLines(stream);
 }
 
@@ -32,13 +32,17 @@ export function boardText(run: RunView, standings: Standings, stream: NodeJS.Wri
   return `${headline(run.experiment, standings, Date.now())}\n${leaderboard(run, standings, size)}`;
 }
 
-function liveTable(stream: NodeJS.WriteStream): Progress {
+async function liveTable(stream: NodeJS.WriteStream): Promise<Progress> {
+  // Its Unicode tables are slow to load.
+  const { createLogUpdate } = await import('log-update');
   const update = createLogUpdate(stream, { showCursor: true });
   let timer: NodeJS.Timeout | undefined;
   return {
     live: true,
     follow(run, standings) {
-      timer = setInterval(() => update(boardText(run, standings, stream)), REDRAW_MS).unref();
+      // A redraw would erase a login plugin's prompt.
+      const redraw = (): void => (isLoggingIn() ? update.done() : update(boardText(run, standings, stream)));
+      timer = setInterval(redraw, REDRAW_MS).unref();
     },
     onTrial() {},
     print(text) {

@@ -77,10 +77,10 @@ test.each([0, 2])('a List of %i trials that is printed in pieces equals the whol
   expect([...listChunks(view, 'yaml')].join('')).toBe(yamlText(list));
 });
 
-test("a stopped trial's line says why", () => {
+test("a stopped trial's line says why", async () => {
   const lines = [];
   const stopped = trial(0, 'Stopped', 4, 2);
   Object.assign(stopped.status, { reason: 'Outperformed', message: 'It ranked 7 of 8.' });
-  progressOn({ write: (line) => lines.push(line) }).onTrial(stopped);
+  (await progressOn({ write: (line) => lines.push(line) })).onTrial(stopped);
   expect(lines).toEqual(['t-0 Stopped (Outperformed), iteration 4, value 2, lr=0.12346. It ranked 7 of 8.\n']);
 });

@@ -1,5 +1,6 @@
 import * as Plot from '@observablehq/plot';
 import type { Json } from '../../../operator/api/parameter.ts';
+import { numberIn } from '../../../operator/api/typed-float.ts';
 import { valueText } from '../../view/value.ts';
 import type { Axis, ReportData, ReportTrial } from '../data.ts';
 import { downsample } from '../downsample.ts';
@@ -23,10 +24,9 @@ function scaleOf(
 ): AxisScale {
   const values = trials.map(read).filter((value) => value !== undefined);
   if (scale === 'names') {
-    const numeric = values.every((value) => typeof value === 'number');
-    const names = [...new Set(values.map(valueText))].sort((a, b) =>
-      numeric ? Number(a) - Number(b) : a.localeCompare(b),
-    );
+    const numbers = new Map(values.map((value) => [valueText(value), numberIn(value) ?? Number.NaN]));
+    const numeric = ![...numbers.values()].some(Number.isNaN);
+    const names = [...numbers].sort(([a, x], [b, y]) => (numeric ? x - y : a.localeCompare(b))).map(([text]) => text);
     const at = (i: number): number => (i < 0 ? Number.NaN : (i + 0.5) / names.length);
     const ticks = names.map((text, i) => ({ y: at(i), text: shorten(text, 16) }));
     const stride = Math.ceil(ticks.length / MAX_LABELS);
