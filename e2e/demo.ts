@@ -46,8 +46,9 @@ async function tune(cluster: Cluster): Promise<string> {
   say('Building the image of the example, for the CPU. The first build takes some minutes.');
   const example = parse(await readFile(join(ROOT, EXAMPLE), 'utf8'));
   example.spec.template.spec.containers[0].image = await image(cluster, 'fashion-mnist');
+  example.spec.config.device = 'cpu';
   const volume = await createWorkspace(cluster, NAMESPACE, example.spec.storage.claimName);
-  say(`Applying ${EXAMPLE} with that image. The node's four GPUs are only advertised.`);
+  say(`Applying ${EXAMPLE} with that image and device: cpu. The cluster's GPUs are only advertised.`);
   await cluster.kubectl(['delete', 'experiments', '--all', '--cascade=foreground', `--namespace=${NAMESPACE}`]);
   await cluster.apply(example, `--namespace=${NAMESPACE}`);
 

@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, join, relative } from 'node:path';
+import { dirname, extname, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { type BuildOptions, build } from 'esbuild';
 import { type BundledPackage, packagesOf } from './bundled-packages.ts';
@@ -39,6 +39,8 @@ const FOR_BROWSER: BuildOptions = { platform: 'browser', format: 'iife', target:
 // V8 keeps a script's source in memory, at two bytes a character once a single comment in it is not ASCII.
 const LEAN: BuildOptions = { minifyWhitespace: true, lineLimit: 160 };
 const OVERRIDES: Record<string, BuildOptions> = {
+  // What the command imports on demand, such as the Kubernetes client, is then not even parsed at each start.
+  'cli.js': { ...LEAN, splitting: true, chunkNames: 'cli-[name]-[hash]' },
   'operator.js': { ...LEAN, alias: { undici: './scripts/without-undici.ts' } },
   'sidecar.js': LEAN,
   // The host runs on whichever Node the user's image has.
@@ -59,7 +61,9 @@ async function bundle(name: string, entry: string, options: BuildOptions): Promi
   const { outputFiles, metafile } = await build({
     ...options,
     absWorkingDir: ROOT,
-    entryPoints: [entry],
+    entryPoints: [{ in: entry, out: name.slice(0, -extname(name).length) }],
+    outdir: DIST,
+    outExtension: { '.js': extname(name) },
     bundle: true,
     write: false,
     metafile: true,
@@ -70,9 +74,8 @@ async function bundle(name: string, entry: string, options: BuildOptions): Promi
     name,
     Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs)),
   );
-  const code = outputFiles.map((file) => file.text).join('');
-  const shebang = name === 'cli.js' && !code.startsWith('#!') ? '#!/usr/bin/env node\n' : '';
-  return new Map([[name, Buffer.from(shebang + code)]]);
+  // The entry comes first. It is put in place last, when the files that it imports are there.
+  return new Map(outputFiles.toReversed().map(({ path, contents }) => [relative(DIST, path), contents]));
 }
 
 /** The licences and the bills of materials. An audit of the installed package cannot see what is inside a bundle. */
@@ -139,6 +142,7 @@ try {
     ...Object.entries(NODE_BUNDLES).map(([name, entry]) => bundle(name, entry, { ...FOR_NODE, ...OVERRIDES[name] })),
     bundle('report.js', 'cli/report/browser/main.ts', FOR_BROWSER),
     pythonHost(),
+    readFolder(join(ROOT, 'cli/scaffold/python/ast'), 'ast', (path) => path.endsWith('.py')),
     declarations(scratch),
   ]);
   const files: Files = new Map(parts.flatMap((part) => (part.status === 'fulfilled' ? [...part.value] : [])));

@@ -20,12 +20,25 @@ function definitionFiles(kind: Kind): [string, string][] {
   return ['crds', 'charts/tunelet/crds-source'].map((folder) => [`${folder}/${kind.kind.toLowerCase()}s.yaml`, text]);
 }
 
+/**
+ * Released projects name the schema by its path in crds/, where `kubectl apply -f crds/` reads it too. So there it is also
+ * a List. A schema's `items` may not be empty, so it repeats the smaller CRD. Validators use `items` only for arrays.
+ */
+function asManifest(schema: object, kind: Kind): object {
+  const $comment =
+    'The same as schema/experiment.schema.json. apiVersion, kind and items let kubectl read this folder.';
+  return { $comment, ...schema, apiVersion: 'v1', kind: 'List', items: [customResourceDefinition(kind)] };
+}
+
+const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
+
 const { values } = parseArgs({ options: { check: { type: 'boolean' }, root: { type: 'string', default: ROOT } } });
 const [experiment, trial] = [experimentKind(), trialKind()];
 const files: [string, string][] = [
   ...definitionFiles(experiment),
   ...definitionFiles(trial),
-  ['crds/experiment.schema.json', `${JSON.stringify(editorSchema(), null, 2)}\n`],
+  ['schema/experiment.schema.json', json(editorSchema())],
+  ['crds/experiment.schema.json', json(asManifest(editorSchema(), trial))],
   ['docs/reference.md', referencePage(experiment, trial)],
   ['docs/reasons.md', reasonsPage()],
   ...chartFiles(),

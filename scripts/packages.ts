@@ -1,8 +1,13 @@
 import { existsSync } from 'node:fs';
-import { readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TOOLS } from './paths.ts';
 import { attempt, onPath, run, say } from './process.ts';
+
+/** Takes a prefix, the text of its stamp, and the command that fills it. */
+const INSTALL_ONCE = `prefix=$1 wanted=$2; shift 2
+[ "$(cat "$prefix/installed.txt" 2>/dev/null)" = "$wanted" ] && exit
+rm -rf "$prefix" && "$@" && printf %s "$wanted" >"$prefix/installed.txt"`;
 
 /** Installs conda-forge packages into `.tools/NAME`, unless they are there, and returns the folder of their programs. */
 export async function condaPrograms(name: string, packages: string[]): Promise<string> {
@@ -12,10 +17,12 @@ export async function condaPrograms(name: string, packages: string[]): Promise<s
   if (!existsSync(stamp) || (await readFile(stamp, 'utf8')) !== wanted) {
     if (!onPath('micromamba')) throw new Error(`micromamba is not on PATH, and is needed to install ${wanted}`);
     say(`Installing ${wanted} into .tools/${name}`);
-    await rm(prefix, { recursive: true, force: true });
+    await mkdir(TOOLS, { recursive: true });
+    // Several test files may ask at once.
+    const lock = onPath('flock') ? ['flock', `${prefix}.lock`] : [];
     const channel = ['--channel', 'conda-forge', '--override-channels'];
-    await run(['micromamba', 'create', '--yes', '--quiet', '--prefix', prefix, ...channel, ...packages]);
-    await writeFile(stamp, wanted);
+    const create = ['micromamba', 'create', '--yes', '--quiet', '--prefix', prefix, ...channel, ...packages];
+    await run([...lock, 'sh', '-c', INSTALL_ONCE, 'sh', prefix, wanted, ...create]);
   }
   return join(prefix, 'bin');
 }

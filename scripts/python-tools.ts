@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { unshared } from './namespaces.ts';
 import { ROOT, TOOLS } from './paths.ts';
 
 // The Python environments of the tests and benchmarks. Each is a conda-forge prefix under .tools/, because that is
@@ -10,6 +11,8 @@ import { ROOT, TOOLS } from './paths.ts';
 const HOME = join(TOOLS, 'python');
 const BASE = ['python=3.12.15', 'uv=0.12.21'];
 const TORCH = [...BASE, 'pytorch-cpu=2.13.0', 'numpy=2.5.4'];
+/** uv takes nothing newer, so a new release of a library's own dependency cannot break a run. */
+const RELEASED_BEFORE = '2026-12-26T00:00:00Z';
 
 interface Recipe {
   conda: string[];
@@ -31,10 +34,25 @@ const RECIPES = {
       'tensorboard==2.21.0',
       'transformers==5.23.0',
       'accelerate==1.15.0',
+      'lightning==2.6.6',
+      'jsonargparse[signatures]==4.55.0',
+      'rich==15.0.0',
+      'hydra-core==1.3.8',
+      'click==8.5.1',
+      'tyro==1.0.17',
     ],
+    finish: collectLessOften,
+  },
+  /** Keras writes TensorBoard events only through TensorFlow. */
+  keras: {
+    conda: BASE,
+    pip: ['tensorflow-cpu==2.22.0', 'keras==3.16.0', 'tensorboard==2.21.0'],
+    finish: collectLessOften,
   },
   /** Start a cluster from it only through `isolatedRay`. */
   ray: { conda: BASE, pip: ['ray[tune]==2.60.0'], finish: patchRay },
+  /** Run it only offline, through `loopbackOnly`. */
+  wandb: { conda: BASE, pip: ['wandb==0.32.0'] },
   optuna: { conda: TORCH, pip: ['optuna==5.1.0', 'greenlet==3.5.6', 'scipy==1.18.1', 'scikit-learn==1.9.1'] },
 } satisfies Record<string, Recipe>;
 
@@ -51,8 +69,7 @@ export function pythonEnvironment(name: PythonEnvironment): string {
 
 /** The command that runs `argv` in a network namespace that has only loopback. */
 export function loopbackOnly(argv: string[], moreNamespaces: string[] = []): string[] {
-  const user = process.getuid?.() === 0 ? [] : ['--map-root-user'];
-  return ['unshare', ...user, '--net', ...moreNamespaces, 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...argv];
+  return unshared(['--net', ...moreNamespaces], ['sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...argv]);
 }
 
 /** The command that runs Python with real Ray, which can then reach nothing, and leaves no daemon behind. */
@@ -65,7 +82,9 @@ export function isolatedRay(args: string[]): string[] {
 const interpreter = (name: PythonEnvironment): string => join(HOME, name, 'bin', 'python');
 const stampFile = (name: PythonEnvironment): string => join(HOME, name, '.recipe');
 const stamp = (name: PythonEnvironment): string =>
-  createHash('sha256').update(JSON.stringify(RECIPES[name])).digest('hex');
+  createHash('sha256')
+    .update(JSON.stringify([RECIPES[name], RELEASED_BEFORE]))
+    .digest('hex');
 
 function isInstalled(name: PythonEnvironment): boolean {
   return existsSync(stampFile(name)) && readFileSync(stampFile(name), 'utf8') === stamp(name);
@@ -77,16 +96,24 @@ function install(name: PythonEnvironment): void {
   const prefix = join(HOME, name);
   console.error(`Installing the Python environment "${name}" into ${prefix}`);
   rmSync(prefix, { recursive: true, force: true });
-  run('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', ...recipe.conda]);
+  // Most modules are never imported, so each is compiled on first use. But pods use `science`, and cannot write to it.
+  const flags = ['--yes', '--quiet', name === 'science' ? '--pyc' : '--no-pyc'];
+  run('micromamba', ['create', ...flags, '--prefix', prefix, '--channel', 'conda-forge', ...recipe.conda]);
   if (recipe.pip.length > 0) {
-    run(join(prefix, 'bin', 'uv'), ['pip', 'install', '--quiet', '--python', interpreter(name), ...recipe.pip]);
+    const options = ['--quiet', `--exclude-newer=${RELEASED_BEFORE}`, '--python', interpreter(name)];
+    run(join(prefix, 'bin', 'uv'), ['pip', 'install', ...options, ...recipe.pip]);
   }
   const where = ['-c', 'import site; print(site.getsitepackages()[0])'];
   const libraries = execFileSync(interpreter(name), where, { encoding: 'utf8' }).trim();
-  // uv compiles nothing, so under PYTHONDONTWRITEBYTECODE each process would: seconds for every worker of Ray's.
+  // Under PYTHONDONTWRITEBYTECODE each process would compile them again: seconds for every worker of Ray's.
   writeFileSync(join(libraries, 'cache-bytecode.pth'), 'import sys; sys.dont_write_bytecode = False\n');
   recipe.finish?.(libraries);
   writeFileSync(stampFile(name), stamp(name));
+}
+
+/** By default, importing a framework spends a fifth of its time in searching its new objects for garbage. */
+function collectLessOften(libraries: string): void {
+  writeFileSync(join(libraries, 'collect-less-often.pth'), 'import gc; gc.set_threshold(500_000)\n');
 }
 
 function patchRay(libraries: string): void {

@@ -14,7 +14,7 @@ beforeAll(() => run([process.execPath, join(ROOT, 'scripts/build.ts')]), 240_000
 
 test.for([
   ['tunelet', ['fastify', '@kubernetes/client-node', '@observablehq/plot', 'zod'], ['vitest', 'esbuild']],
-  ['tunelet-operator', ['@kubernetes/client-node', 'ws'], ['fastify', 'undici']],
+  ['tunelet-operator', ['yaml', 'ws'], ['fastify', '@kubernetes/client-node']],
   ['tunelet-sidecar', ['fastify', 'tar'], ['@kubernetes/client-node']],
   ['tunelet-tfjs', ['fast-png'], ['fastify', '@tensorflow/tfjs']],
 ])('the bill of materials of %s is valid CycloneDX, and names %j but not %j', async ([product, present, absent]) => {

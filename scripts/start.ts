@@ -57,7 +57,10 @@ async function main(): Promise<void> {
   await setUpTensorFlow();
   await setUpFashionMnist();
   await run([process.execPath, 'scripts/build.ts'], { cwd: ROOT });
-  say(await describeDevice());
+  const device = await describeDevice();
+  say(device);
+  // The example requests a GPU, so it would fail on one that TensorFlow cannot use.
+  if (device.startsWith('No GPU')) process.env.CUDA_VISIBLE_DEVICES = '-1';
 
   const folder = runFolder(resolve(values.runs));
   if (existsSync(folder)) say(`Resuming the interrupted run in ${shown(folder)}; delete that folder to start again`);

@@ -14,7 +14,8 @@ const PACKAGE = join(HOME, 'node_modules', NAME);
 const BINDING_FOLDER = join(PACKAGE, 'lib/napi-v8');
 const BINDING = join(BINDING_FOLDER, 'tfjs_binding.node');
 /** 2.19 needs a newer libstdc++ than Debian 12 has. */
-const LIBRARY = 'libtensorflow=2.18.0';
+const CPU_LIBRARY = 'libtensorflow=2.18.0=cpu*';
+const CUDA_PACKAGES = join(ROOT, 'examples/fashion-mnist/cuda-packages.txt');
 
 /** Returns whether native TensorFlow works. If it is not available, this says why, and trainers use a slower backend. */
 export async function setUpTensorFlow(): Promise<boolean> {
@@ -73,12 +74,14 @@ async function bindingLoads(): Promise<boolean> {
 async function condaLibrary(): Promise<string> {
   if ((await attempt(['nvidia-smi', '--list-gpus'])).code === 0) {
     try {
-      return dirname(await condaPrograms('tensorflow', [`${LIBRARY}=cuda*`]));
+      const lines = (await readFile(CUDA_PACKAGES, 'utf8')).split('\n');
+      const packages = lines.filter((line) => /^\w/.test(line));
+      return dirname(await condaPrograms('tensorflow', packages));
     } catch (error) {
       say(`The CUDA build of TensorFlow did not install, so this takes the CPU build: ${(error as Error).message}`);
     }
   }
-  return dirname(await condaPrograms('tensorflow', [`${LIBRARY}=cpu*`]));
+  return dirname(await condaPrograms('tensorflow', [CPU_LIBRARY]));
 }
 
 async function buildOnCondaLibrary(): Promise<void> {

@@ -59,7 +59,8 @@ async function lint(): Promise<void> {
 }
 
 async function installPython(): Promise<void> {
-  for (const name of ['oldest', 'science', 'ray']) await step(`Python ${name}`, script('python-tools', 'path', name));
+  for (const name of ['oldest', 'science', 'keras', 'ray', 'optuna', 'wandb'])
+    await step(`Python ${name}`, script('python-tools', 'path', name));
 }
 
 async function installTensorFlow(): Promise<void> {
@@ -70,7 +71,9 @@ async function installTensorFlow(): Promise<void> {
 async function onThisMachine(installed: Promise<unknown>): Promise<void> {
   if (parts.includes('lint')) await lint();
   await installed;
-  for (const project of ['unit', 'local']) if (parts.includes(project)) await vitest(project, ['--maxWorkers=2']);
+  if (parts.includes('unit')) await vitest('unit', ['--maxWorkers=2']);
+  // These spend part of their time waiting, so a third file keeps two cores busy.
+  if (parts.includes('local')) await vitest('local', ['--maxWorkers=3']);
 }
 
 /** Built here, a first build does not count against the time limit of the scenario that needs it. */

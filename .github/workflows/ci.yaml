@@ -14,8 +14,6 @@ jobs:
         parts: [lint unit local, cluster]
     runs-on: ubuntu-24.04
     timeout-minutes: 45
-    env:
-      TUNELET_CLUSTER: kind
     steps:
       - uses: actions/checkout@v5
         with: { persist-credentials: false }
@@ -27,9 +25,18 @@ jobs:
         run: |
           echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
           sudo apt-get update
-          sudo apt-get install --yes --no-install-recommends promtool
+          sudo apt-get install --yes --no-install-recommends fuse3 promtool
           # The runner has Chrome, and Ubuntu's chromium is only a snap.
           command -v chromium || ln -s "$(command -v google-chrome)" "$RUNNER_TEMP/bin/chromium"
-          # The tests keep Ray in a network namespace, which a plain user may otherwise not create.
+          # Tests mount file systems and cut off the network in user namespaces, which Ubuntu restricts.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm test -- --no-skips ${{ matrix.parts }}
+  simulator:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+        with: { persist-credentials: false }
+      - uses: actions/setup-node@v5
+        with: { node-version: 24, cache: npm }
+      - run: node scripts/bootstrap.mjs e2e/simulator/main.ts

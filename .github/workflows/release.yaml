@@ -32,7 +32,10 @@ jobs:
           helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
       - name: Make room for the CUDA image
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
-      - run: npm run images -- --registry "$REGISTRY" --push
+      - uses: docker/setup-qemu-action@v3
+        with: { platforms: arm64 }
+      - uses: docker/setup-buildx-action@v3
+      - run: npm run images -- --registry "$REGISTRY" --platform linux/amd64,linux/arm64 --push
       - name: Package the chart, with that registry as its default, and the npm package
         run: |
           mkdir "$RUNNER_TEMP/chart" "$RUNNER_TEMP/package"
@@ -48,4 +51,4 @@ jobs:
           # Helm and npm give their archives the same name.
           cp "$RUNNER_TEMP"/chart/*.tgz "$RUNNER_TEMP/package/tunelet-chart-${GITHUB_REF_NAME#v}.tgz"
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes \
-            "$RUNNER_TEMP"/package/*.tgz crds/experiment.schema.json dist/sbom/*.cdx.json
+            "$RUNNER_TEMP"/package/*.tgz schema/experiment.schema.json dist/sbom/*.cdx.json

@@ -1,28 +1,40 @@
 import { delimiter } from 'node:path';
-import type { V1Node } from '@kubernetes/client-node';
 import { stringify } from 'yaml';
 import { ROOT } from '../../scripts/paths.ts';
 import { type RunOptions, run } from '../../scripts/process.ts';
 import { ApiClient } from './api-client.ts';
-import { type Backend, type Handle, KUBECONFIG } from './backend.ts';
+import { Node } from './nodes/node.ts';
+import { type Handle, KUBECONFIG } from './state.ts';
 import { until } from './until.ts';
 
-const NODE = 'node0';
-const GPU = 'nvidia.com/gpu';
+/** kubelet runs the API server for as long as its manifest is in the first place. */
+const API_MANIFEST = '/etc/kubernetes/manifests/kube-apiserver.yaml';
+const API_MANIFEST_ASIDE = '/etc/kubernetes/kube-apiserver.yaml';
 
-/** A running test cluster, of either backend. */
+/** A running test cluster. */
 export class Cluster {
-  readonly backend: Backend;
   readonly handle: Handle;
   readonly kubeconfig = KUBECONFIG;
   /** What a child process needs to use the cluster. */
   readonly env: Record<string, string>;
-  readonly client = new ApiClient(KUBECONFIG);
+  readonly nodes: Node[];
+  /** It also runs DNS, Prometheus and by default the operator, so no scenario takes it away. */
+  readonly controlPlane: Node;
+  /** The other nodes, or else the only one. */
+  readonly gpuNodes: Node[];
+  #client?: ApiClient;
 
-  constructor(backend: Backend, handle: Handle) {
-    this.backend = backend;
+  constructor(handle: Handle) {
     this.handle = handle;
     this.env = { KUBECONFIG, PATH: [handle.programs, process.env.PATH].filter(Boolean).join(delimiter) };
+    this.nodes = Array.from({ length: handle.nodeCount }, (_, index) => new Node(this, index));
+    this.controlPlane = this.node('node0');
+    this.gpuNodes = this.nodes.length > 1 ? this.nodes.slice(1) : this.nodes;
+  }
+
+  get client(): ApiClient {
+    this.#client ??= new ApiClient(KUBECONFIG);
+    return this.#client;
   }
 
   kubectl(args: string[], options: RunOptions = {}): Promise<string> {
@@ -47,53 +59,31 @@ export class Cluster {
     return JSON.parse(body);
   }
 
-  /** Runs a command on the node, as root. */
+  node(name: string): Node {
+    const node = this.nodes.find((it) => it.name === name);
+    if (!node) throw new Error(`The cluster has no node named ${name}`);
+    return node;
+  }
+
+  /** Runs a command on the control plane's node, as root. */
   onNode(argv: string[], options: RunOptions = {}): Promise<string> {
-    return run(this.backend.onNode(this.handle, argv), options);
-  }
-
-  /** Runs containerd's own client on the node. */
-  ctr(...args: string[]): Promise<string> {
-    return this.onNode(['ctr', '--namespace=k8s.io', ...args]);
-  }
-
-  /** The scheduler and kubelet count these GPUs as they would real ones. No device is behind them. */
-  async advertiseGpus(count: number): Promise<void> {
-    const amount = { [GPU]: String(count) };
-    const patch = JSON.stringify({ status: { capacity: amount } });
-    await this.kubectl(['patch', 'node', NODE, '--subresource=status', '--type=merge', '--patch', patch]);
-    await until(
-      `${count} allocatable GPUs`,
-      async () => (await this.#node()).status?.allocatable?.[GPU] === `${count}`,
-    );
-  }
-
-  /** Resolves once pods can start. */
-  async ready(): Promise<void> {
-    await until('the node to be ready', async () => {
-      const { spec, status } = await this.#node();
-      return !spec?.taints?.length && status?.conditions?.some((it) => it.type === 'Ready' && it.status === 'True');
-    });
+    return this.controlPlane.run(argv, options);
   }
 
   /** Stops the API server for as long as `during` takes. */
   async withoutApiServer<T>(during: () => Promise<T>): Promise<T> {
     const answers = (): Promise<boolean> => this.client.read('/readyz').then(Boolean, () => false);
-    await this.backend.setApiServer(this.handle, false);
+    await this.onNode(['mv', API_MANIFEST, API_MANIFEST_ASIDE]);
     try {
       await until('the API server to stop', async () => !(await answers()));
       return await during();
     } finally {
-      await this.backend.setApiServer(this.handle, true);
+      await this.onNode(['mv', API_MANIFEST_ASIDE, API_MANIFEST]);
       await until('the API server to come back', answers);
     }
   }
 
   restartApiServer(): Promise<void> {
     return this.withoutApiServer(async () => {});
-  }
-
-  #node(): Promise<V1Node> {
-    return this.api(`/api/v1/nodes/${NODE}`);
   }
 }

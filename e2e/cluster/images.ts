@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buildArguments, PRODUCT_IMAGES, type Recipe } from '../../scripts/recipes.ts';
-import { STATE } from './backend.ts';
 import type { Cluster } from './cluster.ts';
+import { build, docker } from './docker/docker.ts';
+import { loadImages } from './docker/transfer.ts';
+import { STATE } from './state.ts';
 
 const testImage = (name: string): Recipe => ({
   name,
@@ -23,24 +25,14 @@ const RECIPES = {
 /** One file for each image that is known to be up to date, holding its name. */
 const LOADED = join(STATE, 'images');
 
-/** Builds an image, loads it into the node unless it is there, and returns its name. The tag follows the content. */
-async function buildImage(cluster: Cluster, recipe: Recipe): Promise<string> {
-  const { builder } = cluster.backend;
-  const scratch = await mkdtemp(join(STATE, 'image-'));
-  try {
-    const idFile = join(scratch, 'id');
-    await builder.build([`--iidfile=${idFile}`, ...buildArguments(recipe)]);
-    const id = (await readFile(idFile, 'utf8')).trim().replace('sha256:', '');
-    const name = `localhost/tunelet/${recipe.name}:${id.slice(0, 12)}`;
-    if (!(await cluster.ctr('images', 'list', '--quiet')).split('\n').includes(name)) {
-      const archive = join(scratch, 'image.tar');
-      await builder.save(id, name, archive);
-      await cluster.ctr('images', 'import', archive);
-    }
-    return name;
-  } finally {
-    await rm(scratch, { recursive: true });
-  }
+/** Builds an image, loads it into the nodes unless it is there, and returns its name. The tag follows the content. */
+export async function buildImage(cluster: Cluster, recipe: Recipe): Promise<string> {
+  const { engines, baseImages } = cluster.handle;
+  const id = await build(engines.builder, buildArguments({ ...recipe, args: { ...baseImages, ...recipe.args } }));
+  const name = `localhost/tunelet/${recipe.name}:${id.slice(-12)}`;
+  await docker(engines.builder, ['tag', id, name]);
+  await loadImages(cluster, [name]);
+  return name;
 }
 
 /** The name of one of the usual images. It is built and loaded on its first use after `forgetImages`. */

@@ -1,41 +1,40 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { say } from '../../scripts/process.ts';
-import { type Backend, type Handle, STATE } from './backend.ts';
+import { canInstallDebianPackages } from '../../scripts/packages.ts';
+import { attempt, onPath, say } from '../../scripts/process.ts';
+import { clientPrograms } from './clients.ts';
 import { Cluster } from './cluster.ts';
-import { kind } from './kind/backend.ts';
-import { native } from './native/backend.ts';
+import { dockerSucceeds } from './docker/docker.ts';
+import { type Engines, enginesAnswer, machineEngines, startEngines, stopEngines } from './docker/engines.ts';
+import { BASE_IMAGES, makeBaseImages, makeDebian } from './docker/stand-ins.ts';
+import { installKubernetes, makeNodeImage, type NodeImage, pullNodeImage } from './nodes/image.ts';
+import { startNodes } from './nodes/join.ts';
 import { installPrometheus } from './prometheus.ts';
+import { type Handle, KUBECONFIG, pathOnNodes, STATE } from './state.ts';
 import { VOLUMES } from './workspace.ts';
 
-const BACKENDS: Record<Handle['backend'], Backend> = { kind, native };
 const HANDLE_FILE = join(STATE, 'handle.json');
+/** The scenarios' cluster: the control plane, and two nodes with GPUs. */
+export const NODES = 3;
+/** In all. The nodes that have them get equal shares. */
 export const GPUS = 4;
 
 /** No test cluster can run on this machine. The message says why. */
 export class NoCluster extends Error {}
 
-/** The first backend that can run here, or the one that TUNELET_CLUSTER names. */
-async function pickBackend(): Promise<Backend> {
-  const wanted = process.env.TUNELET_CLUSTER;
-  if (wanted && !Object.hasOwn(BACKENDS, wanted)) throw new Error(`TUNELET_CLUSTER is "${wanted}": use kind or native`);
-  const problems = [];
-  for (const [name, backend] of Object.entries(BACKENDS)) {
-    if (wanted && name !== wanted) continue;
-    const problem = await backend.whyUnavailable();
-    if (!problem) return backend;
-    problems.push(`the ${name} cluster cannot start: ${problem}`);
-  }
-  throw new NoCluster(problems.join('; '));
+const saveHandle = (handle: Handle): Promise<void> => writeFile(HANDLE_FILE, JSON.stringify(handle));
+
+async function storedCluster(): Promise<Cluster | undefined> {
+  return existsSync(HANDLE_FILE) ? new Cluster(JSON.parse(await readFile(HANDLE_FILE, 'utf8'))) : undefined;
 }
 
 /** This checkout's cluster, if one is running. */
 export async function findCluster(): Promise<Cluster | undefined> {
-  if (!existsSync(HANDLE_FILE)) return undefined;
-  const handle: Handle = JSON.parse(await readFile(HANDLE_FILE, 'utf8'));
-  const backend = BACKENDS[handle.backend];
-  return (await backend.isRunning(handle)) ? new Cluster(backend, handle) : undefined;
+  const cluster = await storedCluster();
+  if (!cluster || !existsSync(KUBECONFIG)) return undefined;
+  return (await attempt(cluster.controlPlane.command(['true']))).code === 0 ? cluster : undefined;
 }
 
 export async function runningCluster(): Promise<Cluster> {
@@ -44,40 +43,82 @@ export async function runningCluster(): Promise<Cluster> {
   return cluster;
 }
 
-/** Starts a cluster with GPUs and Prometheus, but without Tunelet. */
-export async function startCluster(): Promise<Cluster> {
-  const backend = await pickBackend();
-  await backend.install();
-  await rm(STATE, { recursive: true, force: true });
-  await mkdir(VOLUMES, { recursive: true });
-  say('Starting a one-node Kubernetes cluster');
-  const handle = await backend.start();
-  await writeFile(HANDLE_FILE, JSON.stringify(handle));
-  const cluster = new Cluster(backend, handle);
-  try {
-    await cluster.ready();
-    await Promise.all([cluster.advertiseGpus(GPUS), installPrometheus(cluster)]);
-  } catch (cause) {
-    const events = await cluster.kubectl(['events', '--all-namespaces', '--types=Warning']).catch(() => '');
-    if (await backend.isRunning(handle)) await backend.stop(handle);
-    throw new Error(`The cluster did not come up. Its files are in ${STATE}.\n${events}`, { cause });
-  }
-  return cluster;
+async function findOrStartEngines(): Promise<Engines> {
+  const found = await machineEngines();
+  if (found) return found;
+  if (!canInstallDebianPackages())
+    throw new NoCluster('no Docker engine answers, and starting one needs root on Debian');
+  const { code, stderr } = await attempt(['unshare', '--net', '--mount', 'true']);
+  if (code !== 0) throw new NoCluster(`no Docker engine answers, and new namespaces are refused (${stderr.trim()})`);
+  return startEngines(STATE);
 }
 
-/** Leaves the logs in the cluster's folder, until the next start. */
-export async function stopCluster(cluster: Cluster): Promise<void> {
-  // Pods write as other users, whose files only the node's root can remove. One that still writes may fail this.
-  await cluster.onNode(['rm', '-rf', VOLUMES]).catch(() => {});
-  await cluster.backend.stop(cluster.handle);
+/** Where kind's image cannot be pulled, no base image can, and all are replaced by stand-ins. */
+async function prepareImages(handle: Handle): Promise<NodeImage> {
+  const { builder } = handle.engines;
+  const pulled = await pullNodeImage(builder);
+  if (pulled) return pulled;
+  if (process.arch !== 'x64' || !canInstallDebianPackages() || !onPath('micromamba'))
+    throw new NoCluster(
+      "kind's node image cannot be pulled, and a stand-in needs micromamba and root on x86-64 Debian",
+    );
+  handle.baseImages = BASE_IMAGES;
+  await saveHandle(handle);
+  await Promise.all([makeDebian(builder), installKubernetes()]);
+  const [image] = await Promise.all([makeNodeImage(builder), makeBaseImages(builder)]);
+  return image;
+}
+
+/** Starts a cluster with GPUs, DNS and Prometheus, but without Tunelet. */
+async function startCluster(nodeCount: number): Promise<Cluster> {
+  await stopCluster();
+  await rm(STATE, { recursive: true, force: true });
+  await mkdir(VOLUMES, { recursive: true });
+  const name = `tunelet-${randomBytes(3).toString('hex')}`;
+  const handle: Handle = { name, nodeCount, engines: await findOrStartEngines(), baseImages: {} };
+  await saveHandle(handle);
+  try {
+    await enginesAnswer(handle.engines);
+    const image = await prepareImages(handle);
+    handle.programs = await clientPrograms();
+    await saveHandle(handle);
+    say(`Starting Kubernetes on ${nodeCount} of ${image.name}`);
+    const cluster = new Cluster(handle);
+    await startNodes(cluster, image);
+    const share = Math.ceil(GPUS / cluster.gpuNodes.length);
+    await Promise.all([...cluster.gpuNodes.map((node) => node.advertiseGpus(share)), installPrometheus(cluster)]);
+    return cluster;
+  } catch (cause) {
+    const events = await new Cluster(handle).kubectl(['events', '--all-namespaces', '--types=Warning']).catch(() => '');
+    await stopCluster();
+    if (cause instanceof NoCluster) throw cause;
+    throw new Error(`The cluster did not come up. Its logs are in ${STATE}.\n${events}`, { cause });
+  }
+}
+
+/** Stops this checkout's cluster, or what is left of one, and says whether there was any. The engines' logs stay. */
+export async function stopCluster(): Promise<boolean> {
+  const cluster = await storedCluster();
+  if (!cluster) return false;
+  const { name, engines } = cluster.handle;
+  const [controlPlane, ...others] = cluster.nodes.map((node) => ['rm', '--force', '--volumes', node.container]);
+  await Promise.all(others.map((remove) => dockerSucceeds(engines.nodes, remove)));
+  // Pods write as other users, whose files only a node's root can remove.
+  const volumes = pathOnNodes(VOLUMES);
+  await attempt(cluster.controlPlane.command(['sh', '-c', `umount --lazy ${volumes}/*; rm -rf ${volumes}`]));
+  await dockerSucceeds(engines.nodes, controlPlane as string[]);
+  await dockerSucceeds(engines.nodes, ['network', 'rm', name]);
+  await stopEngines(engines);
+  await rm(KUBECONFIG, { force: true });
   await rm(HANDLE_FILE);
-  await rm(join(STATE, 'containerd'), { recursive: true, force: true });
+  return true;
 }
 
 /** The running cluster, or else a new one. `release` stops only a new one. */
-export async function acquireCluster(): Promise<{ cluster: Cluster; release: () => Promise<void> }> {
+export async function acquireCluster(nodes = NODES): Promise<{ cluster: Cluster; release: () => Promise<unknown> }> {
   const running = await findCluster();
-  if (running) return { cluster: running, release: async () => {} };
-  const cluster = await startCluster();
-  return { cluster, release: () => stopCluster(cluster) };
+  if (!running) return { cluster: await startCluster(nodes), release: stopCluster };
+  if (running.nodes.length === nodes) return { cluster: running, release: async () => {} };
+  const problem = `This needs ${nodes} nodes, and the running cluster has ${running.nodes.length}`;
+  throw new Error(`${problem}. Stop it with \`npm run cluster -- down\`.`);
 }

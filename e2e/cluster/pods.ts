@@ -55,10 +55,10 @@ export async function signalContainer(
   container: string,
   signal: NodeJS.Signals,
 ): Promise<void> {
-  const { status } = await cluster.api<V1Pod>(`/api/v1/namespaces/${namespace}/pods/${pod}`);
+  const { spec, status } = await cluster.api<V1Pod>(`/api/v1/namespaces/${namespace}/pods/${pod}`);
   const id = status?.containerStatuses?.find(({ name }) => name === container)?.containerID?.split('//')[1];
   if (!id) throw new Error(`The container ${container} of ${namespace}/${pod} has not started`);
   // Freezing only the first process would leave its children running.
   const all = signal === 'SIGSTOP' || signal === 'SIGCONT' ? ['--all'] : [];
-  await cluster.ctr('tasks', 'kill', `--signal=${signal}`, ...all, id);
+  await cluster.node(spec?.nodeName ?? '').ctr('tasks', 'kill', `--signal=${signal}`, ...all, id);
 }

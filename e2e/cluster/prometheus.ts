@@ -1,5 +1,4 @@
 // A real Prometheus in a pod. It finds its targets as many clusters' do: by the prometheus.io annotations of pods.
-import type { V1Service } from '@kubernetes/client-node';
 import type { Cluster } from './cluster.ts';
 import { image } from './images.ts';
 import { until } from './until.ts';
@@ -7,6 +6,8 @@ import { until } from './until.ts';
 const NAMESPACE = 'monitoring';
 const SERVICE = `/api/v1/namespaces/${NAMESPACE}/services/prometheus`;
 const PORT = 9090;
+/** Where pods reach it. */
+export const PROMETHEUS_URL = `http://prometheus.${NAMESPACE}.svc:${PORT}`;
 
 const pod = (field: string): string => `__meta_kubernetes_pod_${field}`;
 const CONFIG = {
@@ -35,7 +36,7 @@ const CONFIG = {
   ],
 };
 
-function manifests(serverImage: string): object[] {
+function manifests(serverImage: string, nodeName: string): object[] {
   const name = 'prometheus';
   const metadata = { name, namespace: NAMESPACE, labels: { app: name } };
   const rbac = 'rbac.authorization.k8s.io';
@@ -68,18 +69,18 @@ function manifests(serverImage: string): object[] {
     },
     { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { 'prometheus.yml': JSON.stringify(CONFIG) } },
     { apiVersion: 'v1', kind: 'Service', metadata, spec: { selector: metadata.labels, ports: [{ port: PORT }] } },
-    { apiVersion: 'v1', kind: 'Pod', metadata, spec: { serviceAccountName: name, containers: [container], volumes } },
+    {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata,
+      spec: { nodeName, serviceAccountName: name, containers: [container], volumes },
+    },
   ];
 }
 
 export async function installPrometheus(cluster: Cluster): Promise<void> {
-  await cluster.apply(manifests(await image(cluster, 'prometheus')));
+  await cluster.apply(manifests(await image(cluster, 'prometheus'), cluster.controlPlane.name));
   await until('Prometheus', () => query(cluster, 'vector(1)'));
-}
-
-/** Where pods reach it. An address, since the cluster may have no DNS. */
-export async function prometheusUrl(cluster: Cluster): Promise<string> {
-  return `http://${(await cluster.api<V1Service>(SERVICE)).spec?.clusterIP}:${PORT}`;
 }
 
 export interface Sample {

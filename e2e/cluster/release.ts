@@ -4,7 +4,7 @@ import { ROOT } from '../../scripts/paths.ts';
 import { run, say } from '../../scripts/process.ts';
 import type { Cluster } from './cluster.ts';
 import { forgetImages, image } from './images.ts';
-import { prometheusUrl } from './prometheus.ts';
+import { PROMETHEUS_URL } from './prometheus.ts';
 import { until } from './until.ts';
 import { restrictedNamespace } from './workspace.ts';
 
@@ -15,9 +15,12 @@ export const CHART = join(ROOT, 'charts/tunelet');
 /** Installs or upgrades Tunelet with `values` over the tests' defaults, and waits until the new operator leads. */
 export async function installChart(cluster: Cluster, values: object = {}, chart = CHART): Promise<void> {
   const defaults = {
-    operator: { image: await image(cluster, 'operator') },
+    operator: {
+      image: await image(cluster, 'operator'),
+      nodeSelector: { 'kubernetes.io/hostname': cluster.controlPlane.name },
+    },
     sidecar: { image: await image(cluster, 'sidecar') },
-    prometheus: { url: await prometheusUrl(cluster) },
+    prometheus: { url: PROMETHEUS_URL },
   };
   const flags = Object.entries(defaults).flatMap(([group, settings]) =>
     Object.entries({ ...settings, ...(values as Record<string, object>)[group] }).map(

@@ -44,6 +44,7 @@ export class Scenario {
   readonly #volume: string;
   readonly #nodeImage: string;
   readonly #closed = new AbortController();
+  readonly #cleanUps: (() => Promise<unknown>)[] = [];
 
   private constructor(cluster: Cluster, namespace: string, volume: string, nodeImage: string) {
     this.cluster = cluster;
@@ -53,16 +54,25 @@ export class Scenario {
   }
 
   /** For a script, or for a namespace that several tests share. The caller closes it. */
-  static async open(): Promise<Scenario> {
+  static async open({ volumeSize }: { volumeSize?: string } = {}): Promise<Scenario> {
     const cluster = await runningCluster();
     const namespace = `test-${randomBytes(4).toString('hex')}`;
-    const volume = await createWorkspace(cluster, namespace, CLAIM);
+    const volume = await createWorkspace(cluster, namespace, CLAIM, volumeSize);
     return new Scenario(cluster, namespace, volume, await image(cluster, 'node'));
   }
 
   async close(): Promise<void> {
     this.#closed.abort();
-    await deleteWorkspace(this.cluster, this.namespace);
+    try {
+      await deleteWorkspace(this.cluster, this.namespace);
+    } finally {
+      for (const cleanUp of this.#cleanUps) await cleanUp();
+    }
+  }
+
+  /** For what the scenario's pods need until they are gone. */
+  afterClose(cleanUp: () => Promise<unknown>): void {
+    this.#cleanUps.push(cleanUp);
   }
 
   kubectl(...args: string[]): Promise<string> {
@@ -176,8 +186,8 @@ export class Scenario {
 }
 
 /** A scenario for the running test. It is closed with the test, after showing the cluster's state if that failed. */
-export async function openScenario(): Promise<Scenario> {
-  const scenario = await Scenario.open();
+export async function openScenario(options?: { volumeSize?: string }): Promise<Scenario> {
+  const scenario = await Scenario.open(options);
   onTestFinished(async ({ task }) => {
     if (task.result?.state === 'fail') console.error(await diagnose(scenario.cluster, scenario.namespace));
     await scenario.close();

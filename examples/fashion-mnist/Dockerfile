@@ -25,11 +25,6 @@ RUN micromamba create --yes --quiet --prefix /opt/tensorflow --channel conda-for
   && strip /opt/tensorflow/lib/libtensorflow.so.2.18.0 \
   && micromamba clean --all --yes --quiet && npm cache clean --force
 
-FROM tools AS cuda-library
-# The build machine does not need a GPU.
-RUN CONDA_OVERRIDE_CUDA=12.6 micromamba create --yes --quiet --prefix /opt/tensorflow --channel conda-forge \
-  'libtensorflow=2.18.0=cuda*'
-
 FROM ${NODE_IMAGE} AS runtime
 # The data set's licence is included, in /usr/share/doc.
 COPY --from=tools /data/usr/share /usr/share
@@ -40,17 +35,32 @@ WORKDIR /app/example
 # A numeric user, so that the kubelet can check runAsNonRoot.
 USER 1000:1000
 
-FROM runtime AS cuda
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64
-COPY --from=cuda-library /opt/tensorflow /opt/tensorflow
-COPY package.json /app/node_modules/tunelet/
-COPY dist/tfjs.js /app/node_modules/tunelet/dist/
-COPY dist/sbom/tunelet-tfjs.cdx.json /app/sbom.cdx.json
-COPY examples/fashion-mnist/*.ts ./
-
 FROM runtime AS cpu
 COPY --from=build /opt/tensorflow/lib /opt/tensorflow/lib
 COPY package.json /app/node_modules/tunelet/
 COPY dist/tfjs.js /app/node_modules/tunelet/dist/
 COPY dist/sbom/tunelet-tfjs.cdx.json /app/sbom.cdx.json
 COPY examples/fashion-mnist/*.ts ./
+
+# After `cpu`, because Docker's classic builder builds every stage before the target.
+FROM tools AS cuda-library
+COPY examples/fashion-mnist/cuda-packages.txt /tmp/
+# The build machine does not need a GPU. A missing file fails the build here, and not a trial later.
+RUN CONDA_OVERRIDE_CUDA=12.6 micromamba create --yes --quiet --prefix /opt/tensorflow --channel conda-forge \
+    --file /tmp/cuda-packages.txt \
+  && cd /opt/tensorflow && ls bin/ptxas nvvm/libdevice/libdevice.10.bc \
+  && cd lib && ls libcudart.so.12 libcublas.so.12 libcublasLt.so.12 libcudnn.so.9 libcufft.so.11 libcusolver.so.11 libcusparse.so.12
+
+FROM runtime AS cuda
+# GKE mounts the driver in /usr/local/nvidia. TensorFlow opens the CUDA libraries by name.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/opt/tensorflow/lib
+# This image never falls back to the CPU, also when its GPU comes from a resource claim.
+ENV TUNELET_GPUS=1
+COPY --from=cuda-library /opt/tensorflow /opt/tensorflow
+COPY package.json /app/node_modules/tunelet/
+COPY dist/tfjs.js /app/node_modules/tunelet/dist/
+COPY dist/sbom/tunelet-tfjs.cdx.json /app/sbom.cdx.json
+COPY examples/fashion-mnist/*.ts ./
+
+# The default target.
+FROM cpu

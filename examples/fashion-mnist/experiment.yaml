@@ -22,7 +22,6 @@ spec:
     spec:
       securityContext:
         runAsNonRoot: true
-        fsGroup: 1000
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: trainable

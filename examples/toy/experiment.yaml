@@ -22,6 +22,7 @@ spec:
     spec:
       securityContext:
         runAsNonRoot: true
+        # On OpenShift remove this line, since it picks the user itself.
         runAsUser: 1000
         seccompProfile: { type: RuntimeDefault }
       containers:
