@@ -14,7 +14,9 @@ function correctRun() {
     status: { phase: 'Succeeded', iteration: 4, metrics: { link }, ...status },
   });
   const ended = () => ({
-    experiment: { status: { phase: 'Succeeded', best: { trial: 'a', value: 1 } } },
+    experiment: {
+      status: { phase: 'Succeeded', best: { trial: 'a', value: 1, checkpointValue: 1, checkpointIteration: 4 } },
+    },
     trials: [
       trial('a', { number: 0, parameters: { rate: 1 } }, 14),
       trial('b', { number: 1, parameters: { rate: 3 }, initialParameters: { rate: 2 } }, 24, { exploitCount: 1 }),
@@ -37,6 +39,7 @@ function correctRun() {
     ],
     exploits: [[], [exploit]],
     saved: [{ link: 14 }, { link: 24 }],
+    winner: { checkpoint: { link: 14, score: 1 }, model: { link: 14, score: 1 } },
     hits: [{ drained: { trial: 0, attempt: 0 } }],
     kills: 1,
   };
@@ -60,6 +63,18 @@ test.each([
   ['a step lost to an eviction', (run) => run.results[0].splice(1, 0, line(1, 1, 0, 11, 1)), /trained again/],
   ['a retry for an eviction', (run) => Object.assign(run.trials[0].status, { failures: 1 }), /2 retries were used/],
   ['a lost checkpoint', (run) => run.saved.pop(), /checkpoint of trial 1/],
+  ['a model from an earlier step', (run) => Object.assign(run.winner.model, { score: 0.5 }), /best model scores 0.5/],
+  ['no model', (run) => delete run.winner.model, /best model scores undefined/],
+  [
+    'a checkpoint from an earlier step',
+    (run) => Object.assign(run.winner.checkpoint, { link: 13 }),
+    /1 at iteration 3/,
+  ],
+  [
+    'a false warning',
+    (run) => Object.assign(run.experiment.status, { warnings: [{ reason: 'CheckpointBehind' }] }),
+    /CheckpointBehind is false/,
+  ],
   ['a different result', (run) => Object.assign(run.undisturbed.trials[0].status, { value: 5 }), /value of trial 0/],
 ])('%s is caught', (_, damage, problem) => {
   const run = correctRun();

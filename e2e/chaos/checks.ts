@@ -2,16 +2,24 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Exploit } from '../../operator/api/trial.ts';
 import type { ResultLine } from '../local/harness.ts';
 import type { Finished } from './experiment.ts';
-import type { Hit } from './faults.ts';
+import type { Hit } from './target.ts';
+
+/** What the trainable saves and exports. */
+export interface State {
+  link: number;
+  score: number;
+}
 
 /** Everything that a run leaves behind. The lists are by trial number. */
 export interface ChaosResult extends Finished {
   results: ResultLine[][];
   exploits: Exploit[][];
   /** The state in the checkpoint that each Trial's status names. */
-  saved: ({ link: number } | undefined)[];
+  saved: (State | undefined)[];
+  /** The states in the folders that `status.best` names. */
+  winner: { checkpoint?: State; model?: State };
   hits: Hit[];
-  /** The kills of a trial's container, also those that found it ending anyway. */
+  /** The injections that may crash a trial, also those that found it ending anyway. */
   kills: number;
   undisturbed: Finished;
 }
@@ -79,13 +87,30 @@ function* lostWork({ trials, results, saved, hits }: ChaosResult): Generator<str
   }
 }
 
+/** The trainable can always save, and all trials report alike, so none of these is ever true. */
+const DOUBTS = ['CheckpointBehind', 'ModelUnchecked', 'UnevenIterations'];
+
+function* winnersModel({ experiment, results, winner }: ChaosResult): Generator<string> {
+  const { best, warnings = [] } = experiment.status ?? {};
+  for (const what of ['checkpoint', 'model'] as const) {
+    const score = winner[what]?.score;
+    if (score === undefined || score !== best?.value)
+      yield `the best ${what} scores ${score}, and the value is ${best?.value}`;
+  }
+  const source = results.flat().find(({ metrics }) => metrics.link === winner.checkpoint?.link);
+  const shown = `${best?.checkpointValue} at iteration ${best?.checkpointIteration}`;
+  const truth = `${winner.checkpoint?.score} at iteration ${source?.iteration}`;
+  if (shown !== truth) yield `the best checkpoint is said to score ${shown}, and it scores ${truth}`;
+  for (const { reason, message } of warnings) if (DOUBTS.includes(reason)) yield `${reason} is false: ${message}`;
+}
+
 export function retriesOf({ trials }: Finished): number {
   return trials.reduce((sum, { status }) => sum + (status?.failures ?? 0), 0);
 }
 
 function* retries(result: ChaosResult): Generator<string> {
   const used = retriesOf(result);
-  if (used > result.kills) yield `${used} retries were used, and only ${result.kills} containers were killed`;
+  if (used > result.kills) yield `${used} retries were used, and only ${result.kills} crashes were caused`;
 }
 
 /** Attempts and times are left out, since faults do change those. */
@@ -123,5 +148,5 @@ function* differences(result: ChaosResult): Generator<string> {
 
 /** One line for each violated invariant. */
 export function problemsOf(result: ChaosResult): string[] {
-  return [gaps, lineage, lostWork, retries, differences].flatMap((check) => [...check(result)]);
+  return [gaps, lineage, lostWork, winnersModel, retries, differences].flatMap((check) => [...check(result)]);
 }

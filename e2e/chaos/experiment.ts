@@ -15,6 +15,8 @@ export const NAME = 'chaos';
 export const INTERVAL = 8;
 /** One less than the node has GPUs, which leaves room for a frozen pod's successor. */
 export const POPULATION = 3;
+/** The volume is a tmpfs, so that a fault can fill it. */
+export const VOLUME_SIZE = '64m';
 export const REUSE_MODES = ['Never', 'Pod', 'Process'] as const;
 export type Reuse = (typeof REUSE_MODES)[number];
 
@@ -48,12 +50,12 @@ export class ChaosExperiment {
       trainable: { node: `./${TRAINABLE}` },
       code: await s.code({ [TRAINABLE]: readFileSync(source, 'utf8') }),
       objectives: [{ metric: 'score', mode: 'max' }],
-      config: { stepMs: 300, endFile: END_FILE },
+      config: { stepMs: 300, interval: INTERVAL, endFile: END_FILE },
       parameters: [{ name: 'rate', float: { min: 0, max: 1 } }],
       search: { algorithm: 'random', seed },
       scheduler: { pbt: { interval: INTERVAL, synchronous: true } },
       budget: { trials: POPULATION, iterations: 1_000_000, retries: 100 },
-      checkpoints: { every: 3, keep: 1 },
+      checkpoints: { every: 3, keep: 2 },
       storage: { claimName: s.claim },
       workers: { reuse },
       template: s.template({ gpus: 1 }),
@@ -90,6 +92,10 @@ export class ChaosExperiment {
       for (const exploit of status?.exploits ?? []) this.exploits[spec.number]?.set(exploit.attempt, exploit);
     }
     return trials;
+  }
+
+  async edit(spec: object): Promise<void> {
+    await this.s.kubectl('patch', 'experiment', NAME, '--type=merge', `--patch=${JSON.stringify({ spec })}`);
   }
 
   results(trial: number): ResultLine[] {

@@ -1,31 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1ContainerStatus, V1Lease, V1Pod } from '@kubernetes/client-node';
 import { EXPERIMENT_LABEL } from '../../operator/api/names.ts';
-import { pick, type Random } from '../../operator/search/random-source.ts';
+import type { Random } from '../../operator/search/random-source.ts';
 import { readFinalReport } from '../../trial-runner/runner/final-report.ts';
 import { leader, OPERATOR_NAMESPACE, RELEASE } from '../cluster/release.ts';
-import { type ChaosExperiment, INTERVAL, NAME } from './experiment.ts';
-
-// A fault counts only with evidence that it hit. If its pod was ending anyway there is none, so it is repeated.
-
-export interface Hit {
-  evidence: string;
-  /** The attempt that was given time to save, so that none of its steps may be trained again. */
-  drained?: { trial: number; attempt: number };
-}
-
-export interface Fault {
-  /** Each injection may use one of a trial's retries. */
-  crash?: true;
-  inject(experiment: ChaosExperiment, random: Random): Promise<Hit | undefined>;
-}
-
-interface Target {
-  trial: number;
-  attempt: number;
-  failures: number;
-  pod: string;
-}
+import { type ChaosExperiment, INTERVAL } from './experiment.ts';
+import { type Fault, findTarget, type Hit, nameOf, reached } from './target.ts';
+import { TROUBLE } from './trouble.ts';
 
 const CONTAINERS = ['trainable', 'tunelet'];
 const LONGEST_OUTAGE_MS = 5000;
@@ -35,30 +16,6 @@ const succeeds = (action: Promise<unknown>): Promise<boolean> =>
     () => true,
     () => false,
   );
-
-const nameOf = ({ trial, attempt }: Target): string => `attempt ${attempt} of ${NAME}-${trial}`;
-
-function reached(experiment: ChaosExperiment, { trial, attempt }: Target): number {
-  return experiment.results(trial).findLast((line) => line.attempt === attempt)?.iteration ?? 0;
-}
-
-/** An attempt in a healthy pod: with `stepping`, one that has most of an interval ahead; otherwise any. */
-function findTarget(experiment: ChaosExperiment, random: Random, stepping: boolean): Promise<Target> {
-  return experiment.until(stepping ? 'a trial that takes steps' : 'a running trial', async (trials) => {
-    const healthy = (await experiment.s.pods(NAME))
-      .filter(({ metadata }) => !metadata?.deletionTimestamp)
-      .filter(({ status }) => status?.containerStatuses?.every(({ state }) => state?.running))
-      .map(({ metadata }) => metadata?.name);
-    const targets = trials
-      .flatMap(({ spec: { number, attempt }, status }) =>
-        status?.phase === 'Running' && status.attempt === attempt && status.worker && healthy.includes(status.worker)
-          ? [{ trial: number, attempt, failures: status.failures ?? 0, pod: status.worker }]
-          : [],
-      )
-      .filter((target) => !stepping || [1, 2, 3].includes(reached(experiment, target) % INTERVAL));
-    return targets.length > 0 && pick(targets, random);
-  });
-}
 
 function kill(container: string): Fault {
   return {
@@ -167,6 +124,7 @@ export const FAULTS = {
   'pod deleted': remove(({ s }, pod) => s.kubectl('delete', 'pod', pod, '--wait=false')),
   'pod frozen': { inject: freezeAndWake },
   'API server restarted': { inject: restartApiServer },
+  ...TROUBLE,
 } satisfies Record<string, Fault>;
 
 export type FaultKind = keyof typeof FAULTS;

@@ -7,7 +7,7 @@ import { acquireCluster } from '../cluster/life-cycle.ts';
 import { deploy } from '../cluster/release.ts';
 import { Scenario } from '../cluster/scenario.ts';
 import { type ChaosResult, problemsOf, retriesOf } from './checks.ts';
-import { REUSE_MODES } from './experiment.ts';
+import { REUSE_MODES, VOLUME_SIZE } from './experiment.ts';
 import { type ChaosOptions, runChaos } from './run.ts';
 
 function wholeNumber(text: string): number {
@@ -21,12 +21,12 @@ function summary(result: ChaosResult): string {
   return (
     `${hits.length} faults hit ${trials.length} trials of ${trials[0]?.status?.iteration} iterations, with ` +
     `${exploits.flat().length} exploits, ${attempts} attempts and ${results.flat().length} results. ` +
-    `${kills} kills used ${retriesOf(result)} retries.`
+    `${kills} possible crashes used ${retriesOf(result)} retries.`
   );
 }
 
 async function runAndCheck(options: ChaosOptions): Promise<void> {
-  const s = await Scenario.open();
+  const s = await Scenario.open({ volumeSize: VOLUME_SIZE });
   const flags = `--seed ${options.seed} --faults ${options.faults} --reuse ${options.reuse}`;
   try {
     say(`Running with ${flags}`);
@@ -44,7 +44,7 @@ async function runAndCheck(options: ChaosOptions): Promise<void> {
 }
 
 await new Command('npm run chaos --')
-  .option('--faults <count>', 'how many faults must hit', wholeNumber, 56)
+  .option('--faults <count>', 'how many faults must hit', wholeNumber, 48)
   .option('--seed <number>', 'fixes the search and the order of the faults (default: a new one)', wholeNumber)
   .addOption(new Option('--reuse <mode>', 'the value of workers.reuse').choices(REUSE_MODES).default('Never'))
   .action(async ({ seed = randomInt(1e6), faults, reuse }) => {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
@@ -7,6 +7,7 @@ import { crc32 } from 'node:zlib';
 // that is lost, doubled, or taken from the wrong checkpoint changes each result after it.
 export default class Chain {
   setup(config, context) {
+    if (process.env.WRONG_TEMPLATE) throw new Error('the template is wrong');
     this.context = context;
     this.resetConfig(config);
   }
@@ -14,10 +15,24 @@ export default class Chain {
   resetConfig(config) {
     this.config = config;
     this.state = { link: 0, score: 0 };
+    this.hasSaved = false;
     return true;
   }
 
+  /** Whether a file beside the experiment's folder asks for this trouble. One trial takes it, and leaves its name there. */
+  takes(trouble) {
+    const path = join(this.context.sharedDir, '../..', trouble);
+    try {
+      renameSync(path, `${path}.by-${this.context.trialId}`);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
   async step() {
+    if (this.isDamaged) throw new Error('it crashes after its damaged save');
+    if (this.takes('hang')) await sleep(1e9);
     const { rate, stepMs, endFile } = this.config;
     // Until this file beside the experiment's folder names the last iteration, it trains slowly and without end.
     const path = join(this.context.sharedDir, '../..', endFile);
@@ -29,7 +44,18 @@ export default class Chain {
     return { ...this.state, before, rate, done: this.context.iteration + 1 === last };
   }
 
-  saveCheckpoint(dir) {
+  async saveCheckpoint(dir) {
+    const [path, text] = [join(dir, 'state.json'), JSON.stringify(this.state)];
+    // Only where the trial has an earlier checkpoint, and no other trial copies this one.
+    this.isDamaged = this.hasSaved && this.context.iteration % this.config.interval !== 0 && this.takes('damaged-save');
+    this.hasSaved = true;
+    if (!this.takes('slow-save')) return writeFileSync(path, this.isDamaged ? Buffer.alloc(text.length) : text);
+    await sleep(6000);
+    writeFileSync(path, '');
+    setTimeout(() => writeFileSync(path, text), 200);
+  }
+
+  exportModel(dir) {
     writeFileSync(join(dir, 'state.json'), JSON.stringify(this.state));
   }
 

@@ -36,5 +36,5 @@ for loss in [1, 0.5 if args.optimizer == "sgd" else float("nan")]:
   await tunelet(['init', 'train.py'], { cwd: home });
   const { trials } = await runLocal({ home, file: join(home, 'experiment.yaml') });
   expect(trials.map(({ status }) => status.reason)).toEqual(['Returned', 'Diverged']);
-  expect(trials[0].status.metrics).toEqual({ loss: 3, val_loss: 0.5 });
+  expect(trials[0].status.metrics).toEqual({ epoch: 1, loss: 3, val_loss: 0.5 });
 });

@@ -73,6 +73,9 @@ test.each([
   expect(await run([process.execPath, 'main.ts'], { cwd, env: { NO_COLOR: '1' } })).toBe('2\n');
   const schema = await run([process.execPath, '--print', 'JSON.stringify(require("tunelet/schema.json"))'], { cwd });
   expect(JSON.parse(schema).properties.spec.properties).toHaveProperty('trainable');
+  expect(JSON.parse(readFileSync(join(cwd, 'node_modules/tunelet/crds/experiment.schema.json'), 'utf8'))).toMatchObject(
+    JSON.parse(schema),
+  );
 
   // Types that failed to resolve would be `any`, and so would accept anything.
   writeFileSync(join(cwd, 'wrong.ts'), "import { tune } from 'tunelet';\ntune({ trainable: { node: 7 } });");

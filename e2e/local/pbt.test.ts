@@ -6,22 +6,28 @@ import { resultsOf, runLocal, startLocal } from './harness.ts';
 
 const toy = (name) => ({ file: join(ROOT, 'examples/toy', name) });
 
-// Its checkpoint is stamped with its writer, and is opened only in the first step after a load.
+// Its checkpoint is stamped with its writer, and is opened only when the state is first needed. That can be in a save:
+// a rescue is saved again before any step.
 const stamped = `
 import { readFileSync, writeFileSync } from 'node:fs';
 export default class {
   setup(config, context) { Object.assign(this, { config, context, total: 0, from: null }); }
+  finishLoad() {
+    if (!this.source) return;
+    const saved = JSON.parse(readFileSync(this.source + '/state.json', 'utf8'));
+    Object.assign(this, { total: saved.total, from: saved.writer, source: undefined });
+  }
   async step() {
-    if (this.source) {
-      const saved = JSON.parse(readFileSync(this.source + '/state.json', 'utf8'));
-      Object.assign(this, { total: saved.total, from: saved.writer, source: undefined });
-    }
+    this.finishLoad();
     await new Promise((resolve) => setTimeout(resolve, Number(process.env.STEP_MS ?? 0)));
     const before = this.total;
     this.total += this.config.rate > 0.95 ? NaN : this.config.rate;
     return { score: this.total, before, from: this.from, used: this.config.rate };
   }
-  saveCheckpoint(dir) { writeFileSync(dir + '/state.json', JSON.stringify({ total: this.total, writer: this.context.trialId })); }
+  saveCheckpoint(dir) {
+    this.finishLoad();
+    writeFileSync(dir + '/state.json', JSON.stringify({ total: this.total, writer: this.context.trialId }));
+  }
   loadCheckpoint(dir) { this.source = dir; }
 }`;
 

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { appendFileSync, existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { canMount, unshared } from '../../scripts/namespaces.ts';
 import { CLI, resultsOf, runLocal, startLocal, temporaryFolder } from './harness.ts';
 
 // Waits at the iteration named by WAIT_AT until a signal ends the run, so that a test can act in mid-run.
@@ -16,7 +17,7 @@ export default class {
     }
     if (process.env.STEP_MS) await new Promise((resolve) => setTimeout(resolve, Number(process.env.STEP_MS)));
     this.n++;
-    return { score: this.n * this.config.x, hill: 9 - (this.n - 3) ** 2, pid: process.pid, gpus: process.env.CUDA_VISIBLE_DEVICES ?? null, greeting: process.env.GREETING ?? null };
+    return { score: this.n * this.config.x, hill: 9 - (this.n - 3) ** 2, pid: process.pid, gpus: process.env.CUDA_VISIBLE_DEVICES ?? null, share: process.env.TUNELET_GPUS ?? null, greeting: process.env.GREETING ?? null };
   }
   saveCheckpoint(dir) { writeFileSync(dir + '/n', String(this.n)); return { n: this.n }; }
   loadCheckpoint({ n }) { this.n = n; }
@@ -241,6 +242,7 @@ test("each worker sees only its own GPU, and the template's literal variables", 
   }));
   expect(seen.map(({ greeting }) => greeting)).toEqual(['hello', 'hello', 'hello']);
   expect(new Set(seen.map(({ gpus }) => gpus))).toEqual(new Set(['4', '6']));
+  expect(new Set(seen.map(({ share }) => share))).toEqual(new Set(['1']));
   expect(new Set(seen.map(({ worker, gpus }) => `${worker} ${gpus}`)).size).toBe(2);
 });
 
@@ -278,9 +280,7 @@ test('a terminal gets a live table', async () => {
   expect(screen).toContain(`Checkpoint: ${home}/tunelet-runs/live/`);
 });
 
-const canMount = spawnSync('unshare', ['--mount', 'true']).status === 0;
-
-test.runIf(canMount)('a full disk is reported, and the run resumes once there is space', () => {
+test.runIf(canMount())('a full disk is reported, and the run resumes once there is space', () => {
   const experiment = { apiVersion: 'tunelet.dev/v1alpha1', kind: 'Experiment', metadata: { name: 'full' }, spec: base };
   const filler = `import { writeFileSync } from 'node:fs';
     export default (config, { sharedDir }) => {
@@ -290,8 +290,9 @@ test.runIf(canMount)('a full disk is reported, and the run resumes once there is
   const home = temporaryFolder({ 'train.mjs': filler, 'full.json': JSON.stringify(experiment), 'disk/.keep': '' });
   const script = `mount -t tmpfs -o size=1m tmpfs disk
     FILL=1 "$@" 2>first; echo $?; rm disk/run/shared/filler; "$@" -o json >list; echo $?`;
-  const args = ['--mount', 'sh', '-c', script, 'sh', process.execPath, CLI, 'run', 'full.json', '--dir', 'disk/run'];
-  expect(spawnSync('unshare', args, { cwd: home, encoding: 'utf8' }).stdout).toBe('1\n0\n');
+  const words = [process.execPath, CLI, 'run', 'full.json', '--dir', 'disk/run'];
+  const [program, ...args] = unshared(['--mount'], ['sh', '-c', script, 'sh', ...words]);
+  expect(spawnSync(program, args, { cwd: home, encoding: 'utf8' }).stdout).toBe('1\n0\n');
   expect(readFileSync(join(home, 'first'), 'utf8')).toContain(`${home}/disk/run cannot be written (ENOSPC`);
   expect(JSON.parse(readFileSync(join(home, 'list'), 'utf8')).items[0].status.trials).toMatchObject({ succeeded: 3 });
 });

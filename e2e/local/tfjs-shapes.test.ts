@@ -148,7 +148,8 @@ console.log(history[9].loss < history[0].loss);`;
     mkdirSync(join(cwd, 'node_modules', dirname(name)), { recursive: true });
     symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
   };
-  const train = (device) => attempt([process.execPath, 'line.mjs', device], { cwd, env: { NODE_PATH: '' } });
+  const train = (device, TUNELET_GPUS = '') =>
+    attempt([process.execPath, 'line.mjs', device], { cwd, env: { NODE_PATH: '', TUNELET_GPUS } });
   const fallback = (backend) => ({
     stdout: 'true\n',
     stderr: expect.stringMatching(`${backend}.*did not load: neither`),
@@ -159,4 +160,6 @@ console.log(history[9].loss < history[0].loss);`;
   expect(await train('gpu')).toMatchObject({ code: 1, stderr: expect.stringContaining('device is gpu, but native') });
   install('@tensorflow/tfjs-backend-wasm');
   expect(await train('auto')).toMatchObject(fallback('WebAssembly'));
+  expect(await train('auto', '0.5')).toMatchObject({ code: 1, stderr: expect.stringContaining('asks for a GPU, but') });
+  expect(await train('cpu', '0.5')).toMatchObject(fallback('WebAssembly'));
 });

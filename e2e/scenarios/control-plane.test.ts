@@ -9,6 +9,7 @@ import {
   stopOperator,
   uninstallChart,
 } from '../cluster/release.ts';
+import { hanging, stallingSoon } from './fixtures/hanging.ts';
 import { edit, expectUnbroken, finish, resultsOf, stalled, submit, test, training } from './fixtures/kit.ts';
 
 const epoch = async (s) => {
@@ -50,6 +51,19 @@ async function advances(s, trial) {
 describe('the control plane', () => {
   afterAll(async () => installChart(await runningCluster()));
 
+  test('a long silence stays Stalled without a gap while the operator is replaced', async ({ s }) => {
+    await hanging(s, { template: stallingSoon(s) });
+    await stalled(s, 'run', 'LongSilence');
+    const reasons = [];
+    await s.watch('experiments', (_, { status }) => reasons.push(status.reason));
+    await newTerm(s, () => s.cluster.kubectl(['rollout', 'restart', 'deployment', '-n', OPERATOR_NAMESPACE]));
+    await edit(s, 'run', { budget: { retries: 1 } });
+    await s.until('the new leader to write', async () => (await s.experiment('run')).status.observedGeneration === 2);
+    expect(new Set(reasons)).toEqual(new Set(['LongSilence']));
+    finish(s, 'run');
+    expectUnbroken(s, await s.waitFor('run', 'Complete'), await s.get('trials', 'run-0'));
+  });
+
   test('short trials cost few writes each, and the Experiment does not grow with them', async ({ s }) => {
     const before = await trialWrites(s);
     await submit(s, 'run', { trials: 200, workers: { reuse: 'Process' }, budget: { parallel: 2 }, storage: undefined });
@@ -78,8 +92,8 @@ describe('the control plane', () => {
     await s.until('the TTL to expire', async () => !(await s.get('experiments', 'expiring')));
     await s.until('the series', async () => (await series()).length > 0);
     expect(await series()).toEqual(before);
-    // One request for the version at which the watch starts, and the watch itself.
-    expect(await current()).toMatch(/requests_total\{method="GET",resource="trials",code="200"\} 2$/m);
+    // The version at which the watch starts, the list of metadata that finds a user's Trials, and the watch itself.
+    expect(await current()).toMatch(/requests_total\{method="GET",resource="trials",code="200"\} 3$/m);
   });
 
   test('a killed operator skips and repeats no point of a grid, and keeps the lineage of PBT', async ({ s }) => {

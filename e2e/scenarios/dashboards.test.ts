@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { submit, test, training } from './fixtures/kit.ts';
+import { argoHealth } from '../../charts/fixtures/argocd.ts';
+import { DashboardView } from '../../charts/fixtures/grafana.ts';
+import { finish, submit, test, training } from './fixtures/kit.ts';
 
 const EXPORTER = readFileSync(join(import.meta.dirname, 'fixtures/dcgm-exporter.mjs'), 'utf8');
 
@@ -11,19 +13,44 @@ async function installedDashboards(s) {
   return items.flatMap(({ data }) => Object.values(data).map((text) => JSON.parse(text)));
 }
 
-/** Picks each variable's value from what its own query offers, and returns a function that fills them in. */
-async function chooseVariables(s, dashboard) {
-  const chosen = { __interval: '1s', __rate_interval: '1m' };
-  const fill = (text) => text.replace(/\$([a-z_]+)/g, (_, name) => chosen[name] ?? expect.fail(`no variable ${name}`));
-  for (const { name, query, multi } of dashboard.templating.list.filter(({ type }) => type === 'query')) {
-    const [, series, label] = /^label_values\((.+), (\w+)\)$/.exec(query);
-    const offered = await s.until(`values for $${name} of ${dashboard.title}`, async () => {
-      const values = (await s.prometheus(`count by (${label}) (${fill(series)})`)).map(({ metric }) => metric[label]);
-      return values.length > 0 && values;
-    });
-    chosen[name] = offered.includes(s.namespace) ? s.namespace : multi ? offered.join('|') : 'curves';
-  }
-  return fill;
+/** The overview shows all experiments of the namespace, and the others show `curves`. */
+function view(s, dashboard) {
+  const picks = { namespace: s.namespace, ...(dashboard.uid !== 'tunelet-experiments' && { experiment: 'curves' }) };
+  return s.until(`the menus of ${dashboard.title}`, () =>
+    DashboardView.open(dashboard, (query) => s.prometheus(query), picks),
+  );
+}
+
+const tablesOf = async (views) => Object.assign({}, ...(await Promise.all(views.map((opened) => opened.tables()))));
+
+/** What the tables have to show once `curves` has finished. */
+function expectedTables(namespace, trials) {
+  const ranked = trials.toSorted((a, b) => b.status.value - a.status.value);
+  const total = (field) => trials.reduce((sum, { status }) => sum + status[field], 0);
+  const usage = [total('seconds') / 3600, total('stepSeconds') / total('seconds')].map((it) => expect.closeTo(it, 6));
+  const labels = ['namespace', 'experiment', 'phase', 'metric', 'mode'];
+  return {
+    Experiments: {
+      columns: [...labels, 'best', 'progress', 'running', 'failed', 'GPU hours', 'in training'],
+      rows: [
+        [namespace, 'curves', 'Succeeded', 'total', 'max', ranked[0].status.value, 1, 0, 0, ...usage],
+        [namespace, 'stuck', 'Pending', null, null, null, 0, 0, 0, 0, null],
+      ],
+    },
+    'Stalled, and why': {
+      columns: ['namespace', 'experiment', 'reason'],
+      rows: [[namespace, 'stuck', 'ClaimMissing']],
+    },
+    Leaderboard: {
+      columns: ['trial', 'parameters', 'value', 'rank'],
+      rows: ranked.map(({ metadata, spec, status }, index) => [
+        metadata.name,
+        `x=${Number(spec.parameters.x.toPrecision(4))}`,
+        status.value,
+        index + 1,
+      ]),
+    },
+  };
 }
 
 async function serveGpuSeries(s, pods) {
@@ -33,7 +60,7 @@ async function serveGpuSeries(s, pods) {
   await s.apply({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'dcgm-exporter', annotations }, spec });
 }
 
-test('every query of every dashboard finds data in Prometheus while experiments run', async ({ s }) => {
+test('every query of every dashboard finds data, and every table agrees with the Trials', async ({ s }) => {
   const since = new Date();
   await submit(s, 'stuck', { storage: { claimName: 'missing' } });
   await submit(s, 'curves', {
@@ -55,15 +82,17 @@ test('every query of every dashboard finds data in Prometheus while experiments 
   const dashboards = await installedDashboards(s);
   expect(dashboards).toHaveLength(3);
   const queries = {};
+  const views = [];
   for (const dashboard of dashboards) {
-    const fill = await chooseVariables(s, dashboard);
+    const opened = await view(s, dashboard);
+    views.push(opened);
     const marks = (dashboard.annotations.list ?? []).map((mark) => ({ title: `${mark.name} marks`, targets: [mark] }));
     for (const { title, targets } of [...dashboard.panels, ...marks]) {
       for (const [index, { expr, instant }] of targets.entries()) {
         const name = `${dashboard.uid}: ${title} ${index}`;
-        queries[name] = fill(expr);
-        await s.until(`data for ${name}: ${fill(expr)}`, async () => {
-          const samples = await s.prometheus(fill(expr), instant ? undefined : since);
+        queries[name] = opened.fill(expr);
+        await s.until(`data for ${name}: ${queries[name]}`, async () => {
+          const samples = await s.prometheus(queries[name], instant ? undefined : since);
           return samples.some(({ value }) => Number.isFinite(value));
         });
       }
@@ -71,13 +100,6 @@ test('every query of every dashboard finds data in Prometheus while experiments 
   }
 
   // Data is not enough where a query joins or filters: these have to be the right data.
-  const current = (name) => s.prometheus(queries[name]);
-  const stalls = await current('tunelet-experiments: Stalled, and why 0');
-  const { status } = await s.experiment('stuck');
-  expect(stalls.map(({ metric }) => metric)).toEqual([
-    { namespace: s.namespace, experiment: 'stuck', reason: status.reason },
-  ]);
-
   const info = `tunelet_trial_info{namespace="${s.namespace}"}`;
   for (const [worker, use] of [
     [workers[0], 93],
@@ -90,13 +112,17 @@ test('every query of every dashboard finds data in Prometheus while experiments 
     );
   }
 
-  const [order] = await s.prometheus(
-    `min(${queries['tunelet-experiment: Leaderboard 1']}) + max(${queries['tunelet-experiment: Leaderboard 0']})`,
-  );
-  expect(order.value).toBe(0);
-
   const marks = `sum(count_over_time((${queries['tunelet-experiment: Exploits marks 0']})[10m:1s]))`;
   const [{ value: marked }] = await s.prometheus(marks);
   expect(marked).toBeGreaterThan(0);
   expect(marked).toBeLessThanOrEqual((await s.trials('curves')).reduce((sum, { spec }) => sum + spec.attempt, 0));
+
+  expect(argoHealth(await s.experiment('curves'))).toEqual({ status: 'Progressing', message: 'Running' });
+  expect(argoHealth(await s.experiment('stuck')).status).toBe('Degraded');
+  finish(s, 'curves');
+  expect(argoHealth(await s.waitFor('curves', 'Complete')).status).toBe('Healthy');
+
+  // A table with no expectation fails this.
+  const expected = expectedTables(s.namespace, await s.trials('curves'));
+  await expect.poll(() => tablesOf(views), { timeout: 120_000, interval: 1000 }).toEqual(expected);
 });

@@ -46,8 +46,10 @@ test('the Fashion-MNIST example trains a population of 4 in 2 of the 4 GPUs', as
   const manifest = parse(readFileSync(join(EXAMPLE, 'experiment.yaml'), 'utf8'));
   manifest.spec.template.spec.containers[0].image = await image(s.cluster, NAME);
   manifest.spec.storage.claimName = s.claim;
+  // No device is behind the cluster's GPUs.
+  manifest.spec.config.device = 'cpu';
   const { items: nodes } = await s.cluster.api('/api/v1/nodes');
-  expect(nodes[0].status.allocatable['nvidia.com/gpu']).toBe('4');
+  expect(nodes.reduce((sum, { status }) => sum + Number(status.allocatable['nvidia.com/gpu'] ?? 0), 0)).toBe(4);
   const since = new Date();
   await s.apply(manifest);
 
@@ -86,6 +88,17 @@ test('the Fashion-MNIST example trains a population of 4 in 2 of the 4 GPUs', as
     expect(results(trial.spec.number).map(({ metrics }) => metrics['val/accuracy'])).toContain(value);
   }
 }, 1_200_000);
+
+test('the example fails when it holds a GPU that it cannot use', async () => {
+  const s = await openScenario();
+  const manifest = parse(readFileSync(join(EXAMPLE, 'experiment.yaml'), 'utf8'));
+  const { scheduler, storage, ...spec } = manifest.spec;
+  spec.template.spec.containers[0].image = await image(s.cluster, NAME);
+  await s.apply({ ...manifest, spec: { ...spec, budget: { trials: 1, iterations: 1, retries: 0 } } });
+  await s.waitFor(NAME, 'Failed');
+  const [{ status }] = await s.trials(NAME);
+  expect(status.message).toContain('This trial asks for a GPU, but TensorFlow sees no GPU');
+});
 
 test('the same image runs other sources on the kit, from `prepare` to the export', async () => {
   const s = await openScenario();

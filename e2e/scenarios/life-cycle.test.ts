@@ -60,7 +60,7 @@ describe.concurrent('the life cycle of an experiment', () => {
     expect(status.message).toContain('96Mi');
     expect((await s.get('trials', 'run-0')).status).toMatchObject({ phase: 'Failed', reason: 'OutOfMemory' });
     await edit(s, 'run', { template: limit('512Mi'), budget: { trials: 2 } });
-    expect((await s.waitFor('run', 'Complete')).status.trials).toMatchObject({ failed: 1, succeeded: 1 });
+    expect((await s.waitFor('run', 'Complete')).status.trials).toMatchObject({ failed: 0, succeeded: 2 });
   });
 
   test.for(MODES)('%s: a trainable that always throws fails with its message', async (reuse, { s }) => {

@@ -79,10 +79,10 @@ describe.concurrent('an experiment that cannot advance says why, and continues o
   });
 
   test('a missing claim, which turns out not to be ReadWriteMany', async ({ s }) => {
-    await submit(s, 'run', { storage: { claimName: 'late' } });
+    await submit(s, 'run', { config: { gated: true }, storage: { claimName: 'late' } });
     expect(await stalled(s, 'run', 'ClaimMissing')).toContain('"late"');
     const name = `${s.namespace}-late`;
-    const { hostPath, capacity } = (await s.cluster.api(`/api/v1/persistentvolumes/${s.namespace}`)).spec;
+    const { hostPath, capacity } = (await s.cluster.api(`/api/v1/persistentvolumes/${s.namespace}-${s.claim}`)).spec;
     const both = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
     await s.apply([
       object('PersistentVolume', name, { spec: { ...both, hostPath, capacity } }),
@@ -90,10 +90,11 @@ describe.concurrent('an experiment that cannot advance says why, and continues o
         spec: { ...both, volumeName: name, resources: { requests: capacity } },
       }),
     ]);
-    await expectMended(s);
-    expect((await s.experiment('run')).status.warnings).toContainEqual(
-      expect.objectContaining({ reason: 'ClaimNotShared' }),
+    await s.until('the warning', async () =>
+      (await s.experiment('run')).status.warnings.some(({ reason }) => reason === 'ClaimNotShared'),
     );
+    finish(s, 'run');
+    await expectMended(s);
     await s.kubectl('delete', 'persistentvolume', name, '--wait=false');
   });
 

@@ -62,6 +62,41 @@ it('runs edited code without an image build, and deletes each snapshot with its 
   await s.until('its snapshot to go', async () => (await snapshots(s)).join() === edited.name);
 });
 
+it('names the file that started a new experiment, and continues the old one as it says', async () => {
+  const s = await openScenario();
+  const folder = folderWith({ 'train.mjs': 'export default ({ x }) => ({ score: x });' });
+  const file = join(folder, 'experiment.yaml');
+  const write = (trials) => {
+    const spec = {
+      trainable: { node: './train.mjs' },
+      objectives: [{ metric: 'score', mode: 'max' }],
+      parameters: [{ name: 'x', choice: [{ $float: 1 }, { $float: 5 }] }],
+      search: { algorithm: 'grid' },
+      budget: { trials },
+      template: s.template(),
+    };
+    writeFileSync(file, stringify({ apiVersion: API_VERSION, kind: 'Experiment', metadata: { name: 'more' }, spec }));
+  };
+  write(1);
+  const { name } = await submit(s, file, '--code', folder);
+  await s.waitFor(name, 'Complete');
+  const [first] = await s.trials(name);
+
+  writeFileSync(join(folder, 'results.csv'), 'trial,value\n');
+  write(2);
+  const again = await submit(s, file, '--code', folder);
+  expect(again.stderr).toContain(`not those of ${name} (added: results.csv)`);
+  expect(again.stderr).toContain(`kubectl delete experiment.tunelet.dev ${again.name}`);
+  expect(again.stderr).toContain(`tunelet submit ${file} --continue ${name}`);
+  await s.kubectl('delete', 'experiment.tunelet.dev', again.name);
+  expect((await submit(s, file, '--continue', name)).stderr).toContain(`${name} configured`);
+
+  await s.until('the second trial to end', async () => (await s.trials(name))[1]?.status?.value === 5);
+  const trials = await s.trials(name);
+  expect(trials[0].metadata.uid).toBe(first.metadata.uid);
+  expect(trials[1].spec.parameters).toEqual({ x: { $float: 5 } });
+});
+
 it('runs an experiment imported from Katib, with its script unchanged', async () => {
   const s = await openScenario();
   const fixtures = join(ROOT, 'cli/katib/fixtures');

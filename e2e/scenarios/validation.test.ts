@@ -1,4 +1,3 @@
-import { KubeConfig } from '@kubernetes/client-node';
 import * as fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
 import { readExperimentFile } from '../../cli/files/experiment-file.ts';
@@ -10,6 +9,8 @@ import { API_VERSION } from '../../operator/api/names.ts';
 import { ApiError } from '../../operator/cluster/kube/api-error.ts';
 import { KubeClient } from '../../operator/cluster/kube/client.ts';
 import { pathOf } from '../../operator/cluster/kube/paths.ts';
+import { selectCluster } from '../../operator/cluster/kubeconfig/select.ts';
+import { ROOT } from '../../scripts/paths.ts';
 import { openScenario } from '../cluster/scenario.ts';
 
 // Every experiment here is suspended, so the operator validates it and starts no pod.
@@ -21,9 +22,7 @@ const experimentOf = (name, spec) => ({
 });
 
 function clientOf(s) {
-  const config = new KubeConfig();
-  config.loadFromFile(s.cluster.kubeconfig);
-  const client = KubeClient.from(config);
+  const client = KubeClient.from(selectCluster({ kubeconfig: s.cluster.kubeconfig }).endpoint);
   onTestFinished(() => client.close());
   return client;
 }
@@ -126,7 +125,7 @@ it('reads YAML to the values that kubectl sends', async () => {
   );
 });
 
-it('lets only the budget, suspend, the template, the workers and the TTL change', async () => {
+it('lets only the mutable fields change', async () => {
   const s = await openScenario();
   const client = clientOf(s);
   await s.apply(experimentOf('fixed', population));
@@ -154,4 +153,10 @@ it('stays within the cost limits of CEL on the largest spec', async () => {
   const large = { ...base, parameters, configText: `a: ${'x'.repeat(150_000)}` };
   await s.apply(experimentOf('large', large));
   expect(await s.apply(experimentOf('large', { ...large, budget: { trials: 5 } }))).toContain('configured');
+});
+
+it('takes `kubectl apply -f crds/`, where the editor schema lies too', async () => {
+  const { cluster } = await openScenario();
+  const output = await cluster.kubectl(['apply', '--dry-run=server', `--filename=${ROOT}/crds/`]);
+  for (const name of ['experiments', 'trials']) expect(output).toContain(`/${name}.tunelet.dev `);
 });

@@ -1,5 +1,13 @@
 import { expect, test } from 'vitest';
-import { longestPause, median, shareInSteps, startRate, stepsPerSecond } from './figures.ts';
+import {
+  longestPause,
+  median,
+  secondsToResume,
+  shareInSteps,
+  shareOfGpus,
+  startRate,
+  stepsPerSecond,
+} from './figures.ts';
 import { ROWS } from './rows.ts';
 import { table } from './table.ts';
 import { parseSteps } from './workload.ts';
@@ -13,6 +21,8 @@ test('figures follow from the steps', () => {
   expect(startRate(steps)).toBe(3 / 6);
   expect(shareInSteps({ steps, ended: 20 })).toBe(4 / 9);
   expect(longestPause(steps)).toBe(3);
+  expect([secondsToResume(steps, ['a', 'b'], 11.5), secondsToResume(steps, ['a', 'b'], 14)]).toEqual([4.5, Infinity]);
+  expect(shareOfGpus(steps, 2, 11.5)).toBe(2.5 / 11);
   expect([median([10, 1, 2]), median([1, 2, 3, 10])]).toEqual([2, 2.5]);
 });
 

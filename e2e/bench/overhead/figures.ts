@@ -19,6 +19,19 @@ export function shareInSteps({ steps }: Run): number {
   return steps.reduce((sum, step) => sum + step.ended - step.began, 0) / occupied;
 }
 
+/** From that time until each of these trials has begun a step. */
+export function secondsToResume(steps: Step[], trials: string[], since: number): number {
+  const next = (trial: string): number =>
+    steps.find((step) => step.trial === trial && step.began > since)?.began ?? Infinity;
+  return Math.max(...trials.map(next)) - since;
+}
+
+/** The share of these GPUs' time that went into steps, from that time to the end of the last step. */
+export function shareOfGpus(steps: Step[], gpus: number, since: number): number {
+  const busy = steps.reduce((sum, { began, ended }) => sum + Math.max(0, ended - Math.max(began, since)), 0);
+  return busy / (gpus * (Math.max(...steps.map(({ ended }) => ended)) - since));
+}
+
 export function longestPause(steps: Step[]): number {
   return steps.reduce((most, step, index) => Math.max(most, step.began - (steps[index - 1] ?? step).ended), 0);
 }

@@ -48,18 +48,29 @@ async function take(name: MeasurementName): Promise<void> {
   }
 }
 
-const load = loadavg()[0] ?? 0;
-const acquired = names.some((name) => measurements[name].onCluster) ? await acquireCluster() : undefined;
-try {
-  if (acquired && process.env.TUNELET_DEPLOY !== 'false') await deploy(acquired.cluster);
-  else await run([process.execPath, join(ROOT, 'scripts/build.ts')]);
-  const inRounds = names.filter((name) => !measurements[name].last);
-  for (let round = 0; round < options.repeat; round++) {
-    for (const name of inRounds) if (round === 0 || !measurements[name].once) await take(name);
+/** Takes measurements that need the same number of nodes. */
+async function takeAll(nodes: number, group: MeasurementName[]): Promise<void> {
+  const acquired = group.some((name) => measurements[name].onCluster) ? await acquireCluster(nodes) : undefined;
+  try {
+    if (acquired && process.env.TUNELET_DEPLOY !== 'false') await deploy(acquired.cluster);
+    else await run([process.execPath, join(ROOT, 'scripts/build.ts')]);
+    const inRounds = group.filter((name) => !measurements[name].last);
+    for (let round = 0; round < options.repeat; round++) {
+      for (const name of inRounds) if (round === 0 || !measurements[name].once) await take(name);
+    }
+    for (const name of group) if (measurements[name].last) await take(name);
+  } finally {
+    await acquired?.release();
   }
-  for (const name of names) if (measurements[name].last) await take(name);
-} finally {
-  await acquired?.release();
+}
+
+const load = loadavg()[0] ?? 0;
+for (const [nodes, group] of Map.groupBy(names, (name) => measurements[name].nodes ?? 1)) {
+  // A running cluster of another size must not cost the figures that were already taken.
+  await takeAll(nodes, group).catch((error) => {
+    console.error(error);
+    process.exitCode = 1;
+  });
 }
 
 console.log(table(rows, taken));

@@ -1,16 +1,20 @@
+import { commandResultRate } from './command-output.ts';
 import { longestPause, shareInSteps, startRate, stepsPerSecond } from './figures.ts';
+import { killedNode } from './killed-node.ts';
 import { peakMemoryOfOperator, rateBesideMedian } from './large-cluster.ts';
 import type { Variant } from './large-experiment.ts';
 import { cpuGrowth, peakMemoryOfRun } from './large-local.ts';
 import * as cluster from './on-cluster.ts';
 import { runLocally, runRay } from './on-this-machine.ts';
-import type { Run, Workload } from './workload.ts';
+import type { Run, Step, Workload } from './workload.ts';
 
 /** Makes a default size larger or smaller, but never too small to give a rate. */
 export type Scale = (size: number) => number;
 
 export interface Measurement {
   onCluster?: boolean;
+  /** How many nodes its cluster has, if not one. */
+  nodes?: number;
   /** Too long to repeat. */
   once?: boolean;
   /** Taken once, after all rounds, because it leaves the cluster busy. */
@@ -68,6 +72,8 @@ export const MEASUREMENTS = {
   'Ray results, buffered': ray((size) => results(size(1500)), stepsPerSecond, { TUNE_RESULT_BUFFER_LENGTH: '100' }),
   'cluster results': inCluster((size) => results(size(20_000))),
 
+  'command results': { take: async (size) => ({ value: await commandResultRate(size(100_000)) }) },
+
   'Ray PBT, reuse_actors': ray((size) => population(size(20)), shareInSteps),
   'cluster PBT': inCluster((size) => population(size(20)), shareInSteps),
 
@@ -76,8 +82,8 @@ export const MEASUREMENTS = {
     take: (size) =>
       cluster.inNamespace((s) =>
         cluster.withOneGpu(s, async () => ({
-          jobs: await cluster.emptyJobRate(s, size(3)),
-          trials: startRate((await cluster.runOnCluster(s, oneStep(size(5), 'Never', 1), 1)).steps),
+          jobs: await cluster.emptyJobRate(s, size(10)),
+          trials: startRate((await cluster.runOnCluster(s, oneStep(size(15), 'Never', 1), 1)).steps),
         })),
       ),
   },
@@ -101,20 +107,31 @@ export const MEASUREMENTS = {
         const workload = oneStep(40, 'Process', 1);
         const names = Array.from({ length: size(50) }, (_, index) => `bench-${index}`);
         const before = await cluster.operatorWrites(s);
+        const running = await cluster.timesOfRunning(s);
         await cluster.submit(s, names, workload);
-        let [first, pause] = [0, 0];
+        let [first, ours, pause] = [0, 0, 0];
         for (const name of names) {
           const { steps } = await cluster.collect(s, name, workload);
           // A pod's first trial needs no operator. Its second has to wait until the kubelet has shown the pod's address.
           first = Math.max(first, longestPause(steps.slice(0, 2)));
+          const [one, two] = steps as [Step, Step];
+          ours = Math.max(ours, two.began - Math.max(one.ended, running.get(name) ?? 0));
           pause = Math.max(pause, longestPause(steps.slice(1)));
         }
         return {
           first,
+          ours,
           pause,
           writes: ((await cluster.operatorWrites(s)) - before) / (names.length * workload.trials),
         };
       }),
+  },
+
+  'killed node': {
+    onCluster: true,
+    nodes: 3,
+    once: true,
+    take: (size) => cluster.inNamespace((s) => killedNode(s, size(6))),
   },
 
   'growth, random': growth('random'),

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { V1Job } from '@kubernetes/client-node';
+import type { V1Job, V1Pod } from '@kubernetes/client-node';
 import type { Experiment } from '../../../operator/api/experiment.ts';
-import { API_VERSION } from '../../../operator/api/names.ts';
+import { API_VERSION, EXPERIMENT_LABEL } from '../../../operator/api/names.ts';
 import { VOLUME_PATH } from '../../../trial-runner/protocol/layout.ts';
 import { image } from '../../cluster/images.ts';
 import { GPUS } from '../../cluster/life-cycle.ts';
@@ -27,11 +27,11 @@ export async function inNamespace<T>(measure: (s: Scenario) => Promise<T>): Prom
 }
 
 export async function withOneGpu<T>(s: Scenario, measure: () => Promise<T>): Promise<T> {
-  await s.cluster.advertiseGpus(1);
+  await s.cluster.controlPlane.advertiseGpus(1);
   try {
     return await measure();
   } finally {
-    await s.cluster.advertiseGpus(GPUS);
+    await s.cluster.controlPlane.advertiseGpus(GPUS);
   }
 }
 
@@ -62,6 +62,16 @@ export async function collect(s: Scenario, name: string, workload: Workload): Pr
 export async function runOnCluster(s: Scenario, workload: Workload, gpus = 0): Promise<Run> {
   await submit(s, ['bench'], workload, gpus);
   return collect(s, 'bench', workload);
+}
+
+/** Fills with the time, in seconds, at which the API server first showed each experiment's pod as running. */
+export async function timesOfRunning(s: Scenario): Promise<Map<string, number>> {
+  const times = new Map<string, number>();
+  await s.watch<V1Pod>('pods', (_, { metadata, status }) => {
+    const name = metadata?.labels?.[EXPERIMENT_LABEL] ?? '';
+    if (status?.phase === 'Running' && !times.has(name)) times.set(name, Date.now() / 1000);
+  });
+  return times;
 }
 
 /** Empty Jobs a second, each created when the one before is Complete, as Katib does for trials. */

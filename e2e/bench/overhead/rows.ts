@@ -28,13 +28,23 @@ export const ROWS: Row[] = [
   row('pod-cluster', 'One-step trials/s, Pod', ['cluster, Pod'], { ratio: 10 }, FRESH),
   row('results-local', 'Results/s from 2 trials', ['local results'], { ratio: 20 }, RESULTS),
   row('results-cluster', 'Results/s from 2 trials', ['cluster results'], { ratio: 20 }, RESULTS),
+  row('command-local', "Results/s from a command's output", ['command results'], { atLeast: 10_000 }),
   row('pbt', 'Share of slot time in step', ['cluster PBT'], { atLeast: 0.97 }, [['Ray PBT, reuse_actors']]),
   row('never', 'One-step trials/s, Never', ['one GPU', 'trials'], { ratio: 1 }, [['one GPU', 'jobs']]),
+  row('node-restart', 'A node killed: until its trials train again, s', ['killed node', 'restart'], { atMost: 60 }),
+  row('node-lost', 'A node killed: results and checkpoints lost', ['killed node', 'lost'], { atMost: 0 }),
+  row('node-share', "A node killed: share of the other GPUs' time in step", ['killed node', 'share'], { atLeast: 0.9 }),
   row('trials-rate', '10,000 trials: last tenth over first', ['many trials', 'kept'], { atLeast: 0.8 }),
   row('trials-memory', "10,000 trials: operator's peak MiB", ['many trials', 'memory'], { atMost: 300 }),
   row('experiments-first', '50 experiments: longest wait for a second trial, s', ['many experiments', 'first'], {
     atMost: 10,
   }),
+  row(
+    'experiments-ours',
+    '50 experiments: the same, from when its pod shows as running, s',
+    ['many experiments', 'ours'],
+    { atMost: 10 },
+  ),
   row('experiments-pause', '50 experiments: longest later pause in one, s', ['many experiments', 'pause'], {
     atMost: 10,
   }),
