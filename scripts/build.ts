@@ -103,9 +103,10 @@ async function readFolder(folder: string, into: string, keep: (path: string) => 
   return files;
 }
 
-function pythonHost(): Promise<Files> {
+/** The host and the Python package share a folder, so a trial can import both with nothing installed. */
+function pythonFiles(folder: string, into: string): Promise<Files> {
   const notShipped = /(^|\/)(tests?|fixtures|__pycache__|\.[^/]+)\/|(^|\/)(test_[^/]*|conftest|[^/]*_test)\.py$|\.ts$/;
-  return readFolder(join(ROOT, 'trial-runner/python'), 'hosts/python', (path) => !notShipped.test(path));
+  return readFolder(join(ROOT, folder), into, (path) => !notShipped.test(path));
 }
 
 async function declarations(scratch: string): Promise<Files> {
@@ -141,7 +142,8 @@ try {
   const parts = await Promise.allSettled([
     ...Object.entries(NODE_BUNDLES).map(([name, entry]) => bundle(name, entry, { ...FOR_NODE, ...OVERRIDES[name] })),
     bundle('report.js', 'cli/report/browser/main.ts', FOR_BROWSER),
-    pythonHost(),
+    pythonFiles('trial-runner/python', 'hosts/python'),
+    pythonFiles('python/tunelet', 'hosts/python/tunelet'),
     readFolder(join(ROOT, 'cli/scaffold/python/ast'), 'ast', (path) => path.endsWith('.py')),
     declarations(scratch),
   ]);

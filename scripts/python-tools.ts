@@ -40,6 +40,8 @@ const RECIPES = {
       'hydra-core==1.3.8',
       'click==8.5.1',
       'tyro==1.0.17',
+      'cloudpickle==3.1.3',
+      'pandas==3.1.2',
     ],
     finish: collectLessOften,
   },
@@ -50,10 +52,34 @@ const RECIPES = {
     finish: collectLessOften,
   },
   /** Start a cluster from it only through `isolatedRay`. */
-  ray: { conda: BASE, pip: ['ray[tune]==2.60.0'], finish: patchRay },
+  ray: {
+    conda: BASE,
+    // The others are what Ray's example drivers import.
+    pip: [
+      'ray[tune]==2.60.0',
+      'scikit-learn==1.9.1',
+      'xgboost-cpu==3.4.1',
+      'lightgbm==4.7.0',
+      'optuna==5.1.0',
+      'nevergrad==1.0.12',
+      'hyperopt==0.3.0',
+    ],
+    finish: patchRay,
+  },
   /** Run it only offline, through `loopbackOnly`. */
   wandb: { conda: BASE, pip: ['wandb==0.32.0'] },
-  optuna: { conda: TORCH, pip: ['optuna==5.1.0', 'greenlet==3.5.6', 'scipy==1.18.1', 'scikit-learn==1.9.1'] },
+  optuna: {
+    conda: TORCH,
+    pip: [
+      'optuna==5.1.0',
+      'greenlet==3.5.6',
+      'scipy==1.18.1',
+      'scikit-learn==1.9.1',
+      'cloudpickle==3.1.3',
+      'pandas==3.1.2',
+      'plotly==7.3.0',
+    ],
+  },
 } satisfies Record<string, Recipe>;
 
 export type PythonEnvironment = keyof typeof RECIPES;

@@ -1,0 +1,1 @@
+"""Tunelet from Python."""
