@@ -186,7 +186,7 @@ T = tune.with_resources(tune.with_parameters(train, data=ray.put(DATA)), {"cpu":
     ['tune.run(T)', 'ray.tune.run'],
     ['task.remote()', 'ray.remote.remote'],
     ['tune.Tuner.restore("x")', 'ray.tune.Tuner.restore'],
-    ['tune.integration.keras.TuneReportCallback()', 'ray.tune.integration.keras.TuneReportCallback'],
+    ['tune.integration.ray_train.TuneReportCallback()', 'ray.tune.integration.ray_train.TuneReportCallback'],
   ])('%s is refused with its name, and not retried', async (use, name) => {
     const message = expect.stringContaining(`${name} is not available under Tunelet`);
     expect(await firstStep(stepping(use, DRIVER))).toMatchObject({ stage: 'load', message });

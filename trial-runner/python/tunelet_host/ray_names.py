@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from types import ModuleType
 
-from . import ray_api
+from . import ray_api, ray_callbacks
 from .errors import NotUnderTunelet
 
 TYPE_CHECKING = False
@@ -77,6 +77,8 @@ def _resolve(module: str, name: str) -> Any:
     # Ray has moved these between `tune`, `train` and `air` over the years, so the module does not matter.
     if name in ray_api.TUNE:
         return ray_api.TUNE[name]
+    if callback := ray_callbacks.find(module, name):
+        return callback
     if name.endswith(("Error", "Exception")):
         return type(name, (Exception,), {})
     if name in _DESCRIPTIONS or name.lstrip("_")[:1].isupper():
