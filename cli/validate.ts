@@ -54,7 +54,8 @@ function validate(file: string, options: Options): void {
   const lines = [
     `${metadata.name} is valid: ${count}, ${algorithm} search${scheduler ? `, ${scheduler} scheduler` : ''}`,
   ];
-  if (samples.length > 0) {
+  if (spec.trainable.style) lines.push('The objective defines its parameters when it runs.');
+  else if (samples.length > 0) {
     lines.push(spec.search.seed === undefined && algorithm !== 'grid' ? 'Sample configs:' : 'The first configs:');
     const floats = floatParameters(spec.parameters);
     lines.push(...samples.map((parameters) => `  ${configText({ ...spec, floats }, parameters)}`));

@@ -116,6 +116,11 @@ spec:
                       type: array
                       items:
                         type: string
+                    style:
+                      description: "`optuna`: the Python function takes an Optuna `trial`, and its `suggest_*` calls define the space."
+                      type: string
+                      enum:
+                        - optuna
                     reconfigure:
                       default: BeforeLoad
                       description: "`AfterLoad` sets up with the donor's config, loads its checkpoint, then resets to the new config."
@@ -864,7 +869,7 @@ spec:
                 - rule: "!(has(self.scheduler) && (has(self.scheduler.pbt) || has(self.scheduler.pb2))) || has(self.budget.trials)"
                   message: is required, since it is the population
                   fieldPath: .budget.trials
-                - rule: "!(has(self.scheduler) && (has(self.scheduler.asha) || has(self.scheduler.hyperband))) || has(self.budget.iterations)"
+                - rule: "!(has(self.scheduler) && (has(self.scheduler.asha) || has(self.scheduler.hyperband))) || has(self.budget.iterations) || has(self.trainable.style)"
                   message: is required, since it is the last rung
                   fieldPath: .budget.iterations
                 - rule: "!(has(self.scheduler) && (has(self.scheduler.pbt) || has(self.scheduler.pb2))) || !has(self.budget.trials) || !has(oldSelf.budget.trials) || self.budget.trials >= oldSelf.budget.trials"

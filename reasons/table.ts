@@ -181,7 +181,10 @@ export const REASONS = {
       'Fix the code or the image',
     ],
     InterpreterMissing: ['The program cannot be started', 'Add it to the image, or set `trainable.interpreter`'],
-    InvalidResult: ['A result is not an object, or is too large or too deeply nested', 'See [Metrics](metrics.md)'],
+    InvalidResult: [
+      'A result is not an object, or is too large or too deeply nested. Or an Optuna objective returned no number, or passed a limit on parameters',
+      'See [Metrics](metrics.md)',
+    ],
     ObjectiveMissing: [
       'The trial ended, or used up `budget.trialDuration`, and never reported the objective',
       'Use one of the names that the message lists, or see its stack there',
@@ -211,6 +214,7 @@ export const REASONS = {
 
   stopped: {
     Outperformed: ['The scheduler stopped it early. The message gives its rank and the cut-off'],
+    Pruned: ['Its Optuna objective raised `TrialPruned`, although no scheduler had stopped it'],
     Superseded: ['A later attempt replaced this one. It appears only in `report.json`'],
     Deleted: ['The Trial was deleted. It appears only in `report.json`'],
   },
@@ -253,6 +257,15 @@ export const REASONS = {
       '`budget.iterations` was raised, but trials without a checkpoint stay at the old budget',
       'Start a new experiment with the larger budget, and `search.warmStart`',
     ],
+    ObjectiveCutShort: [
+      'A limit ended an Optuna objective before it returned, so its value is the last one that it reported',
+      'Raise the limit that the message names, or leave it out',
+    ],
+    UnusedParameter: [
+      'An Optuna objective never asked for a parameter that `parameters` or `search.initial` gave it',
+      'Check its name. If only some trials ask for it, add `when`',
+    ],
+    AttributeDropped: ['A user attribute of an Optuna trial is too large, or is one too many', 'Write it to a file'],
     NoResultAfterExploit: ['A trial ended for [that reason](#divergence)'],
     CheckpointBehind: [
       "The best trial's checkpoint did not score its value. `status.best.checkpointValue` is what it scored",

@@ -31,14 +31,16 @@ function trialOf(trial: Trial, withCurve: boolean): ReportTrial {
 
 function axesOf({ experiment, trials }: Run): Axis[] {
   const all = trials.flatMap(({ spec, status }) => [
-    spec.parameters,
+    status?.parameters ?? spec.parameters,
     ...(spec.initialParameters ? [spec.initialParameters] : []),
     ...(status?.exploits ?? []).map((exploit) => exploit.parameters),
   ]);
+  const defined = [...trials.flatMap(({ status }) => status?.space ?? []), ...experiment.spec.parameters];
+  const definitions = new Map(defined.map((parameter) => [parameter.name, parameter]));
   return [...new Set(all.flatMap(Object.keys))].flatMap((name): Axis[] => {
     const values = all.map((parameters) => parameters[name]);
     if (new Set(values.map((value) => JSON.stringify(value))).size < 2) return [];
-    const declared = experiment.spec.parameters.find((parameter) => parameter.name === name);
+    const declared = definitions.get(name);
     const numeric = !declared?.choice && values.every((value) => value === undefined || typeof value === 'number');
     return [{ name, scale: numeric ? ((declared?.float ?? declared?.int)?.scale ?? 'linear') : 'names' }];
   });

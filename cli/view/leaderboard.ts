@@ -49,7 +49,7 @@ export function leaderboard(run: RunView, standings: Standings, size: { rows: nu
       String(status?.iteration ?? 0),
       valueText(status?.value),
       ...(exploits ? [String(status?.exploitCount ?? 0)] : []),
-      clip(parametersText(spec.parameters), size.columns),
+      clip(parametersText(status?.parameters ?? spec.parameters), size.columns),
     ]);
   return tableText(head, rows)
     .split('\n')

@@ -73,7 +73,7 @@ function plainLines(stream: NodeJS.WriteStream): Progress {
         `${name} ${phase}${reason ? ` (${reason})` : ''}`,
         `iteration ${iteration}`,
         ...(value === undefined ? [] : [`value ${valueText(value)}`]),
-        ...(hasEnded(phase) || last?.phase !== phase ? [parametersText(spec.parameters)] : []),
+        ...(hasEnded(phase) || last?.phase !== phase ? [parametersText(status?.parameters ?? spec.parameters)] : []),
       ];
       const why = stopMessage(status);
       print(facts.filter(Boolean).join(', ') + (why ? `. ${why}` : ''));

@@ -6,6 +6,7 @@ import type { Step } from '../readers/attempts.ts';
 export interface Row {
   parameters: Record<string, unknown>;
   metrics: Record<string, unknown>;
+  attributes?: Record<string, unknown>;
   [field: string]: unknown;
 }
 
@@ -22,13 +23,14 @@ export function trialRow({ metadata, spec, status }: Trial): Row {
     message: status?.message,
     parameters: scoredParameters({ spec, status }),
     metrics: status?.metrics ?? {},
+    attributes: status?.attributes,
   };
 }
 
 /** Empty for an attempt older than the exploits that the status still lists. */
 function parametersAt({ spec, status }: Trial, attempt: number): Row['parameters'] {
   const { exploits = [], exploitCount = 0 } = status ?? {};
-  if (attempt >= (spec.restore?.sinceAttempt ?? 0)) return spec.parameters;
+  if (attempt >= (spec.restore?.sinceAttempt ?? 0)) return status?.parameters ?? spec.parameters;
   const exploit = exploits.findLast((candidate) => candidate.attempt <= attempt);
   return exploit?.parameters ?? (exploitCount > exploits.length ? {} : (spec.initialParameters ?? {}));
 }
@@ -48,18 +50,19 @@ export function stepRow(trial: Trial, attempt: number, { iteration, time, second
 const NOT_FINITE: Record<string, number> = { nan: Number.NaN, inf: Infinity, '-inf': -Infinity };
 
 /** The prefixes tell apart a parameter, a metric and a field with the same name. */
-export function flatten({ parameters, metrics, ...fields }: Row): Map<string, unknown> {
+export function flatten({ parameters, metrics, attributes = {}, ...fields }: Row): Map<string, unknown> {
   const number = (value: unknown): unknown => NOT_FINITE[(value as { $float?: string } | null)?.$float ?? ''] ?? value;
   return new Map([
     ...Object.entries(fields),
     ...Object.entries(parameters).map(([name, value]): [string, unknown] => [`parameters/${name}`, value]),
     ...Object.entries(metrics).map(([name, value]): [string, unknown] => [`metrics/${name}`, number(value)]),
+    ...Object.entries(attributes).map(([name, value]): [string, unknown] => [`attributes/${name}`, value]),
   ]);
 }
 
-/** The fields first, then every parameter, then every metric. The message is last, because it is long. */
+/** The fields first, then every parameter, metric and attribute. The message is last, because it is long. */
 export function orderColumns(names: Iterable<string>): string[] {
   const group = (name: string): number =>
-    ['parameters/', 'metrics/', 'message'].findIndex((start) => name.startsWith(start));
+    ['parameters/', 'metrics/', 'attributes/', 'message'].findIndex((start) => name.startsWith(start));
   return [...names].sort((a, b) => group(a) - group(b));
 }

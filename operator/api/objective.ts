@@ -19,7 +19,7 @@ export function countedValue(status: Pick<TrialStatus, 'phase' | 'value' | 'peak
 
 /** The parameters that scored the trial's value. A peak keeps its own through later exploits. */
 export function scoredParameters({ spec, status }: Pick<Trial, 'spec' | 'status'>): Values {
-  return status?.peak?.parameters ?? spec.parameters;
+  return status?.peak?.parameters ?? status?.parameters ?? spec.parameters;
 }
 
 export interface Scored {

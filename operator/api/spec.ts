@@ -21,6 +21,10 @@ const trainable = z.strictObject({
   interpreter: argumentList
     .optional()
     .describe('The argument list that runs a class or function, by default `node` or `python3`. Wrappers go here.'),
+  style: z
+    .enum(['optuna'])
+    .optional()
+    .describe('`optuna`: the Python function takes an Optuna `trial`, and its `suggest_*` calls define the space.'),
   reconfigure: z
     .enum(['BeforeLoad', 'AfterLoad'])
     .default('BeforeLoad')

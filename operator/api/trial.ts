@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { hasClass, type Reason } from '../../reasons/table.ts';
 import type { Metadata } from './metadata.ts';
-import { parameterValues } from './parameter.ts';
+import { type Parameter, parameterValues } from './parameter.ts';
 
 const restore = z.object({
   trial: z.string().describe('The donor.'),
@@ -70,6 +70,14 @@ export const trialStatusSchema = z.object({
   value: z.number().optional().describe('The first objective. Absent unless it is finite.'),
   values: z.array(z.number()).optional().describe('With several objectives: all of them, when all are finite.'),
   metrics: z.record(z.string(), z.number()).optional().describe('The latest finite value of each metric.'),
+  parameters: parameterValues
+    .optional()
+    .describe('Under `style: optuna`: the values that the objective asked for. The spec has what the search offered.'),
+  space: z
+    .array(parameterValues as z.ZodType as z.ZodType<Parameter>)
+    .optional()
+    .describe("Under `style: optuna`: the distributions of those, written as in an Experiment's `parameters`."),
+  attributes: parameterValues.optional().describe('Under `style: optuna`: its user attributes.'),
   checkpoint: z.string().optional().describe('The folder of the checkpoint that goes with `value`.'),
   logDir: z.string().optional().describe('The log folder, which outlives pods.'),
   curve: z.array(z.array(z.number())).optional().describe('Up to 64 pairs of iteration and first objective.'),

@@ -11,6 +11,7 @@ import { parseShape } from './rules/shape.ts';
 import { checkSidecar } from './rules/sidecar.ts';
 import { sizeProblem } from './rules/size.ts';
 import { checkStorage } from './rules/storage.ts';
+import { checkStyle } from './rules/style.ts';
 import { checkTemplate } from './rules/template.ts';
 import { checkTrainable } from './rules/trainable.ts';
 import type { Spec } from './spec.ts';
@@ -24,6 +25,7 @@ export type Validation = { ok: true; spec: Spec; warnings: Cause[] } | { ok: fal
 const RULES: Rule[] = [
   checkBlanks,
   checkTrainable,
+  checkStyle,
   checkConfig,
   checkMetrics,
   checkStorage,

@@ -23,6 +23,8 @@ export interface Generation {
 export const templateHashOf = ({ template, workers }: Spec): string =>
   shortHash(JSON.stringify([template, workers]), 10);
 
+const OPTUNA_CLOCK = { metric: 'step', every: 1, zeroBased: true };
+
 /** What is taken from the experiment that is replayed. */
 interface Replayed extends Pick<Spec, 'parameters'> {
   iterations?: number;
@@ -77,8 +79,12 @@ export class Config {
     this.#current = this.#derive(spec, generation);
   }
 
-  /** The spec as the engine uses it: a replay takes its parameters, and by default its length, from the earlier experiment. */
+  /**
+   * The spec as the engine uses it. An Optuna objective has a clock. A replay takes its parameters, and by default its
+   * length, from the earlier experiment.
+   */
   #resolve(spec: Spec): Spec {
+    if (spec.trainable.style) return { ...spec, progress: spec.progress ?? OPTUNA_CLOCK };
     if (!this.replayed) return spec;
     const { parameters, iterations } = this.replayed;
     return { ...spec, parameters, budget: { ...spec.budget, iterations: spec.budget.iterations ?? iterations } };

@@ -27,7 +27,7 @@ import { TrialQueue } from './trials/queue.ts';
 import { ResumableTrials } from './trials/resumable.ts';
 import { TrialTable } from './trials/table.ts';
 import { TrialWrites } from './trials/writes.ts';
-import { assignmentOf } from './workers/assignment.ts';
+import { assignmentOf, chosenParameters } from './workers/assignment.ts';
 import { WorkerPool } from './workers/pool.ts';
 
 /** Each part keeps its state private. Only the Engine has them all: a part or a step names the ones that it uses. */
@@ -89,6 +89,7 @@ export function createParts(snapshot: Snapshot): Parts {
   });
   const assign = (trial: TrialView): Assignment => ({
     ...assignmentOf(trial, search.seed, scheduler),
+    ...(spec.trainable.style && { chosen: chosenParameters(trial, spec) }),
     template: config.current.templateHash,
   });
   const newTrials = new NewTrials(

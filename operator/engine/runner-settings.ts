@@ -12,8 +12,9 @@ export function runnerSettings(spec: Spec, location: Pick<Settings, 'experiment'
   const [first] = spec.objectives;
   const stallAfter = spec.template?.metadata?.annotations?.[STALL_AFTER_ANNOTATION];
   // The trial that reaches the goal ends on that result, so its value and checkpoint stay the ones that reached it.
+  // An Optuna objective has no value before it returns.
   const goal =
-    first?.goal === undefined || first.onGoal === 'Finish'
+    first?.goal === undefined || first.onGoal === 'Finish' || spec.trainable.style
       ? []
       : [{ metric: first.metric, [signOf(first) > 0 ? 'atLeast' : 'atMost']: first.goal }];
   return {

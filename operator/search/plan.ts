@@ -17,6 +17,8 @@ function isSmooth({ parameters, axes, free }: Space): boolean {
 export function pickAlgorithm(spec: Spec): Algorithm {
   const { parameters, budget, search } = spec;
   if (search.algorithm !== 'auto') return search.algorithm;
+  // The space is not known yet.
+  if (spec.trainable.style) return (budget.trials ?? 0) > GP_TRIALS ? 'tpe' : 'gp';
   const space = new Space(parameters);
   // With nothing to vary, more than one trial can only mean repeats with other seeds.
   if (space.free.length === 0 && (budget.trials ?? 1) > 1) return 'random';

@@ -13,6 +13,8 @@ export const HOST_ENV = {
   /** For Node: a time limit is set, so that thread is needed from the start. */
   timed: 'TUNELET_TIMED',
 } as const;
+/** For Python: `trainable.style`. */
+export const STYLE_VARIABLE = 'TUNELET_STYLE';
 export const HOST_PROTOCOL_VERSION = 1;
 export const MAX_AHEAD = 63;
 export const MAX_RESULT_BYTES = 1024 * 1024;
@@ -47,6 +49,14 @@ export interface Start {
   restore?: { dir: string; iteration: number; totalSeconds: number };
   /** Where to save if the socket closes after a step that has no checkpoint. The host creates the folder. */
   rescueDir?: string;
+  /** For an Optuna objective, whose parameters are not in `config`. */
+  optuna?: {
+    /** By whole name. A number outside the range of its `suggest_*` call is mirrored into it, unless it is in `chosen`. */
+    values: Record<string, unknown>;
+    chosen: string[];
+    objectives: { metric: string; mode: 'min' | 'max' }[];
+    hasScheduler: boolean;
+  };
 }
 
 /**
@@ -55,6 +65,8 @@ export interface Start {
  * - `step` gets `result`, or `finished` when a function has returned nothing more. A class whose steps are shorter than
  *   a round trip may take up to `ahead` further steps without a request, announcing each with `more`, but none after a
  *   result that is done, wants a save or contains a non-finite number. The next `step` then only collects that result.
+ *   An Optuna objective may answer `suggested` or `attribute` first, and then waits for another `step`. `prune` tells it
+ *   that the scheduler has stopped it.
  * - `save` gets `saved`. The folder exists. The host makes what it wrote readable and deletable by any user.
  * - `export` gets `ok`. The folder exists.
  * - `end` gets `ok`. The trial is over: a function is unwound from its report, and output is flushed.
@@ -62,7 +74,7 @@ export interface Start {
  */
 export type HostRequest =
   | Start
-  | { type: 'step'; ahead?: number }
+  | { type: 'step'; ahead?: number; prune?: boolean }
   | { type: 'save'; dir: string }
   | { type: 'export'; dir: string }
   | { type: 'end' }
@@ -94,13 +106,19 @@ export const hostReplySchema = z.discriminatedUnion('type', [
     plain: z.boolean().optional(),
     /** The next step has already begun. */
     more: z.boolean().optional(),
+    /** No scheduler may decide on this result. */
+    undecidable: z.boolean().optional(),
   }),
+  z.object({ type: z.literal('suggested'), distribution: z.record(z.string(), z.unknown()), value: z.unknown() }),
+  z.object({ type: z.literal('attribute'), name: z.string(), value: z.unknown() }),
   z.object({
     type: z.literal('finished'),
     /** What a command printed after its last iteration. They do not count as another iteration. */
     metrics: z.record(z.string(), z.unknown()).optional(),
     /** For a command that never gave the objective: the lines that mention it, and how to read them. */
     hint: z.string().optional(),
+    /** An Optuna objective raised TrialPruned, with this text. */
+    pruned: z.string().optional(),
   }),
   /** `empty`: nothing was written or returned, or no checkpoint was offered with the latest result. */
   z.object({ type: z.literal('saved'), empty: z.boolean() }),

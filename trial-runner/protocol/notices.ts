@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { MAX_MESSAGE_LENGTH } from '../../reasons/table.ts';
+import { askedSchema } from './asked.ts';
 import { folderAnswerSchema } from './record.ts';
 
 // What a runner sends to the engine. It is untrusted input, so everything is bounded and no path is taken from it.
@@ -25,7 +26,8 @@ const value = z.number().optional();
 /**
  * How an attempt ended. The classes are those of reasons/table.ts.
  * - `Completed`: a reason of the class `completed`.
- * - `Paused`, `Stopped`: a halt asked for it, and gave the reason. A drop ends as `Stopped`.
+ * - `Paused`, `Stopped`: a halt asked for it, and gave the reason. A drop ends as `Stopped`, and so does an Optuna
+ *   objective that raised TrialPruned.
  * - `Disrupted`: the class `disruption`. It uses no retry.
  * - `Diverged`: the class `diverged`. The trial has no value, and saves nothing.
  * - `Crashed`: the classes `crash` and `volume`. Trying again may help.
@@ -73,6 +75,8 @@ export const reportSchema = z.object({
    * of the result at which it was saved, if that result had it.
    */
   checkpoints: z.array(position.extend({ attempt: counter, value })).max(REPORT_BOUNDS.checkpoints),
+  /** What an Optuna objective has asked for so far. */
+  asked: askedSchema.optional(),
   /** The trainable is a command, and has not run to its own end. */
   interrupted: z.boolean().optional(),
   /** The command has exited, and trained on after its last score: how far, in words. */

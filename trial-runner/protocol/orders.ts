@@ -21,6 +21,7 @@ export const settingsSchema = z.object({
     python: z.string().optional(),
     command: strings.optional(),
     interpreter: strings.optional(),
+    style: z.literal('optuna').optional(),
     reconfigure: z.enum(['BeforeLoad', 'AfterLoad']),
   }),
   config: values.optional(),
@@ -99,6 +100,8 @@ export const assignmentSchema = z.object({
   name: z.string(),
   seed: z.int(),
   parameters: values,
+  /** For an Optuna objective: those of them that come from `spec.parameters` or `search.initial`. */
+  chosen: strings.optional(),
   /** The donor's checkpoint. The trial's own checkpoints from `sinceAttempt` on are preferred to it. */
   restore: z.object({ checkpoint: z.string(), iteration: z.int(), sinceAttempt: z.int() }).optional(),
   /** The newest checkpoint of its own that the engine knows of. If it is not found, that is `CheckpointMissing`. */

@@ -36,8 +36,8 @@ export class Attempt {
   #startTime: number | undefined;
   #flushTime = 0;
   #sequence = 0;
-  /** How many steps the training had run when it was last published. */
-  #publishedSteps: number | undefined;
+  /** The training's revision when it was last published. */
+  #publishedRevision: number | undefined;
   #isOutOfTime = false;
   #writeFailure: Outcome | undefined;
 
@@ -98,7 +98,7 @@ export class Attempt {
   tick(): void {
     this.#haltIfOutOfTime();
     const hasNews = this.#watch.tick(this.#training?.iteration ?? 0);
-    if (hasNews || this.#training?.steps !== this.#publishedSteps) this.#publish();
+    if (hasNews || this.#training?.revision !== this.#publishedRevision) this.#publish();
     if (performance.now() - this.#flushTime < EVENT_FLUSH_MILLISECONDS) return;
     this.#flushTime = performance.now();
     this.#tryWrite(() => this.#files?.flushEvents());
@@ -219,7 +219,7 @@ export class Attempt {
 
   #publish(): void {
     const { notifier } = this.#runner;
-    this.#publishedSteps = this.#training?.steps;
+    this.#publishedRevision = this.#training?.revision;
     if (notifier.connected) notifier.send({ type: 'report', report: this.issueReport() });
   }
 

@@ -21,7 +21,7 @@ const NEEDS_RESET =
 
 export function configOf(settings: Settings, assignment: Assignment): string {
   try {
-    return configText(settings, assignment.parameters);
+    return configText(settings, settings.trainable.style ? {} : assignment.parameters);
   } catch (error) {
     throw new OutcomeError(outcomeOf('LoadError', `The trial's config cannot be built: ${errorText(error)}`));
   }
@@ -34,7 +34,7 @@ export function startRequest(
   checkpoint?: CheckpointToLoad,
 ): Start {
   const { root } = settings;
-  const { name, seed, trial } = assignment;
+  const { name, seed, trial, parameters, chosen = [], pace } = assignment;
   const reconfigures = settings.trainable.reconfigure === 'AfterLoad' && checkpoint && checkpoint.config !== config;
   return {
     type: 'start',
@@ -45,6 +45,9 @@ export function startRequest(
       restore: { dir: checkpoint.dir, iteration: checkpoint.iteration, totalSeconds: checkpoint.totalSeconds },
     }),
     ...(reconfigures && { donorConfig: checkpoint.config }),
+    ...(settings.trainable.style && {
+      optuna: { values: parameters, chosen, objectives: settings.objectives, hasScheduler: pace !== undefined },
+    }),
   };
 }
 

@@ -42,9 +42,10 @@ export function withPassedPoints(
 /** Whether the trial has used up `budget.iterations`. */
 export function hasUsedBudget(
   { iteration, reached = iteration }: Progress,
-  { iterations = Infinity }: Settings,
+  { iterations = Infinity, trainable }: Settings,
 ): boolean {
-  return reached >= iterations || iteration > iterations;
+  // An Optuna objective still has to return its value after its last step.
+  return (reached >= iterations && !trainable.style) || iteration > iterations;
 }
 
 /** Reports the pending decision points as marks. The same progress if there are none. */

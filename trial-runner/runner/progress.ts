@@ -48,6 +48,8 @@ export interface Result {
   seconds: number;
   /** The host says that the trial is over. */
   done?: boolean;
+  /** It passes no decision point. */
+  undecidable?: boolean;
 }
 
 /** These keys of a result control the trial. They are not metrics. */

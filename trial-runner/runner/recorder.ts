@@ -59,7 +59,7 @@ export class Recorder {
   onResult(result: Result, kind: Loaded['kind']): void {
     const { runner, assignment } = this.#parts;
     const counted = afterResult(this.#progress, runner.settings, assignment.attempt, result);
-    const progress = withPassedPoints(counted, runner.settings, assignment);
+    const progress = result.undecidable ? counted : withPassedPoints(counted, runner.settings, assignment);
     this.#append(progress, result);
     const hasReturned = progress.finish?.reason === 'Done' && kind !== 'class' && !result.metrics.done;
     this.#progress = hasReturned ? { ...progress, finish: RETURNED } : progress;
@@ -127,7 +127,8 @@ export class Recorder {
   #warnIfNoClock(): void {
     const { runner, assignment } = this.#parts;
     const { clock, results, metrics } = this.#progress;
-    if (!runner.settings.progress || clock !== undefined || !results) return;
+    // An Optuna objective need not report any step.
+    if (!runner.settings.progress || runner.settings.trainable.style || clock !== undefined || !results) return;
     const names = metrics.slice(0, MAX_NAMES).map(([name]) => name);
     const message =
       `No result of ${assignment.name} has had the clock "${runner.settings.progress.metric}" (spec.progress.metric), so ` +

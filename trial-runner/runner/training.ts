@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { HostRequest } from '../protocol/host.ts';
 import { attemptDir, RESCUE_FOLDER } from '../protocol/layout.ts';
 import type { Outcome, Report } from '../protocol/notices.ts';
 import type { Assignment } from '../protocol/orders.ts';
@@ -14,6 +15,7 @@ import { configOf, type HostLease, type Loaded, startRequest } from './host-leas
 import { hasUsedBudget, isAtLastMark } from './marks.ts';
 import { MetricSources } from './metric-sources.ts';
 import { checkMissedCheckpoint } from './missed-checkpoint.ts';
+import { OptunaTrial } from './optuna-trial.ts';
 import { clip, OutcomeError, outcomeOf } from './outcomes.ts';
 import { type Result, summarise } from './progress.ts';
 import { Recorder } from './recorder.ts';
@@ -51,6 +53,7 @@ export class Training {
   readonly #recorder: Recorder;
   readonly #decision: DecisionWait;
   readonly #sources: MetricSources | undefined;
+  readonly #optuna: OptunaTrial | undefined;
   readonly #onLoaded: (() => void) | undefined;
   #steps = 0;
   #stepSeconds = 0;
@@ -68,6 +71,7 @@ export class Training {
     this.#loadedDir = from.load?.dir;
     this.#recorder = new Recorder(attempt, from.progress);
     this.#decision = new DecisionWait(runner, assignment, control);
+    if (runner.settings.trainable.style) this.#optuna = new OptunaTrial(assignment, runner.notifier);
     const { scrape, prometheus } = runner.settings.metrics ?? {};
     if (scrape || prometheus?.length) this.#sources = new MetricSources(runner, assignment);
   }
@@ -76,9 +80,9 @@ export class Training {
     return this.#recorder.progress.iteration;
   }
 
-  /** How many steps this attempt has run. */
-  get steps(): number {
-    return this.#steps;
+  /** Rises whenever there is more to report. */
+  get revision(): number {
+    return this.#steps + (this.#optuna?.revision ?? 0);
   }
 
   /** A class loads before its first step, and a function or a command inside it. */
@@ -114,6 +118,7 @@ export class Training {
       ...(canSave !== undefined && { canSave }),
       ...(canExport !== undefined && { canExport }),
       ...(isCommand && (this.#hasExited ? { trainedOn: this.#recorder.trainedOn } : { interrupted: true })),
+      ...(this.#optuna && { asked: this.#optuna.asked }),
       checkpoints: [...checkpoints],
     };
   }
@@ -135,6 +140,7 @@ export class Training {
         if (!(await started.checkpointer.saveInCase(this.#recorder.progress)) || !this.#outcome())
           await this.#step(started);
       }
+      if (this.#optuna) outcome = await this.#prune(started, this.#optuna, outcome);
       await this.#saveAtEnd(started.checkpointer, outcome);
       return outcome.kind === 'Completed' ? await this.#complete(started, outcome) : outcome;
     } catch (error) {
@@ -154,6 +160,7 @@ export class Training {
     if (control.mustNotSave) return control.halt?.outcome;
     const { progress } = this.#recorder;
     if (progress.finish) return outcomeOf(progress.finish.reason, progress.finish.message);
+    if (this.#optuna?.pruned) return control.halt?.cause === 'stop' ? control.halt.outcome : this.#optuna.pruned;
     if (hasUsedBudget(progress, runner.settings)) return outcomeOf('IterationsReached');
     return control.halt?.outcome;
   }
@@ -179,11 +186,30 @@ export class Training {
     return started;
   }
 
-  async #step(started: Started): Promise<void> {
+  /** As in Optuna, a pruned objective ends itself: it raises TrialPruned, or returns a value after all. */
+  async #prune(started: Started, optuna: OptunaTrial, outcome: Outcome): Promise<Outcome> {
+    const { control } = this.#attempt;
+    if (outcome.reason !== 'Outperformed') return outcome;
+    control.allowSave();
+    while (!optuna.pruned && !this.#recorder.progress.finish && !control.mustNotSave) await this.#step(started, true);
+    return this.#outcome() ?? outcome;
+  }
+
+  /** The host's next result, or its end. */
+  async #callStep(request: Extract<HostRequest, { type: 'step' }>) {
+    for (;;) {
+      const reply = await this.#attempt.lease.call(request, 'result', 'finished', 'suggested', 'attribute');
+      if (reply.type === 'suggested') this.#optuna?.onSuggested(reply);
+      else if (reply.type === 'attribute') this.#optuna?.onAttribute(reply);
+      else return reply;
+    }
+  }
+
+  async #step(started: Started, prune?: true): Promise<void> {
     const { lease, runner, assignment } = this.#attempt;
     const mayRunAhead = started.loaded.kind === 'class' && !this.#sources;
     const ahead = mayRunAhead ? stepsAhead(runner.settings, assignment, this.iteration) : 0;
-    let reply = await lease.call({ type: 'step', ahead }, 'result', 'finished');
+    let reply = await this.#callStep({ type: 'step', ahead, prune });
     for (let left = ahead; reply.type === 'result' && reply.more && left > 0; left--) {
       // The model is already past this result, so the attempt can neither save nor end here.
       this.#countStep(reply.seconds);
@@ -193,11 +219,13 @@ export class Training {
     const metrics = flatten(reply.metrics ?? {});
     if (reply.type === 'finished') {
       this.#hasExited = true;
+      if (this.#optuna && reply.pruned !== undefined) return this.#optuna.onPruned(reply.pruned);
       return this.#recorder.onReturned(metrics, reply.hint);
     }
     await this.#sources?.addTo(metrics, this.#attempt.seconds());
     this.#countStep(reply.seconds);
-    return this.#atBoundary(started, { metrics, seconds: reply.seconds, done: reply.done || undefined }, reply);
+    const { seconds, done, undecidable } = reply;
+    return this.#atBoundary(started, { metrics, seconds, done: done || undefined, undecidable }, reply);
   }
 
   #countStep(seconds: number): void {
@@ -245,6 +273,7 @@ export class Training {
 
   async #complete({ loaded, checkpointer }: Started, outcome: Outcome): Promise<Outcome> {
     const recorder = this.#recorder;
+    this.#optuna?.onCompleted(outcome);
     if (recorder.progress.pending) checkMissedCheckpoint(this.#attempt, checkpointer, recorder.progress, true);
     const isAtItsEnd = outcome.reason === 'Done' || hasUsedBudget(recorder.progress, this.#attempt.runner.settings);
     let message: string | undefined;

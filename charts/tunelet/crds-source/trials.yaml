@@ -175,6 +175,20 @@ spec:
                   type: object
                   additionalProperties:
                     type: number
+                parameters:
+                  description: "Under `style: optuna`: the values that the objective asked for. The spec has what the search offered."
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                space:
+                  description: "Under `style: optuna`: the distributions of those, written as in an Experiment's `parameters`."
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                attributes:
+                  description: "Under `style: optuna`: its user attributes."
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 checkpoint:
                   description: The folder of the checkpoint that goes with `value`.
                   type: string

@@ -62,7 +62,7 @@ const RULES: Record<string, CelRule[]> = {
       fieldPath: '.budget.trials',
     },
     {
-      rule: `!${hasScheduler('needsIterations')} || has(self.budget.iterations)`,
+      rule: `!${hasScheduler('needsIterations')} || has(self.budget.iterations) || has(self.trainable.style)`,
       message: 'is required, since it is the last rung',
       fieldPath: '.budget.iterations',
     },

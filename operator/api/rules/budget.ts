@@ -36,7 +36,7 @@ export const checkBudget: Rule = (spec, findings) => {
   }
 };
 
-function checkTrialCount({ budget, search, parameters, scheduler }: Spec, findings: Findings): void {
+function checkTrialCount({ budget, search, parameters, scheduler, trainable }: Spec, findings: Findings): void {
   const size = spaceSize(parameters);
   const points = size < 1e15 ? size.toLocaleString('en-US') : 'over 10^15';
   if (budget.trials !== undefined) {
@@ -47,8 +47,8 @@ function checkTrialCount({ budget, search, parameters, scheduler }: Spec, findin
   }
   // A population has its own rule, and a replay is one trial.
   const { population, replays } = traitsOf(scheduler);
-  if (budget.duration !== undefined || population || replays || parameters.length === 0) return;
-  const isGrid = search.algorithm === 'grid' || (search.algorithm === 'auto' && size < Infinity);
+  if (budget.duration !== undefined || population || replays || (parameters.length === 0 && !trainable.style)) return;
+  const isGrid = search.algorithm === 'grid' || (search.algorithm === 'auto' && size < Infinity && !trainable.style);
   if (!isGrid) findings.refuse('budget.trials', 'is required (or budget.duration), since only a grid ends by itself');
   else if (size > LIMITS.trials) {
     const limit = LIMITS.trials.toLocaleString('en-US');

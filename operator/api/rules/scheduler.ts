@@ -13,7 +13,8 @@ export const checkScheduler: Rule = (spec, findings) => {
   if (ranksTrials && objectives.length === 0) findings.refuse('objectives', `is required, since ${field} ranks trials`);
   if (population && budget.trials === undefined)
     findings.refuse('budget.trials', `is required, since it is the population of ${kind}`);
-  if (needsIterations && budget.iterations === undefined)
+  // An Optuna objective ends by itself.
+  if (needsIterations && budget.iterations === undefined && !spec.trainable.style)
     findings.refuse('budget.iterations', `is required, since it is the last rung of ${kind}`);
   if (firstDecision && firstDecision.iteration >= (budget.iterations ?? Infinity)) {
     const limit = `budget.iterations (${budget.iterations})`;
@@ -25,7 +26,7 @@ export const checkScheduler: Rule = (spec, findings) => {
     const problem = `needs a budget.iterations of at least ${leastIterations}, so with ${budget.iterations} no trial is stopped early`;
     findings.warn('SchedulerIdle', field, problem);
   }
-  if (population) checkMutate(spec, field, mutate, findings);
+  if (population && !spec.trainable.style) checkMutate(spec, field, mutate, findings);
 };
 
 function checkMutate({ parameters }: Spec, field: string, mutate: string[] | undefined, findings: Findings): void {

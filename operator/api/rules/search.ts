@@ -5,7 +5,7 @@ import { noSuchParameter } from './parameters.ts';
 
 const NEED_OBJECTIVE = ['tpe', 'gp', 'cmaes'];
 
-export const checkSearch: Rule = ({ search, parameters, objectives }, findings) => {
+export const checkSearch: Rule = ({ search, parameters, objectives, trainable }, findings) => {
   if (search.algorithm === 'grid') {
     parameters.forEach((parameter, index) => {
       if (valueCount(parameter) < Infinity) return;
@@ -26,7 +26,11 @@ export const checkSearch: Rule = ({ search, parameters, objectives }, findings) 
   }
 
   const byName = new Map(parameters.map((parameter) => [parameter.name, parameter]));
-  for (const [index, point] of (search.initial ?? []).entries()) checkInitial(point, index, byName, findings);
+  for (const [index, point] of (search.initial ?? []).entries()) {
+    // Only an Optuna objective itself knows its other parameters.
+    const known = Object.entries(point).filter(([name]) => !trainable.style || byName.has(name));
+    checkInitial(Object.fromEntries(known), index, byName, findings);
+  }
 };
 
 function checkInitial(point: Values, index: number, byName: Map<string, Parameter>, findings: Findings): void {

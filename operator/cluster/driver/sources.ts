@@ -51,7 +51,7 @@ async function warmStartTrials(api: KubeClient, source: Experiment, { objectives
   const trials: Trial[] = [];
   await forEachTrial(api, asOwner(source.metadata), ({ apiVersion, kind, metadata, spec, status }) => {
     if (!status) return;
-    const { phase, reason, attempt, iteration, value, values, marks } = status;
+    const { phase, reason, attempt, iteration, value, values, marks, parameters } = status;
     const scores = objectives.map(({ metric }) => [metric, status.metrics?.[metric]]);
     const metrics = Object.fromEntries(scores.filter(([, score]) => score !== undefined));
     trials.push({
@@ -59,7 +59,7 @@ async function warmStartTrials(api: KubeClient, source: Experiment, { objectives
       kind,
       metadata: { name: metadata.name },
       spec: { experiment: spec.experiment, number: spec.number, attempt: spec.attempt, parameters: spec.parameters },
-      status: { phase, reason, attempt, iteration, value, values, marks, metrics },
+      status: { phase, reason, attempt, iteration, value, values, marks, metrics, parameters },
     });
   });
   return trials.sort((a, b) => a.spec.number - b.spec.number);

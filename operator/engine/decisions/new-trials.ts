@@ -7,6 +7,7 @@ import type { Input } from '../contract.ts';
 import type { LifeCycle } from '../life-cycle/life-cycle.ts';
 import type { Outbox } from '../outbox.ts';
 import type { Preparation } from '../tasks/preparation.ts';
+import { SpaceIndex } from '../trials/space-index.ts';
 import type { TrialTable } from '../trials/table.ts';
 import { newTrial } from '../trials/transitions.ts';
 import type { TrialWrites } from '../trials/writes.ts';
@@ -27,6 +28,8 @@ export class NewTrials {
   readonly learns: boolean;
   readonly #parts: Parts;
   readonly #history = new HistoryChanges();
+  /** Absent unless trials add to the space, and the algorithm can use that. */
+  readonly #space?: SpaceIndex;
   /** The trial that each unanswered request is for, by the request's id. */
   readonly #requests = new Map<number, number>();
   /** Sent with the first request only. */
@@ -36,7 +39,13 @@ export class NewTrials {
 
   constructor(parts: Parts, prior: Observation[]) {
     this.#parts = parts;
-    this.learns = learns(parts.config.search.algorithm);
+    const { search, spec } = parts.config;
+    // A grid has only the declared parameters, and a trial draws random values as well as the search would.
+    if (spec.trainable.style && search.algorithm !== 'grid' && search.algorithm !== 'random') {
+      this.#space = new SpaceIndex();
+      parts.trials.addIndex(this.#space);
+    }
+    this.learns = learns(search.algorithm) || this.#space !== undefined;
     if (!this.learns) return;
     this.#prior = prior;
     parts.trials.addIndex(this.#history);
@@ -90,7 +99,7 @@ export class NewTrials {
       kind: 'newTrial',
       ...config.search,
       number,
-      parameters,
+      parameters: this.#space?.parameters(parameters) ?? parameters,
       objectives,
       initial: search.initial ?? [],
       trials: budget.trials,
@@ -103,8 +112,11 @@ export class NewTrials {
     this.#prior = undefined;
   }
 
-  #create(number: number, parameters: Values): void {
-    const experiment = this.#parts.config.identity.name;
+  #create(number: number, suggested: Values): void {
+    const { identity, spec } = this.#parts.config;
+    const experiment = identity.name;
+    // The search leaves out a parameter that no trial has asked for yet.
+    const parameters = spec.trainable.style ? { ...suggested, ...spec.search.initial?.[number] } : suggested;
     this.#parts.trials.add(newTrial({ experiment, number, parameters, attempt: 0 }, experiment));
   }
 }

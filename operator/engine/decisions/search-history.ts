@@ -1,7 +1,8 @@
 import type { Spec } from '../../api/spec.ts';
-import { earnedMarks } from '../../api/trial.ts';
+import { earnedMarks, hasEnded } from '../../api/trial.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import type { HistoryChange, Observation } from '../../search/contract.ts';
+import { observedValues } from '../../search/discovery/observed.ts';
 import type { Snapshot } from '../contract.ts';
 import type { TrialIndex } from '../trials/table.ts';
 
@@ -15,9 +16,12 @@ const OBSERVED_STATE = {
 } as const;
 
 function observationOf({ spec, status }: Omit<TrialView, 'name'>): Observation {
+  const asked = status.parameters && observedValues(spec.parameters, status.parameters, status.space ?? []);
   return {
-    parameters: spec.parameters,
-    state: OBSERVED_STATE[status.phase],
+    // A running Optuna objective may yet ask for the rest of what it was offered.
+    parameters: asked ? { ...(!hasEnded(status.phase) && spec.parameters), ...asked } : spec.parameters,
+    // An objective that prunes itself rejects its parameters, and the search has to avoid them.
+    state: status.reason === 'Pruned' ? 'failed' : OBSERVED_STATE[status.phase],
     values: status.values ?? (status.value === undefined ? undefined : [status.value]),
     iteration: status.iteration,
     rungs: earnedMarks(status)?.flatMap(({ iteration, value }) => (value === undefined ? [] : [{ iteration, value }])),
@@ -47,7 +51,8 @@ export function priorOf(spec: Spec, sources: Snapshot['sources']): Observation[]
     const positions = spec.objectives.map(({ metric }) => theirs.findIndex((other) => other.metric === metric));
     return trials.flatMap(({ spec: trialSpec, status }): Observation[] => {
       if (!status || status.phase === 'Pending' || status.phase === 'Running') return [];
-      const observation = observationOf({ spec: trialSpec, status });
+      // This experiment's ranges may differ, so only the values that a trial really used mean something here.
+      const observation = observationOf({ spec: trialSpec, status: { ...status, space: undefined } });
       if (status.phase === 'Failed') return [{ ...observation, values: undefined, rungs: undefined }];
       const values = spec.objectives.flatMap(
         ({ metric }, i) => observation.values?.[positions[i] ?? -1] ?? status.metrics?.[metric] ?? [],

@@ -1,4 +1,4 @@
-import type { Cause } from '../../../reasons/table.ts';
+import type { Cause, Reason } from '../../../reasons/table.ts';
 import { hasEnded, isDiverged, mayComeFromParameters } from '../../api/trial.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import type { Config } from '../config.ts';
@@ -8,6 +8,9 @@ import { reasonOf } from '../trials/transitions.ts';
 const MAX_CONSECUTIVE_FAILURES = 5;
 /** A search that draws its trials is very unlikely to stay this long in a corner that fails. A grid may. */
 const MAX_CONSECUTIVE_DRAWS = 50;
+
+/** A trial that was stopped for one of these has shown that the trainable works. */
+const PRUNED: (Reason | undefined)[] = ['Outperformed', 'Pruned'];
 
 /** Counts the failed trials, and says when there are too many. Divergence is not counted. */
 export class FailureCount implements TrialIndex {
@@ -89,7 +92,7 @@ export class FailureCount implements TrialIndex {
     if (after.status.phase === 'Stopped')
       this.#furthestStopped = Math.max(this.#furthestStopped, after.status.iteration);
     if (after.status.phase === 'Failed') this.#countFailure(after, place);
-    else if (after.status.phase === 'Succeeded' || reasonOf(after) === 'Outperformed') this.#countSuccess(place);
+    else if (after.status.phase === 'Succeeded' || PRUNED.includes(reasonOf(after))) this.#countSuccess(place);
   }
 
   #countFailure(trial: TrialView, place: number): void {

@@ -14,23 +14,31 @@ export function hasResults({ blank, iteration, metrics, checkpoints }: Report): 
 }
 
 /** The trial with the times and results in a report of its current attempt. */
-export function withResults(trial: TrialView, report: Report, { objectives, progress }: Spec): TrialView {
+export function withResults(trial: TrialView, report: Report, spec: Spec): TrialView {
+  const { objectives, progress } = spec;
+  // What an Optuna objective reports on its way is only for the scheduler, and may even be another metric.
+  const hasValue = !spec.trainable.style || report.outcome?.kind === 'Completed';
   const [seconds = 0, stepSeconds = 0] = trial.status.spent ?? [];
   return withStatus(trial, {
     seconds: roundSeconds(seconds + report.seconds),
     stepSeconds: roundSeconds(stepSeconds + report.stepSeconds),
     ...(report.canExport && { exportable: true }),
+    ...(report.asked && askedFields(report.asked)),
     ...(hasResults(report) && {
       iteration: report.iteration,
       metrics: report.metrics,
       curve: curveOf(progress ? trial.status.curve : undefined, report.curve),
       interrupted: report.interrupted || undefined,
       trainedOn: report.trainedOn,
-      ...(reachesGoal(objectives[0], report) && { reachedGoal: true }),
+      ...(hasValue && reachesGoal(objectives[0], report) && { reachedGoal: true }),
       marks: marksOf(trial, report),
-      ...valuesOf(trial, report, objectives),
+      ...(hasValue && valuesOf(trial, report, objectives)),
     }),
   });
+}
+
+function askedFields({ space, values, attributes }: NonNullable<Report['asked']>): Partial<TrialStatus> {
+  return { space, parameters: values, attributes: Object.keys(attributes).length > 0 ? attributes : undefined };
 }
 
 /** A script that resumes from its own file starts a new attempt at a late iteration. Its earlier points still hold. */

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .channel import Message
 
 
-class _Unwind(SystemExit):
+class Unwind(SystemExit):
     """Leaves the function from its `report`. Like Ray's, it passes through `except Exception`."""
 
 
@@ -108,7 +108,7 @@ class FunctionDriver:
                 self._offered = None
                 self._resumed = perf_counter()
             if self._unwinding:
-                raise _Unwind
+                raise Unwind
 
     def _result(self, reported: object, source: str) -> Message:
         seconds = perf_counter() - self._resumed

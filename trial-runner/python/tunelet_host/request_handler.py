@@ -66,6 +66,10 @@ class RequestHandler:
         return reply
 
     def _driver_for(self, target: str) -> ClassDriver | FunctionDriver:
+        if os.environ.pop("TUNELET_STYLE", None) == "optuna":
+            from .optuna_driver import OptunaDriver
+
+            return OptunaDriver(target, self._exchange)
         trainable = load(target)
         wandb_runs.on_imported()
         if isinstance(trainable, type):
@@ -77,15 +81,18 @@ class RequestHandler:
         return FunctionDriver(trainable, self._deliver)
 
     def _deliver(self, result: Message) -> bool:
-        """Serve the runner from inside a function's `report`. A request that ends the trial is deferred."""
-        self._send(result)
+        return self._exchange(result) is not None
+
+    def _exchange(self, reply: Message) -> Message | None:
+        """Serve the runner from inside a function, up to its next `step`. A request that ends the trial is deferred."""
+        self._send(reply)
         while True:
             request = self._receive()
             if request["type"] == "step":
-                return True
+                return request
             if request["type"] not in ("save", "export"):
                 self._deferred = request
-                return False
+                return None
             self._send(self._answer(request))
 
     def _answer(self, request: Message) -> Message:

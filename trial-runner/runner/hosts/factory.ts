@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { HOST_ENV } from '../../protocol/host.ts';
+import { HOST_ENV, STYLE_VARIABLE } from '../../protocol/host.ts';
 import type { Settings } from '../../protocol/orders.ts';
 import type { Host, HostAnswer, RunnerOptions } from '../contract.ts';
 import type { Notifier } from '../notifier.ts';
@@ -50,7 +50,7 @@ export class HostFactory {
   }
 
   #startProcess(
-    { trainable: { node, python, interpreter }, stepTimeout, trialSeconds }: Settings,
+    { trainable: { node, python, interpreter, style }, stepTimeout, trialSeconds }: Settings,
     env: Record<string, string>,
     defaults: Record<string, string>,
   ): ProcessHost {
@@ -68,6 +68,7 @@ export class HostFactory {
     const address = {
       [HOST_ENV.socket]: this.#server.path,
       [HOST_ENV.id]: id,
+      ...(style && { [STYLE_VARIABLE]: style }),
       ...(this.#stacks && { [HOST_ENV.stackSocket]: this.#stacks.path }),
       ...(this.#stacks && (stepTimeout || trialSeconds) && { [HOST_ENV.timed]: 'true' }),
     };
