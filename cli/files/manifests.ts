@@ -1,6 +1,6 @@
 import type { Json } from '../../operator/api/parameter.ts';
 import { fieldPath, isMap, show } from '../../operator/api/rules/findings.ts';
-import { readYamlDocuments, YamlError } from '../../operator/api/yaml-tree.ts';
+import { readYamlDocuments, YamlError, type YamlReading } from '../../operator/api/yaml-tree.ts';
 import { withIndentedContinuations } from './indentation.ts';
 import { InputError } from './input-error.ts';
 import { readScalar } from './scalars.ts';
@@ -22,10 +22,22 @@ const HINTS: [RegExp, string][] = [
 export function readManifests(path: string): { objects: Manifest[]; warnings: string[] } {
   const warnings: string[] = [];
   const warn = (message: string): void => void warnings.push(message);
+  const scalar: YamlReading['scalar'] = (node, line, role) => readScalar(node, line, role, warn) as Json;
+  const objects = readYamlFile(path, scalar, warn, (document) => objectsIn(document, path, warn));
+  return { objects, warnings };
+}
+
+/** What `take` finds in each document of a file. An error in the YAML becomes one that shows the line. */
+export function readYamlFile<T>(
+  path: string,
+  scalar: YamlReading['scalar'],
+  warn: (message: string) => void,
+  take: (document: Json) => T[],
+): T[] {
   const text = withIndentedContinuations(readText(path, warn));
   try {
     const documents = readYamlDocuments(text, {
-      scalar: (node, line, role) => readScalar(node, line, role, warn) as Json,
+      scalar,
       repeated: (key, line, by) =>
         warn(
           by === 'key'
@@ -34,7 +46,7 @@ export function readManifests(path: string): { objects: Manifest[]; warnings: st
         ),
       limit: LIMIT,
     });
-    return { objects: documents.flatMap((document) => objectsIn(document, path, warn)), warnings };
+    return documents.flatMap(take);
   } catch (error) {
     throw error instanceof YamlError ? new InputError(`${path}: ${explain(error, text)}`) : error;
   }

@@ -1,6 +1,6 @@
 import { LIMITS } from '../../operator/api/limits.ts';
 import type { SpecInput } from '../../operator/api/spec.ts';
-import type { Findings } from './findings.ts';
+import type { Findings } from '../conversion/findings.ts';
 import type { KatibSpec } from './schema.ts';
 import type { Workload } from './workloads/workload.ts';
 

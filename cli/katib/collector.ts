@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { SpecInput } from '../../operator/api/spec.ts';
+import type { Findings } from '../conversion/findings.ts';
 import { convertFilter, defaultFilter, MATCHES_NOTHING } from './filter.ts';
-import type { Findings } from './findings.ts';
 import { linkingCommand } from './metrics-path.ts';
 import type { KatibSpec } from './schema.ts';
 

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { show } from '../../operator/api/rules/findings.ts';
-import type { Findings } from './findings.ts';
+import type { Findings } from '../conversion/findings.ts';
 import type { References } from './references.ts';
 import type { Container } from './schema.ts';
 import type { Variables } from './variables.ts';

@@ -3,23 +3,15 @@ import type { Json } from '../../operator/api/parameter.ts';
 import type { SpecInput } from '../../operator/api/spec.ts';
 import { validateName, validateSpec } from '../../operator/api/validate.ts';
 import type { Cause } from '../../reasons/table.ts';
+import { type Conversion, Findings } from '../conversion/findings.ts';
 import { convertAlgorithms, type Strategy } from './algorithms.ts';
 import { convertBudget } from './budget.ts';
 import { convertCollector } from './collector.ts';
-import { Findings } from './findings.ts';
 import { convertObjective } from './objective.ts';
 import { convertParameter } from './parameters.ts';
 import { katibSchema } from './schema.ts';
 import { convertTrial } from './trial.ts';
 import { readWorkload } from './workloads/index.ts';
-
-export type Conversion =
-  | {
-      ok: true;
-      experiment: { apiVersion: string; kind: string; metadata: object; spec: SpecInput };
-      differences: string[];
-    }
-  | { ok: false; errors: string[] };
 
 /** Turns a Katib Experiment into one of Tunelet's. */
 export function convertKatib(input: unknown): Conversion {

@@ -1,5 +1,5 @@
 import type { SpecInput } from '../../operator/api/spec.ts';
-import type { Findings } from './findings.ts';
+import type { Findings } from '../conversion/findings.ts';
 import type { KatibSpec } from './schema.ts';
 
 type Objective = NonNullable<SpecInput['objectives']>[number];

@@ -1,6 +1,6 @@
 import { valueCount } from '../../operator/api/rules/domain.ts';
 import type { SpecInput } from '../../operator/api/spec.ts';
-import type { Findings } from './findings.ts';
+import type { Findings } from '../conversion/findings.ts';
 import type { KatibParameter } from './schema.ts';
 
 type Parameter = NonNullable<SpecInput['parameters']>[number];

@@ -1,8 +1,8 @@
 import type { Json } from '../../operator/api/parameter.ts';
 import { fieldPath, isMap } from '../../operator/api/rules/findings.ts';
 import type { SpecInput } from '../../operator/api/spec.ts';
+import type { Findings } from '../conversion/findings.ts';
 import { convertCommand } from './command.ts';
-import type { Findings } from './findings.ts';
 import { escapeBraces, type References, varies } from './references.ts';
 import type { Container, Katib } from './schema.ts';
 import { Variables } from './variables.ts';

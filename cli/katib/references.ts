@@ -1,4 +1,4 @@
-import type { Findings } from './findings.ts';
+import type { Findings } from '../conversion/findings.ts';
 import type { Katib } from './schema.ts';
 
 const REFERENCE = /\$\{(trialParameters|trialSpec)\.([^}]+)\}/g;

@@ -1,7 +1,7 @@
 import type { SpecInput } from '../../operator/api/spec.ts';
+import type { Findings } from '../conversion/findings.ts';
 import type { ConvertedCollector } from './collector.ts';
 import { hasSeveralSteps } from './command.ts';
-import type { Findings } from './findings.ts';
 import { convertPod } from './pod.ts';
 import { References, TRIAL_NAME } from './references.ts';
 import type { Katib, KatibSpec } from './schema.ts';

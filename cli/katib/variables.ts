@@ -1,4 +1,4 @@
-import type { Findings } from './findings.ts';
+import type { Findings } from '../conversion/findings.ts';
 import { escapeBraces, type References, TRIAL_NAME, varies } from './references.ts';
 import type { Container } from './schema.ts';
 

@@ -1,5 +1,5 @@
 import { fieldPath } from '../../../operator/api/rules/findings.ts';
-import type { Findings } from '../findings.ts';
+import type { Findings } from '../../conversion/findings.ts';
 import type { KatibSpec } from '../schema.ts';
 import { FRAMEWORKS } from './frameworks.ts';
 import { readJob } from './job.ts';

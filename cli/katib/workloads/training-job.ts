@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { json } from '../../../operator/api/parameter.ts';
 import { fieldPath } from '../../../operator/api/rules/findings.ts';
-import type { Findings } from '../findings.ts';
+import type { Findings } from '../../conversion/findings.ts';
 import { podTemplate, type TrialSpec } from '../schema.ts';
 import { type Framework, frameworkOptions } from './frameworks.ts';
 import { ONE_POD, TRIAL_SPEC, type Workload } from './workload.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Findings } from '../findings.ts';
+import type { Findings } from '../../conversion/findings.ts';
 import type { PodTemplate, TrialSpec } from '../schema.ts';
 
 export const TRIAL_SPEC = ['spec', 'trialTemplate', 'trialSpec'];

@@ -1,7 +1,16 @@
 import type { z } from 'zod';
 import { fieldPath, show } from '../../operator/api/rules/findings.ts';
+import type { SpecInput } from '../../operator/api/spec.ts';
 
-/** What cannot be converted, and what will behave differently. Fields are those of Katib's file. */
+export type Conversion =
+  | {
+      ok: true;
+      experiment: { apiVersion: string; kind: string; metadata: object; spec: SpecInput };
+      differences: string[];
+    }
+  | { ok: false; errors: string[] };
+
+/** What cannot be converted, and what will behave differently. Fields are those of the imported file. */
 export class Findings {
   readonly errors: string[] = [];
   readonly differences: string[] = [];
@@ -31,7 +40,7 @@ export class Findings {
     return parsed.data;
   }
 
-  /** Reads one of Katib's numbers, which are strings. After an error, the returned value is not used. */
+  /** Reads a number that is written as a string. After an error, the returned value is not used. */
   number(field: string, text: string | undefined, whole = false): number {
     const value = text?.trim() ? Number(text) : Number.NaN;
     if (text === undefined) this.refuse(field, 'is required');
