@@ -191,8 +191,8 @@ export const REASONS = {
     ],
     CannotCheckpoint: ['The scheduler needs a checkpoint, and nothing was saved', "Save the model's state"],
     CannotReconfigure: [
-      'Under `AfterLoad`, `resetConfig` is missing or did not return true',
-      'Add it, or use `BeforeLoad`',
+      "Under `AfterLoad`, `resetConfig` is missing or did not return true. Or a [framework's callback](frameworks.md#after-an-exploit) cannot continue the run",
+      'Add it, or use `BeforeLoad`. For a framework, see the message',
     ],
   },
 
@@ -264,6 +264,10 @@ export const REASONS = {
     UnusedParameter: [
       'An Optuna objective never asked for a parameter that `parameters` or `search.initial` gave it',
       'Check its name. If only some trials ask for it, add `when`',
+    ],
+    ParameterNotApplied: [
+      "After an exploit, a large buffer of the model kept the donor's values, and may depend on a changed parameter",
+      'Register that buffer with `persistent=False`',
     ],
     AttributeDropped: ['A user attribute of an Optuna trial is too large, or is one too many', 'Write it to a file'],
     NoResultAfterExploit: ['A trial ended for [that reason](#divergence)'],

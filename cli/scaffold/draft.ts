@@ -7,7 +7,7 @@ import { stepClock } from './metrics/clock.ts';
 import { matching } from './metrics/criterion.ts';
 import { type Choice, chooseObjective } from './metrics/objective.ts';
 import { chooseParameters, guessFixedValue, setPath, unknownDefaults } from './parameters.ts';
-import type { Request, Script } from './script.ts';
+import type { Candidate, Request, Script } from './script.ts';
 
 export interface Draft {
   /** An objective's metric or mode is null where the user has to fill it in. */
@@ -55,7 +55,7 @@ export function draftExperiment(found: Script, request: Request, source: string,
     ({ sources }) => shared.length === 0 || !(sources?.file ?? sources?.tensorboard),
   );
   const { objective, others, note } = observed.choice ?? chooseObjective(readable, script, false);
-  const own = stated.objectives ? undefined : objective;
+  const own = stated.objectives ? undefined : objective && throughFramework(objective, script.candidates);
   const kept = script.criterion?.keepsBest ? script.criterion : undefined;
   const scope = kept && 'best';
   const isEndless = script.form === 'class' || script.mayBeEndless;
@@ -63,16 +63,17 @@ export function draftExperiment(found: Script, request: Request, source: string,
   const rungs = (own?.isEven && iterations) || 0;
   const canStopEarly = parameters.length > 0 && rungs >= ITERATIONS_FOR_ASHA;
   const spec: SpecInput = {
-    trainable:
-      stated.trainable ??
-      trainableOf(
+    trainable: stated.trainable ?? {
+      ...trainableOf(
         script,
         request,
         [...programOf(script, request, source), literalText(request.path), ...words],
         isInTrialFolder,
       ),
+      framework: own?.framework,
+    },
     objectives: stated.objectives ?? [{ metric: own?.metric ?? null, mode: own?.mode ?? null, scope } as never],
-    progress: own?.progress ?? (own && stepClock(own, script.inputs)),
+    progress: own?.progress ?? (own && !own.framework ? stepClock(own, script.inputs) : undefined),
     config: unlessEmpty(stated.config ?? fixedValues(script, tuned)),
     parameters: unlessEmpty(parameters),
     scheduler: stated.scheduler ?? (canStopEarly ? { asha: { minIterations: Math.ceil(rungs / 10) } } : undefined),
@@ -97,6 +98,20 @@ export function draftExperiment(found: Script, request: Request, source: string,
   if (parameters.length === 0)
     notes.push('nothing to tune was recognised: give the script options, and add spec.parameters');
   return { spec, others, notes };
+}
+
+/** The callback gives the metric, so no file is read. Its `epoch` counts the complete ones, and is the default clock. */
+function throughFramework(objective: Candidate, known: Candidate[]): Candidate {
+  const framework = known.find((it) => it.metric === objective.metric && it.framework)?.framework;
+  const { metric = 'epoch', every } = objective.progress ?? {};
+  if (!framework || metric !== 'epoch') return { ...objective, framework: undefined };
+  return {
+    ...objective,
+    framework,
+    sources: undefined,
+    warnings: undefined,
+    progress: every ? { metric, every } : undefined,
+  };
 }
 
 function sharedFilesNote({ inputs, paths }: Script, shared: string[]): string {

@@ -73,6 +73,8 @@ export interface Candidate {
   isPartial?: boolean;
   sources?: Sources;
   progress?: SpecInput['progress'];
+  /** The script logs it through this library, whose callback can report it. */
+  framework?: 'lightning' | 'transformers';
   /** What the runner said when it read this metric from a run. */
   warnings?: string[];
   /** A count of steps or epochs that comes with it. */

@@ -45,12 +45,14 @@ const SCRIPTS = [
   {
     script: 'glue/run_task.py',
     args: ['--', '--model_name_or_path', 'tiny', '--num_train_epochs=2'],
+    framework: 'transformers',
     objective: 'min eval_loss',
     iteration: 2,
     tunes: 'learning_rate weight_decay per_device_train_batch_size',
   },
   {
     script: 'template/src/train.py',
+    framework: 'lightning',
     objective: 'max val/acc',
     iteration: 3,
     tunes: 'model.lr model.weight_decay data.batch_size',
@@ -58,6 +60,7 @@ const SCRIPTS = [
   {
     script: 'lightning-cli/main.py',
     args: [...TRY, '--', '--trainer.max_epochs', '4'],
+    framework: 'lightning',
     objective: 'min val/loss',
     iteration: 4,
     tunes: 'model.lr model.weight_decay data.batch_size',
@@ -126,7 +129,8 @@ it.each(SCRIPTS)(
     const draft = join(dirname(join(...path)), 'experiment.yaml');
     expect(filesIn(home)).toEqual([...before, draft].sort());
     const text = readFileSync(join(home, draft), 'utf8');
-    const { objectives, parameters } = parse(text).spec;
+    const { objectives, parameters, trainable } = parse(text).spec;
+    expect(trainable.framework, text).toBe(expected.framework);
     expect(
       objectives.map(({ mode, metric }) => `${mode} ${metric}`),
       text,

@@ -36,7 +36,9 @@ test("a Hugging Face Trainer's evaluations are the iterations", async () => {
   const printed = readFileSync(join(attemptDir(run.dir, 0, 0), OUTPUT_FILE), 'utf8').matchAll(
     /'eval_loss': '?([\d.e-]+)/g,
   );
-  expect(results.map((metrics) => metrics.eval_loss)).toEqual([...printed].slice(0, 4).map(([, text]) => Number(text)));
+  expect(results.map((metrics) => Number(metrics.eval_loss.toPrecision(4)))).toEqual(
+    [...printed].slice(0, 4).map(([, text]) => Number(text)),
+  );
   expect(results.map((metrics) => metrics.epoch)).toEqual([1, 2, 3, 4]);
   expect(results[3].eval_accuracy).toBeGreaterThan(0.7);
   expect(results[3].loss).toBeLessThan(results[0].loss);

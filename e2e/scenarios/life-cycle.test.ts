@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { describe, expect } from 'vitest';
-import { edit, expectUnbroken, finish, MODES, noPods, reasons, submit, test, training } from './fixtures/kit.ts';
+import { edit, evict, expectUnbroken, finish, MODES, noPods, reasons, submit, test, training } from './fixtures/kit.ts';
 
 const gated = { gated: true };
 
@@ -9,13 +9,6 @@ const attemptRuns = (s, name, attempt) =>
     const { status } = await s.get('trials', name);
     return status.attempt === attempt && status.phase === 'Running' && status;
   });
-
-async function evict(s, pod) {
-  const input = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: pod } });
-  await s.cluster.kubectl(['create', `--raw=/api/v1/namespaces/${s.namespace}/pods/${pod}/eviction`, '-f', '-'], {
-    input,
-  });
-}
 
 describe.concurrent('the life cycle of an experiment', () => {
   test.for(MODES)('%s: a deleted pod, an evicted one and a suspension lose no step', async (reuse, { s }) => {

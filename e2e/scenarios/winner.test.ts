@@ -1,23 +1,19 @@
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { run } from '../../scripts/process.ts';
 import { pythonEnvironment } from '../../scripts/python-tools.ts';
-import { VOLUME_PATH } from '../../trial-runner/protocol/layout.ts';
 import { image } from '../cluster/images.ts';
 import { openScenario } from '../cluster/scenario.ts';
 import { FILES, RATES, scoreOf, underAsha } from '../local/fixtures/frameworks/experiments.ts';
 import { temporaryFolder } from '../local/harness.ts';
-
-const LIBRARIES = `${VOLUME_PATH}/environment`;
+import { scienceOnVolume } from './fixtures/kit.ts';
 
 test('under ASHA, Lightning read from its event files gives the best trial, and a model that scores its value', async () => {
   const s = await openScenario();
   const python = pythonEnvironment('science');
-  await run(['cp', '--archive', '--link', dirname(dirname(python)), s.volumePath(LIBRARIES)]);
   await s.submit('lightning', {
     ...underAsha('val_loss', 'lr', RATES),
-    trainable: { command: [`${LIBRARIES}/bin/python`, 'with_lightning.py', '--lr={{lr}}', '--out={{trial.dir}}'] },
+    trainable: { command: [await scienceOnVolume(s), 'with_lightning.py', '--lr={{lr}}', '--out={{trial.dir}}'] },
     metrics: { tensorboard: true },
     progress: { metric: 'epoch', zeroBased: true },
     code: await s.code(FILES),

@@ -3,6 +3,7 @@ kind: Experiment
 metadata: {name: tiny-bert}
 spec:
   trainable:
+    framework: transformers
     command:
       - python3
       - train.py
@@ -14,7 +15,6 @@ spec:
       - --logging_steps=10
       - --save_strategy=no
       - --report_to=none
-  # Each line with eval_loss is an iteration, so here an iteration is an epoch.
   objectives: [{metric: eval_loss, mode: min}]
   parameters:
     - {name: lr, float: {min: 0.0001, max: 0.01, scale: log}}

@@ -21,6 +21,10 @@ const trainable = z.strictObject({
   interpreter: argumentList
     .optional()
     .describe('The argument list that runs a class or function, by default `node` or `python3`. Wrappers go here.'),
+  framework: z
+    .enum(['lightning', 'transformers', 'wandb'])
+    .optional()
+    .describe("For a command: Tunelet adds its callback to the unchanged script, and reads that library's metrics."),
   style: z
     .enum(['optuna'])
     .optional()

@@ -3,6 +3,7 @@ import { checkBlanks } from './rules/blanks.ts';
 import { checkBudget } from './rules/budget.ts';
 import { checkConfig } from './rules/config.ts';
 import { Findings, MAX_ERRORS, type Place, type Rule } from './rules/findings.ts';
+import { checkFramework } from './rules/framework.ts';
 import { checkMetrics } from './rules/metrics.ts';
 import { checkParameters } from './rules/parameters.ts';
 import { checkScheduler } from './rules/scheduler.ts';
@@ -26,6 +27,7 @@ const RULES: Rule[] = [
   checkBlanks,
   checkTrainable,
   checkStyle,
+  checkFramework,
   checkConfig,
   checkMetrics,
   checkStorage,

@@ -24,6 +24,7 @@ export const templateHashOf = ({ template, workers }: Spec): string =>
   shortHash(JSON.stringify([template, workers]), 10);
 
 const OPTUNA_CLOCK = { metric: 'step', every: 1, zeroBased: true };
+const FRAMEWORK_CLOCK = { metric: 'epoch', every: 1, zeroBased: false };
 
 /** What is taken from the experiment that is replayed. */
 interface Replayed extends Pick<Spec, 'parameters'> {
@@ -80,11 +81,13 @@ export class Config {
   }
 
   /**
-   * The spec as the engine uses it. An Optuna objective has a clock. A replay takes its parameters, and by default its
-   * length, from the earlier experiment.
+   * The spec as the engine uses it. An Optuna objective and a framework have a clock. A replay takes its parameters, and
+   * by default its length, from the earlier experiment.
    */
-  #resolve(spec: Spec): Spec {
-    if (spec.trainable.style) return { ...spec, progress: spec.progress ?? OPTUNA_CLOCK };
+  #resolve(given: Spec): Spec {
+    const { style, framework } = given.trainable;
+    const clock = style ? OPTUNA_CLOCK : framework && framework !== 'wandb' ? FRAMEWORK_CLOCK : undefined;
+    const spec = clock ? { ...given, progress: given.progress ?? clock } : given;
     if (!this.replayed) return spec;
     const { parameters, iterations } = this.replayed;
     return { ...spec, parameters, budget: { ...spec.budget, iterations: spec.budget.iterations ?? iterations } };

@@ -14,8 +14,8 @@
  *                           O, E  standard output, standard error
  *                           P  the permissions are open
  *                           X  "code N OOM_KILLS", "signal N OOM_KILLS" or "error ERRNO"; all its processes have gone
- *   sidecar to supervisor   R  the request: NUL-terminated fields that start with c (folder), d (default), e (variable)
- *                              or a (argument)
+ *   sidecar to supervisor   R  the request: NUL-terminated fields that start with c (folder), d (default), e (variable),
+ *                              p (a first entry for a list such as PATH) or a (argument)
  *                           T, K  SIGTERM, SIGKILL for the program and all that it started
  *                           A  abort them, so that each Python process prints its stack, and then kill them
  *                           P  a folder to make readable and deletable for every user

@@ -45,6 +45,12 @@ static void exec_program(const struct frame *request, int output, int errors) {
       *equals = '\0';
       setenv(text, equals + 1, tag == 'e');
     }
+    if (tag == 'p' && equals) {
+      *equals = '\0';
+      char *rest = getenv(text), *list;
+      if (asprintf(&list, "%s%s%s", equals + 1, rest && *rest ? ":" : "", rest ? rest : "") < 0) return;
+      setenv(text, list, true);
+    }
   }
   setsid();
   for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);

@@ -106,6 +106,8 @@ export const hostReplySchema = z.discriminatedUnion('type', [
     plain: z.boolean().optional(),
     /** The next step has already begun. */
     more: z.boolean().optional(),
+    /** A function can save at this result, and does not ask to. */
+    offersSave: z.boolean().optional(),
     /** No scheduler may decide on this result. */
     undecidable: z.boolean().optional(),
   }),
@@ -125,7 +127,7 @@ export const hostReplySchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('failed'),
     /** `load`: importing or finding the trainable. `result`: not an object, or over the limit. `call`: it threw. */
-    stage: z.enum(['load', 'result', 'call']),
+    stage: z.enum(['load', 'result', 'call', 'reconfigure']),
     /** One line, such as `ValueError: no such layer`. */
     message: z.string(),
     traceback: z.string().optional(),

@@ -21,6 +21,7 @@ export const settingsSchema = z.object({
     python: z.string().optional(),
     command: strings.optional(),
     interpreter: strings.optional(),
+    framework: z.string().optional(),
     style: z.literal('optuna').optional(),
     reconfigure: z.enum(['BeforeLoad', 'AfterLoad']),
   }),

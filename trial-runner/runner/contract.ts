@@ -21,6 +21,8 @@ export interface SpawnRequest {
    */
   env: Record<string, string>;
   defaults?: Record<string, string>;
+  /** Each goes before the entries that its variable, a list such as `PATH`, already has. */
+  prefixes?: Record<string, string>;
   onOutput(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
 }
 

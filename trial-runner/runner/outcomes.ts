@@ -95,6 +95,11 @@ export function outcomeOfAnswer(answer: HostAnswer, facts: ProcessFacts): Outcom
   }
   const code = answer.code && !answer.message.includes(answer.code) ? ` (${answer.code})` : '';
   const detail = `${answer.message}${code}\n${answer.traceback ?? ''}`.trimEnd();
-  const reasons = { call: 'TrainableError', load: 'LoadError', result: 'InvalidResult' } as const;
+  const reasons = {
+    call: 'TrainableError',
+    load: 'LoadError',
+    result: 'InvalidResult',
+    reconfigure: 'CannotReconfigure',
+  } as const;
   return outcomeOf(reasons[answer.stage], detail);
 }

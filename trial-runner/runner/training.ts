@@ -277,7 +277,9 @@ export class Training {
     if (recorder.progress.pending) checkMissedCheckpoint(this.#attempt, checkpointer, recorder.progress, true);
     const isAtItsEnd = outcome.reason === 'Done' || hasUsedBudget(recorder.progress, this.#attempt.runner.settings);
     let message: string | undefined;
-    if (loaded.kind === 'command' && !this.#hasExited && isAtItsEnd && !checkpointer.isOffered) {
+    // A framework's callback says that it is done when the script is about to save its own files.
+    const saysDone = outcome.reason === 'Done' && this.#attempt.runner.settings.trainable.framework !== undefined;
+    if (loaded.kind === 'command' && !this.#hasExited && isAtItsEnd && (saysDone || !checkpointer.isOffered)) {
       message = await awaitExit({ ...this.#attempt, recorder }, TIMES_THE_LONGEST * this.#longestStep);
       this.#hasExited = message === undefined;
     }

@@ -116,6 +116,13 @@ spec:
                       type: array
                       items:
                         type: string
+                    framework:
+                      description: "For a command: Tunelet adds its callback to the unchanged script, and reads that library's metrics."
+                      type: string
+                      enum:
+                        - lightning
+                        - transformers
+                        - wandb
                     style:
                       description: "`optuna`: the Python function takes an Optuna `trial`, and its `suggest_*` calls define the space."
                       type: string

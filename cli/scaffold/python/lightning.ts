@@ -100,6 +100,12 @@ function monitored(source: Source, inputs: Input[]): { metric?: unknown; mode?: 
   return { metric: monitor?.defaultValue, mode: mode?.defaultValue };
 }
 
+/** A framework's callback follows one run, and not several folds or stages. */
+export function runsOnce(source: Source, method: string): boolean {
+  const calls = source.calls(new RegExp(`^${method}$`)).filter(({ owner }) => /trainer/i.test(lastName(owner) ?? ''));
+  return calls.length <= 1 && calls.every(({ place }) => place.loops.length === 0);
+}
+
 /** What the module gives to `self.log`. */
 export function lightningCandidates(source: Source, inputs: Input[]): Candidate[] {
   const [trainer] = source.calls(/^Trainer$/);
@@ -120,6 +126,7 @@ export function lightningCandidates(source: Source, inputs: Input[]): Candidate[
   };
   const sources = sourcesOf(source, inputs);
   const stated = monitored(source, inputs);
+  const framework = runsOnce(source, 'fit') ? ('lightning' as const) : undefined;
   const calls = source.calls(/^log(_dict)?$/).filter(({ owner }) => lastName(owner) === 'self');
   const logged = calls.flatMap(({ name, args: [first], keywords, place }) => {
     if (!first || (!sources && source.value(keywords.prog_bar) !== true)) return [];
@@ -142,6 +149,6 @@ export function lightningCandidates(source: Source, inputs: Input[]): Candidate[
       metric === stated.metric && /^(min|max)$/.test(`${stated.mode}`)
         ? (stated.mode as 'min' | 'max')
         : candidate.mode;
-    return [{ ...candidate, mode, isStated: metric === stated.metric, sources, ...(sources && clock) }];
+    return [{ ...candidate, mode, isStated: metric === stated.metric, framework, sources, ...(sources && clock) }];
   });
 }

@@ -1,6 +1,7 @@
 import { named } from '../metrics/names.ts';
 import type { Candidate, Input } from '../script.ts';
 import { type Expression, lastName, partsOf } from './facts.ts';
+import { runsOnce } from './lightning.ts';
 import type { CommandLine } from './options.ts';
 import { declaredInputs } from './signatures.ts';
 import type { Source } from './source.ts';
@@ -84,5 +85,6 @@ export function trainerCandidates(source: Source, inputs: Input[]): Candidate[] 
   // With a number of steps, the batch size decides how many epochs there are.
   const runsEpochs = source.calls(/Trainer$/).length > 0 && !(Number(setting('max_steps')) > 0) && strategy === 'epoch';
   const clock = runsEpochs && Number.isInteger(epochs) && { progress: { metric: 'epoch' }, iterations: Number(epochs) };
-  return [{ ...candidate, mode: isHigher ? 'max' : 'min', isStated: true, ...clock }];
+  const framework = runsOnce(source, 'train') ? 'transformers' : undefined;
+  return [{ ...candidate, mode: isHigher ? 'max' : 'min', isStated: true, framework, ...clock }];
 }

@@ -67,12 +67,22 @@ export async function record(stage: Stage, spec: SpecInput, values: Values): Pro
         size += bytes.length;
         if (size > MAX_OUTPUT_BYTES) enough.abort();
         else chunks.push({ bytes, stream });
+        // A script that offers a checkpoint waits for the answer.
+        for (const [line] of bytes.toString('latin1').matchAll(/tunelet:ready \d+/g))
+          request.onOutput(Buffer.from(`${line}\n`), stream);
       },
     });
   const timer = setTimeout(() => enough.abort(), stage.seconds * 1000);
-  const run = await runTrial({ spec, values, root, spawn, signal: enough.signal, maxResults: FIRST_RESULTS }).finally(
-    () => clearTimeout(timer),
-  );
+  // The try is to show what the script itself prints and writes.
+  const plain = { ...spec, trainable: { ...spec.trainable, framework: undefined } };
+  const run = await runTrial({
+    spec: plain,
+    values,
+    root,
+    spawn,
+    signal: enough.signal,
+    maxResults: FIRST_RESULTS,
+  }).finally(() => clearTimeout(timer));
   return {
     ...run,
     chunks,

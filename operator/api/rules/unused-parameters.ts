@@ -10,6 +10,8 @@ export function checkUnusedParameters(spec: Spec, scope: Scope, code: string | u
   const template = JSON.stringify(spec.template ?? {});
   const texts = [...(trainable.command ?? []), ...(trainable.interpreter ?? []), template, code];
   if (!trainable.command || texts.some((text) => text?.includes('TUNELET_CONFIG'))) return;
+  // They are in `wandb.config`.
+  if (trainable.framework === 'wandb') return;
   // That mistake has its own warning, and has to be fixed first.
   if (findings.warnings.some(({ reason }) => reason === 'UnsplitCommand')) return;
 

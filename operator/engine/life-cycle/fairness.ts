@@ -67,6 +67,8 @@ export class Fairness implements TrialIndex {
     const { spec, traits } = this.#config;
     const first = traits.firstDecision?.iteration;
     if (first === undefined || this.#furthest > first || this.#unevenWarning) return;
+    // Every Optuna study has a pruner, also one whose objective has no steps.
+    if (spec.trainable.style && this.#furthest === 0) return;
     const solution = spec.progress ? 'lower progress.every' : 'report the objective after each epoch';
     const message =
       `The scheduler has had nothing to decide: trials end by themselves at iteration ${this.#furthest} or earlier, and ` +

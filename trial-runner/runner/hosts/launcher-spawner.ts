@@ -87,6 +87,7 @@ class RemoteChild implements ManagedChild {
       ...(cwd === undefined ? [] : [`c${cwd}`]),
       ...variables('d', request.defaults),
       ...variables('e', request.env),
+      ...variables('p', request.prefixes),
       ...request.argv.map((argument) => `a${argument}`),
     ];
     if (request.argv.length === 0 || this.#fields.some((field) => field.includes('\0'))) this.end({ error: 'EINVAL' });

@@ -34,12 +34,15 @@ export function localSpawner({ cwd, env }: LocalOptions): (request: SpawnRequest
     const kind = HOST_ENV.socket in request.env ? 'host' : 'command';
     const [program = '', ...args] = request.argv;
     const tag = watchdog.newTag();
+    const variables = { ...request.defaults, ...inherited, ...request.env, [TAG_VARIABLE]: tag } as NodeJS.ProcessEnv;
+    for (const [name, entry] of Object.entries(request.prefixes ?? {}))
+      variables[name] = variables[name] ? `${entry}:${variables[name]}` : entry;
     let child: ChildProcess;
     try {
       // The `node` on the PATH may be older than the one that runs Tunelet, or missing.
       child = spawn(kind === 'host' && program === 'node' ? process.execPath : program, args, {
         cwd,
-        env: { ...request.defaults, ...inherited, ...request.env, [TAG_VARIABLE]: tag },
+        env: variables,
         detached: true,
         stdio: ['ignore', 'pipe', 'pipe'],
       });

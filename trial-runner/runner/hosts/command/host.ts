@@ -1,6 +1,7 @@
 import type { HostRequest } from '../../../protocol/host.ts';
 import type { Host, HostAnswer } from '../../contract.ts';
 import { Output } from '../output.ts';
+import { Refusal } from './exact.ts';
 import { type CommandOptions, CommandRun } from './run.ts';
 
 const OK = { type: 'ok' } as const;
@@ -36,6 +37,7 @@ export class CommandHost implements Host {
     } catch (error) {
       this.kill();
       const { message, code } = error as NodeJS.ErrnoException;
+      if (error instanceof Refusal) return { type: 'failed', stage: 'reconfigure', message };
       // An error with an errno comes from the machine, and a retry may help. Any other comes from the spec or the
       // output.
       return { type: 'failed', stage: code ? 'call' : request.type === 'start' ? 'load' : 'result', message, code };

@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { MAX_RESULT_BYTES } from '../../../protocol/host.ts';
 import type { Settings } from '../../../protocol/orders.ts';
 import { readyNumber } from './control.ts';
+import { type ExactLine, exactLine, Refusal } from './exact.ts';
 import { Forms } from './forms.ts';
 import { Hint } from './hint.ts';
 import { Iterations } from './iterations.ts';
@@ -33,6 +34,7 @@ export interface ParserOptions {
   logDir?: string;
   config?: string;
   resumes?: boolean;
+  framework?: string;
   warn?: Warn;
 }
 
@@ -48,6 +50,8 @@ export class OutputParser {
   readonly #patterns: Patterns | undefined;
   readonly #logs: Logs | undefined;
   readonly #hint: Hint | undefined;
+  /** The Python package gives the metrics, so what else the script prints is not read. */
+  #isExact: boolean;
   #unreadSince: number | undefined;
   #lastReady = -1;
   #waitingAt: number | undefined;
@@ -59,6 +63,7 @@ export class OutputParser {
     const objective = objectives[0]?.metric;
     const wanted = new Set([...objectives, ...stop, ...(progress ? [progress] : [])].map(({ metric }) => metric));
     this.#options = options;
+    this.#isExact = options.framework !== undefined;
     this.#clock = progress?.metric;
     this.#context = { objective, wanted, warn };
     this.iterations = new Iterations(objective, performance.now());
@@ -146,7 +151,12 @@ export class OutputParser {
 
   /** Undefined once there is a result. */
   hint(): string | undefined {
-    const { logDir, file, events } = this.#options;
+    const { logDir, file, events, framework } = this.#options;
+    if (this.#isExact && this.iterations.count === 0) {
+      return framework
+        ? `With trainable.framework, only what the script logs through ${framework} is read, and not what it prints.`
+        : 'The script imports tunelet, so only what it gives to tunelet.report() is read, and not what it prints.';
+    }
     const places = [...(file ? [file.path] : []), ...(events === undefined ? [] : [`the event files under ${events}`])];
     return this.iterations.count > 0 ? undefined : this.#hint?.text(logDir, places);
   }
@@ -184,13 +194,24 @@ export class OutputParser {
       for (const part of rankZeroParts(text)) lines.push(part === line.text ? line : { ...line, text: part });
     }
     if (lines.length === 0) return;
-    const matched = this.#patterns?.match(lines.map(({ text }) => text));
+    const matched = this.#isExact ? undefined : this.#patterns?.match(lines.map(({ text }) => text));
     lines.forEach((line, index) => {
       const ready = source === 'output' ? readyNumber(line.text) : undefined;
-      if (this.iterations.count === 0) this.#hint?.see(line.text);
-      this.#printed[source].add(line, ready === undefined ? matched?.[index] : undefined);
+      const exact = source === 'output' && !line.isRedrawn ? exactLine(line.text) : undefined;
+      if (exact) this.#onExact(exact);
+      else if (!this.#isExact || source === 'file') {
+        if (this.iterations.count === 0) this.#hint?.see(line.text);
+        this.#printed[source].add(line, ready === undefined ? matched?.[index] : undefined);
+      }
       if (ready !== undefined && ready > this.#lastReady) this.#waitAt(ready);
     });
+  }
+
+  #onExact(line: ExactLine): void {
+    this.#isExact = true;
+    if (line.type === 'refuse') throw new Refusal(line.message);
+    if (line.type === 'warn') this.#context.warn('ParameterNotApplied', 'buffers', line.message);
+    if (line.type === 'result') this.iterations.add({ metrics: line.metrics, source: 'output', at: performance.now() });
   }
 
   #waitAt(ready: number): void {

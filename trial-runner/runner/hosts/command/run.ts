@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { MAX_RESULT_BYTES, type Start } from '../../../protocol/host.ts';
 import type { Settings } from '../../../protocol/orders.ts';
 import type { Child, Exit, HostAnswer, Spawner } from '../../contract.ts';
@@ -13,6 +13,7 @@ import type { LineMetrics } from './metric-line.ts';
 import { OutputParser, type ParserOptions } from './output-parser.ts';
 import { expandCommand } from './placeholders.ts';
 import { TORCHRUN_DEFAULTS } from './ranks.ts';
+import { sweepArguments, sweepConfig } from './sweep-arguments.ts';
 
 /** How long an iteration stays open for the metrics that follow its objective. */
 const OPEN_ITERATION_MS = 100;
@@ -26,6 +27,7 @@ export interface CommandOptions {
   spawn: Spawner;
   settings: Settings;
   runDir: string;
+  hostsDir: string;
   env: Record<string, string>;
   defaults: Record<string, string>;
   warn: Notifier['warn'];
@@ -68,21 +70,28 @@ export class CommandRun {
   #closeTimer: { count: number; timer: NodeJS.Timeout } | undefined;
   #wake: (() => void) | undefined;
 
-  constructor({ spawn, settings, runDir, env, defaults, warn }: CommandOptions, start: Start, output: Output) {
+  constructor(options: CommandOptions, start: Start, output: Output) {
+    const { spawn, settings, runDir, hostsDir, env, defaults, warn } = options;
     const { trialId, logDir, sharedDir, seed } = start.context;
     const resumeFrom = start.restore?.dir;
     const trial = { name: trialId, dir: logDir, seed, resumeFrom };
     const values = { sharedDir, experimentName: settings.experiment.name, config: start.config, trial };
-    const { command = [], interpreter = [] } = settings.trainable;
-    const argv = [...interpreter, ...expandCommand(command, values)];
+    const { command = [], interpreter = [], framework } = settings.trainable;
+    const words = expandCommand(command, values);
     const places = placesOf(settings.metrics, logDir, (text) => expandCommand([text], values)[0]);
     this.#parser = new OutputParser(settings, {
-      ...{ ...places, logDir, config: start.config, resumes: resumeFrom !== undefined },
+      ...{ ...places, logDir, config: start.config, resumes: resumeFrom !== undefined, framework },
       warn: (reason, key, message) => warn({ reason, message: `${trialId}: ${message}` }, key),
     });
-    this.#control = new ControlFolder(runDir, start.config);
+    const config = framework === 'wandb' ? sweepConfig(start.config) : start.config;
+    this.#control = new ControlFolder(runDir, config);
+    const { configFile } = this.#control;
+    const filled = (word: string): string[] =>
+      (framework === 'wandb' && sweepArguments(word, config, configFile)) || [word];
+    const argv = [...interpreter, ...words.flatMap(filled)];
     const variables = {
-      TUNELET_CONFIG: this.#control.configFile,
+      ...(framework && { TUNELET_FRAMEWORK: framework, TUNELET_STARTUP: 'tunelet._frameworks' }),
+      TUNELET_CONFIG: configFile,
       TUNELET_CONTROL_DIR: this.#control.path,
       TUNELET_RESUME_FROM: resumeFrom ?? '',
       TUNELET_ITERATION: String(start.restore?.iteration ?? 0),
@@ -91,6 +100,7 @@ export class CommandRun {
       argv,
       env: { ...env, ...start.env, ...variables },
       defaults: { ...TORCHRUN_DEFAULTS, ...defaults, ...start.defaults },
+      ...(framework && { prefixes: { PYTHONPATH: join(hostsDir, 'python', 'startup') } }),
       onOutput: (chunk, stream) => {
         output.write(chunk);
         this.#feedParser(() => this.#parser.onOutput(chunk, stream));
