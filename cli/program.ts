@@ -2,6 +2,8 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import * as best from './best.ts';
 import * as download from './download.ts';
+import * as drive from './drive.ts';
+import * as exec from './exec.ts';
 import * as importing from './import.ts';
 import * as init from './init.ts';
 import * as logs from './logs.ts';
@@ -14,7 +16,23 @@ import * as suspend from './suspend.ts';
 import * as validate from './validate.ts';
 import * as watch from './watch.ts';
 
-const COMMANDS = [init, validate, run, submit, watch, results, best, logs, download, report, suspend, retry, importing];
+const COMMANDS = [
+  init,
+  validate,
+  run,
+  exec,
+  submit,
+  watch,
+  results,
+  best,
+  logs,
+  download,
+  report,
+  suspend,
+  retry,
+  importing,
+  drive,
+];
 const INVALID_INPUT = 2;
 
 const program = new Command('tunelet')

@@ -16,7 +16,7 @@ import { Standings } from './view/standings.ts';
 export const RUNS_FOLDER = 'tunelet-runs';
 
 /** The summary already says why the experiment finished, so these events are not printed. */
-const SHOWN_IN_SUMMARY = new Set<string>([
+export const SHOWN_IN_SUMMARY = new Set<string>([
   'TrialsFinished',
   'TooManyFailures',
   'NoResult',

@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import type { Experiment } from '../operator/api/experiment.ts';
 import { lockHolder } from '../operator/local/lock.ts';
 import type { KubeOptions } from './kube-options.ts';
+import type { FollowedRun } from './readers/contract.ts';
 import { FolderReader } from './readers/folder.ts';
 import { experimentCommand, withReader } from './readers/open.ts';
 import { bestText, headline } from './view/leaderboard.ts';
@@ -20,7 +21,7 @@ export function register(program: Command): void {
 }
 
 /** The trials come through a watch of their own, which may be a moment behind. */
-function isFinished({ metadata, status }: Experiment, standings: Standings): boolean {
+export function isFinished({ metadata, status }: Experiment, standings: Standings): boolean {
   if (!status || status.observedGeneration !== metadata.generation) return false;
   return (status.phase === 'Succeeded' || status.phase === 'Failed') && standings.unfinished === 0;
 }
@@ -44,8 +45,6 @@ function watch(target: string, options: KubeOptions & { output?: ListFormat }): 
     }
     const isAbandoned = async (): Promise<boolean> => reader instanceof FolderReader && !(await lockHolder(reader.dir));
 
-    let problem: string | undefined;
-    let since = '';
     try {
       progress.follow(run, standings);
       for (let changed = refresh(); !isFinished(run.experiment, standings); changed = refresh()) {
@@ -54,13 +53,7 @@ function watch(target: string, options: KubeOptions & { output?: ListFormat }): 
           const trial = run.trial(number);
           if (trial) progress.onTrial(trial);
         }
-        for (const text of run.takeRestarts?.() ?? []) progress.print(text);
-        if (run.problem !== problem) {
-          if (!problem) since = new Date().toLocaleTimeString();
-          progress.print(run.problem ? `warning: not updated since ${since}: ${run.problem}` : 'Updating again.');
-          problem = run.problem;
-        }
-        if (!problem) printStatusChanges(run.experiment);
+        printStatusChanges(run);
         await sleep(POLL_MS);
       }
     } finally {
@@ -76,12 +69,22 @@ function watch(target: string, options: KubeOptions & { output?: ListFormat }): 
   });
 }
 
-/** Returns a function that prints new warnings and stall causes, and sometimes a headline if there is no live table. */
-function statusPrinter(progress: Progress, standings: Standings): (experiment: Experiment) => void {
+/** Returns a function that prints restarts, new warnings and stall causes, and sometimes a headline if there is no live table. */
+export function statusPrinter(progress: Progress, standings: Standings): (run: FollowedRun) => void {
   const printed = new Set<string>();
   let stallMessage: string | undefined;
   let headlineAt = 0;
-  return (experiment) => {
+  let problem: string | undefined;
+  let since = '';
+  return (run) => {
+    for (const text of run.takeRestarts?.() ?? []) progress.print(text);
+    if (run.problem !== problem) {
+      if (!problem) since = new Date().toLocaleTimeString();
+      progress.print(run.problem ? `warning: not updated since ${since}: ${run.problem}` : 'Updating again.');
+      problem = run.problem;
+    }
+    if (problem) return;
+    const { experiment } = run;
     const { status } = experiment;
     for (const { message } of status?.warnings?.filter((warning) => !printed.has(warning.message)) ?? []) {
       printed.add(message);

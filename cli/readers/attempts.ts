@@ -14,6 +14,7 @@ export function attemptsWith(folder: string, name: string): { attempt: number; p
 
 const resultLine = z.object({
   iteration: z.int(),
+  at: z.object({ iteration: z.int(), part: z.int().optional() }).optional(),
   time: z.string().optional(),
   seconds: z.number().optional(),
   metrics: z.record(z.string(), z.unknown()),
@@ -21,7 +22,7 @@ const resultLine = z.object({
 });
 export type Step = z.output<typeof resultLine>;
 
-function parse(line: string): Step | undefined {
+export function parseStep(line: string): Step | undefined {
   try {
     return resultLine.parse(JSON.parse(line));
   } catch {
@@ -34,7 +35,7 @@ function parse(line: string): Step | undefined {
 export async function* stepsIn(path: string): AsyncGenerator<Step> {
   let last: Step | undefined;
   for await (const line of createInterface({ input: createReadStream(path) })) {
-    const step = parse(line);
+    const step = parseStep(line);
     if (!step) continue;
     if (last && step.trailing) last = { ...last, metrics: { ...last.metrics, ...step.metrics } };
     else {

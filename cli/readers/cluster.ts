@@ -124,6 +124,12 @@ export class ClusterReader implements ExperimentReader {
 
   async #fetch(packArguments: string[], into: string): Promise<boolean> {
     this.#helper ??= new HelperPod(this.cluster, await this.experiment());
-    return this.#helper.fetch(packArguments, into);
+    const helper = this.#helper;
+    return helper.fetch(packArguments, into).catch(async (error) => {
+      // A reader may outlive its pod, so the next call gets a new one.
+      this.#helper = undefined;
+      await helper.delete();
+      throw error;
+    });
   }
 }

@@ -11,6 +11,7 @@ import { PodCreator } from '../../operator/cluster/pods/pod-creator.ts';
 import { SIDECAR } from '../../operator/cluster/pods/template.ts';
 import { waitingCause } from '../../operator/cluster/pods/waiting.ts';
 import { SIDECAR_COMMAND } from '../../trial-runner/protocol/pod.ts';
+import { sendFolder } from './send.ts';
 import { type ExecSocket, type ExecStreams, receive } from './transfer.ts';
 
 /** The pod ends by itself after this long, in case this process is killed before it can delete it. */
@@ -26,7 +27,7 @@ export interface Cluster {
   namespace: string;
 }
 
-/** A short-lived pod without a GPU, through which the volume is read. */
+/** A short-lived pod without a GPU, through which the volume is read or written. */
 export class HelperPod {
   readonly #cluster: Cluster;
   readonly #manifest: () => Pod;
@@ -39,13 +40,14 @@ export class HelperPod {
   constructor(
     cluster: Cluster,
     experiment: Pick<Experiment, 'metadata' | 'spec'> & { status?: { sidecarImage?: string } },
+    { writes = false } = {},
   ) {
     const image = experiment.status?.sidecarImage;
     if (!image) throw new Error(`${experiment.metadata.name} has not started, so it has no files`);
     this.#cluster = cluster;
     this.#manifest = () => {
       const name = childName(experiment.metadata.name, `read-${randomBytes(3).toString('hex')}`);
-      const pod = readerPod(experiment as Experiment, { name, image, seconds: LIFETIME_SECONDS });
+      const pod = readerPod(experiment as Experiment, { name, image, seconds: LIFETIME_SECONDS, writes });
       if (!experiment.metadata.uid) pod.metadata.ownerReferences = undefined;
       return pod;
     };
@@ -56,6 +58,15 @@ export class HelperPod {
     this.#running ??= this.#start();
     const name = await this.#running;
     return receive((streams) => this.#exec(name, [...SIDECAR_COMMAND, command, ...packArguments], streams), into);
+  }
+
+  /** Adds the contents of a folder on this machine to one on the volume. */
+  async send(folder: string, to: string): Promise<void> {
+    this.#running ??= this.#start();
+    const name = await this.#running;
+    await sendFolder(folder, ({ bytes, sha256 }, streams) =>
+      this.#exec(name, [...SIDECAR_COMMAND, 'unpack', to, String(bytes), sha256], streams),
+    );
   }
 
   async delete(): Promise<void> {

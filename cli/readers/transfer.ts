@@ -18,6 +18,7 @@ export interface ExecStreams {
 }
 
 export interface ExecSocket {
+  readonly bufferedAmount: number;
   pause(): void;
   resume(): void;
   terminate(): void;

@@ -28,10 +28,9 @@ export async function upload(
   // As under `kubectl apply`, a file without the counter leaves what `tunelet retry` has set.
   const spec = { ...experiment.spec, retryFailed: experiment.spec.retryFailed ?? before?.spec?.retryFailed };
   const write = (query: Query): Promise<Stored> =>
-    (before
-      ? client.patch<Stored>(path, [{ op: 'replace', path: '/spec', value: spec }], query)
-      : client.create<Stored>(pathOf('experiments', namespace), experiment, query)
-    ).catch(explain);
+    before
+      ? client.patch<Stored>(path, [{ op: 'replace', path: '/spec', value: spec }], query).catch(explain)
+      : createExperiment(client, namespace, experiment, query);
 
   if (code) {
     await write({ dryRun: 'All', fieldValidation: 'Strict' });
@@ -44,6 +43,15 @@ export async function upload(
   }
   if (!before) return 'created';
   return before.metadata.generation === after.metadata.generation ? 'unchanged' : 'configured';
+}
+
+export function createExperiment(
+  client: KubeClient,
+  namespace: string,
+  experiment: Submission['experiment'],
+  query: Query = { fieldValidation: 'Strict' },
+): Promise<Stored> {
+  return client.create<Stored>(pathOf('experiments', namespace), experiment, query).catch(explain);
 }
 
 async function storeCode(

@@ -56,7 +56,7 @@ async function liveTable(stream: NodeJS.WriteStream): Promise<Progress> {
   };
 }
 
-function plainLines(stream: NodeJS.WriteStream): Progress {
+export function plainLines(stream: NodeJS.WritableStream): Progress {
   const shown = new Map<string, { phase: string; iteration: number; at: number }>();
   const print = (text: string): void => void stream.write(`${printable(text)}\n`);
   return {

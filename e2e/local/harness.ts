@@ -51,9 +51,10 @@ export interface Started {
   done: Promise<LocalRun>;
 }
 
-export function temporaryFolder(files: Record<string, string> = {}): string {
+/** A test that runs beside others passes its own `atEnd`. */
+export function temporaryFolder(files: Record<string, string> = {}, atEnd = onTestFinished): string {
   const home = realpathSync(mkdtempSync(join(tmpdir(), 'tunelet-test-')));
-  onTestFinished(() => rmSync(home, { recursive: true, force: true, maxRetries: 10 }));
+  atEnd(() => rmSync(home, { recursive: true, force: true, maxRetries: 10 }));
   writeFiles(home, files);
   return home;
 }
@@ -65,9 +66,14 @@ function writeFiles(home: string, files: Record<string, string>): void {
   }
 }
 
-function start(args: string[], cwd: string, env: Launch['env']): { child: ChildProcess; exited: Promise<Exited> } {
+export function start(
+  args: string[],
+  cwd: string,
+  env: Launch['env'],
+  atEnd = onTestFinished,
+): { child: ChildProcess; exited: Promise<Exited> } {
   const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...process.env, ...env } });
-  onTestFinished(() => void child.kill('SIGKILL'));
+  atEnd(() => void child.kill('SIGKILL'));
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].setEncoding('utf8').on('data', (text: string) => {

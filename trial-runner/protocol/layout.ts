@@ -28,7 +28,7 @@ export const attemptDir = (root: string, trial: number, attempt: number): string
 export const checkpointDir = (root: string, ref: CheckpointRef): string =>
   join(attemptDir(root, ref.trial, ref.attempt), `checkpoint-${ref.iteration}${ref.part ? `-${ref.part}` : ''}`);
 
-/** In an attempt's folder: one JSON object a line, `{iteration, time, seconds, metrics}`, and `result` under a clock. */
+/** In an attempt's folder: one JSON object a line, `{iteration, time, seconds, metrics}`, and `result` and `at` under a clock. */
 export const RESULTS_FILE = 'results.jsonl';
 /** In an attempt's folder: the trainable's standard output and error. */
 export const OUTPUT_FILE = 'output.log';

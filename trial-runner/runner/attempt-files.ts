@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { closeSync, fdatasyncSync, mkdirSync, openSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { attemptDir, logDir, OUTPUT_FILE, RESULTS_FILE } from '../protocol/layout.ts';
+import { attemptDir, logDir, OUTPUT_FILE, type Position, RESULTS_FILE } from '../protocol/layout.ts';
 import { EventWriter } from '../tensorboard/event-writer.ts';
 import { type Metrics, numberOf } from './flatten.ts';
 import { errorCode } from './outcomes.ts';
@@ -66,13 +66,16 @@ export class AttemptFiles {
     this.output = new OutputLog(join(this.#dir, OUTPUT_FILE));
   }
 
-  /** `result` counts the results, under a clock. `trailing`: these metrics came after the last result. */
+  /**
+   * Under a clock, `result` counts the results, and `at` is the position that names a checkpoint of this one.
+   * `trailing`: these metrics came after the last result.
+   */
   append(
-    { iteration, result }: { iteration: number; result?: number },
+    { iteration, result, at }: { iteration: number; result?: number; at?: Position },
     { metrics, seconds, done }: Result,
     trailing?: true,
   ): void {
-    const line = JSON.stringify({ iteration, result, time: isoNow(), seconds, metrics, done, trailing });
+    const line = JSON.stringify({ iteration, result, at, time: isoNow(), seconds, metrics, done, trailing });
     this.#results ??= openSync(join(this.#dir, RESULTS_FILE), 'wx', FILE_MODE);
     writeFileSync(this.#results, `${line}\n`);
     this.#linesWritten++;

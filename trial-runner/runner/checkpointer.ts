@@ -17,6 +17,7 @@ export const IN_CASE = { seconds: 5, share: 0.05 };
 /** What a host says about saving, with a result. */
 export interface Offer {
   wantsSave?: boolean;
+  offersSave?: boolean;
   plain?: boolean;
 }
 
@@ -124,10 +125,13 @@ export class Checkpointer {
   }
 
   /** Call this once for each result at which the host waits. */
-  onResult({ iteration, reached = iteration }: Progress, { wantsSave = false, plain = false }: Offer): void {
+  onResult(
+    { iteration, reached = iteration }: Progress,
+    { wantsSave = false, offersSave = false, plain = false }: Offer,
+  ): void {
     const { settings, loaded } = this.#target;
     const { every } = settings.checkpoints;
-    this.#offered = wantsSave;
+    this.#offered = wantsSave || offersSave;
     this.#plain = plain;
     // A command offers a checkpoint at every iteration, so its offer is not a request.
     this.#requested ||= wantsSave && loaded.kind !== 'command';
@@ -136,12 +140,12 @@ export class Checkpointer {
   }
 
   /**
-   * Call this before each step. A command may exit instead of taking it, and then it is too late to save. So it saves
+   * Call this before each step. A command or a function may end instead of taking it, and then it is too late to save. So it saves
    * now, while that is cheap, and `saveLast` commits those files if no later save comes. Returns whether it saved.
    */
   async saveInCase(progress: Progress): Promise<boolean> {
     const { settings, loaded } = this.#target;
-    if (loaded.kind !== 'command' || !settings.checkpoints.atEnd) return false;
+    if (loaded.kind === 'class' || !settings.checkpoints.atEnd) return false;
     if (this.#inCaseCovered > progress.totalSeconds) this.#inCaseCovered = Infinity;
     if (this.#inCaseCovered === Infinity || this.#isWritten(progress) || !this.#isPossible) return false;
     const start = performance.now();

@@ -7,7 +7,7 @@ import type { Metrics } from './flatten.ts';
 import type { Loaded } from './host-lease.ts';
 import { withMarks, withPassedPoints } from './marks.ts';
 import { OutcomeError, outcomeOf } from './outcomes.ts';
-import { type Progress, type Result, withMetrics } from './progress.ts';
+import { type Progress, positionOf, type Result, withMetrics } from './progress.ts';
 import { RepeatedClock } from './repeated-clock.ts';
 import { ResultChecker } from './result-checker.ts';
 import { afterResult, divergedValue } from './stop-rules.ts';
@@ -108,10 +108,15 @@ export class Recorder {
   }
 
   /** A result is stored at the iteration that its clock shows, even when that has fallen back. */
-  #append({ iteration, clock, results }: Progress, result: Result, trailing?: true): void {
+  #append(after: Progress, result: Result, trailing?: true): void {
+    const { iteration, clock, results } = after;
     const { progress } = this.#parts.runner.settings;
     const shown = progress && clock !== undefined ? iterationAt(progress, clock) : iteration;
-    this.#parts.files.append({ iteration: shown, result: results }, result, trailing);
+    this.#parts.files.append(
+      { iteration: shown, result: results, at: progress && positionOf(after) },
+      result,
+      trailing,
+    );
   }
 
   #check(metrics: Metrics): void {

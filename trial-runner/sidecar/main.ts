@@ -13,6 +13,8 @@ const USAGE = `Usage:
                              and exit when standard input ends
   sidecar.js pack PATH NAME  the same, with only the attempts' files of that name
   sidecar.js list PATH       the same, with an empty folder for each experiment's folder in PATH that has a record
+  sidecar.js unpack PATH BYTES SHA256
+                             add the files of the tar on standard input to that folder
   sidecar.js hold SECONDS    do nothing for that long, so that pack can be run in the pod`;
 
 async function main([command, argument, ...rest]: string[]): Promise<number> {
@@ -26,6 +28,10 @@ async function main([command, argument, ...rest]: string[]): Promise<number> {
     const { list } = await import('./pack.ts');
     process.stderr.write(receiptLine(await list(VOLUME_PATH, argument, process.stdout)));
     await finished(process.stdin.resume());
+  } else if (command === 'unpack' && argument !== undefined && rest.length === 2) {
+    const { unpack } = await import('./unpack.ts');
+    process.umask(0);
+    await unpack(VOLUME_PATH, argument, process.stdin, { bytes: Number(rest[0]), sha256: rest[1] ?? '' });
   } else if (command === 'hold' && /^\d{1,6}$/.test(argument ?? '') && rest.length === 0) {
     await new Promise((done) => {
       process.once('SIGTERM', done);

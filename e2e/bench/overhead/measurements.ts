@@ -5,7 +5,7 @@ import { peakMemoryOfOperator, rateBesideMedian } from './large-cluster.ts';
 import type { Variant } from './large-experiment.ts';
 import { cpuGrowth, peakMemoryOfRun } from './large-local.ts';
 import * as cluster from './on-cluster.ts';
-import { runLocally, runRay } from './on-this-machine.ts';
+import { runLocally, runRay, runUnderExec } from './on-this-machine.ts';
 import type { Run, Step, Workload } from './workload.ts';
 
 /** Makes a default size larger or smaller, but never too small to give a rate. */
@@ -40,6 +40,9 @@ const ray = (workload: (size: Scale) => Workload, figure: Figure = stepsPerSecon
 const local = (workload: (size: Scale) => Workload): Measurement => ({
   take: async (size) => ({ value: stepsPerSecond(await runLocally(workload(size))) }),
 });
+const underExec = (workload: (size: Scale) => Workload): Measurement => ({
+  take: async (size) => ({ value: stepsPerSecond(await runUnderExec(workload(size))) }),
+});
 const inCluster = (workload: (size: Scale) => Workload, figure: Figure = stepsPerSecond): Measurement => ({
   onCluster: true,
   take: (size) => cluster.inNamespace(async (s) => ({ value: figure(await cluster.runOnCluster(s, workload(size))) })),
@@ -60,17 +63,27 @@ export const MEASUREMENTS = {
   },
 
   'local, Process': local((size) => oneStep(size(2000), 'Process')),
+  'exec, Process': underExec((size) => oneStep(size(2000), 'Process')),
   'Ray, reuse_actors': ray((size) => oneStep(size(300), 'Process')),
   'cluster, Process': inCluster((size) => oneStep(size(2000), 'Process')),
 
   'local, Pod': local((size) => oneStep(size(100), 'Pod')),
+  'exec, Pod': underExec((size) => oneStep(size(100), 'Pod')),
   'Ray, default': ray((size) => oneStep(size(6), 'Pod')),
   'cluster, Pod': inCluster((size) => oneStep(size(80), 'Pod')),
 
   'Ray results, default': ray((size) => results(size(600))),
   'local results': local((size) => results(size(20_000))),
+  'exec results': underExec((size) => results(size(20_000))),
   'Ray results, buffered': ray((size) => results(size(1500)), stepsPerSecond, { TUNE_RESULT_BUFFER_LENGTH: '100' }),
   'cluster results': inCluster((size) => results(size(20_000))),
+
+  'exec, one trial': {
+    async take() {
+      const began = Date.now() / 1000;
+      return { value: (await runUnderExec(oneStep(1, 'Process'))).ended - began };
+    },
+  },
 
   'command results': { take: async (size) => ({ value: await commandResultRate(size(100_000)) }) },
 

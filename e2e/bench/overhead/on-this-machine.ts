@@ -29,11 +29,31 @@ export async function writeExperiment(folder: string, spec: SpecInput): Promise<
   return file;
 }
 
+const DRIVER = join(import.meta.dirname, 'ray_peer.py');
+
 export function runRay(workload: Workload, env: Record<string, string> = {}): Promise<Run> {
   return inTemporaryFolder(async (folder) => {
-    await run(isolatedRay([join(import.meta.dirname, 'ray_peer.py'), folder, JSON.stringify(workload)]), { env });
+    await run(isolatedRay([DRIVER, folder, JSON.stringify(workload)]), { env });
     const steps = parseSteps(await readFile(join(folder, 'steps'), 'utf8'), workload);
     return { steps, ended: steps.reduce((last, step) => Math.max(last, step.ended), 0) };
+  });
+}
+
+/** Ray's own driver, under `tunelet exec`. It has ended when the driver has its results. */
+export function runUnderExec(workload: Workload): Promise<Run> {
+  return inTemporaryFolder(async (folder) => {
+    await run([
+      process.execPath,
+      CLI,
+      'exec',
+      '--',
+      pythonEnvironment('ray'),
+      DRIVER,
+      folder,
+      JSON.stringify(workload),
+    ]);
+    const ended = Date.now() / 1000;
+    return { steps: parseSteps(await readFile(join(folder, 'steps'), 'utf8'), workload), ended };
   });
 }
 

@@ -39,12 +39,12 @@ export function helperPod(parts: PodParts): Pod {
   return { ...pod, metadata: { ...pod.metadata, annotations: Object.fromEntries(annotations) } };
 }
 
-/** The helper pod through which the command line reads the volume. It lacks the labels that the operator watches. */
+/** The helper pod through which the command line uses the volume. It lacks the labels that the operator watches. */
 export function readerPod(
   { metadata, spec }: Experiment,
-  options: { name: string; image: string; seconds: number },
+  options: { name: string; image: string; seconds: number; writes?: boolean },
 ): Pod {
-  const { name, image, seconds } = options;
+  const { name, image, seconds, writes } = options;
   const ownerReferences = [{ ...ownerReference(asOwner(metadata)), controller: false }];
   return helperPod({
     spec,
@@ -52,7 +52,7 @@ export function readerPod(
     sidecar: {
       ...baseSidecar(spec, { image, pullPolicy: 'IfNotPresent', resources: READER_RESOURCES }),
       command: [...SIDECAR_COMMAND, 'hold', String(seconds)],
-      volumeMounts: sharedMounts(spec).map((mount) => ({ ...mount, readOnly: true })),
+      volumeMounts: sharedMounts(spec).map((mount) => ({ ...mount, readOnly: !writes })),
     },
   });
 }

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 from time import perf_counter
 
-from . import checkpoints, results, trial, wandb_runs
+from . import checkpoints, hooks, results, trial, wandb_runs
 from .errors import InvalidTrainable, print_ignored
 from .trainable import Trainable, add_members, deep_copy, defines
 
@@ -32,7 +31,7 @@ class ClassDriver:
         }
 
     def start(self, request: Message) -> bool:
-        first_config = json.loads(request.get("donorConfig") or request["config"])
+        first_config = hooks.read_config(request.get("donorConfig") or request["config"])
         if self._instance is None:
             trial.Trial(request).enter()
             wandb_runs.read_variables()
@@ -41,7 +40,7 @@ class ClassDriver:
             return False
         if request.get("restore"):
             self._restore(request["restore"])
-        return not request.get("donorConfig") or self._reset(json.loads(request["config"]))
+        return not request.get("donorConfig") or self._reset(hooks.read_config(request["config"]))
 
     def _construct(self, config: dict[str, Any]) -> Any:
         if issubclass(self._class, Trainable):

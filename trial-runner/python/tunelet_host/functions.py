@@ -6,13 +6,12 @@ switch between threads, and an offered checkpoint is copied while its temporary 
 
 from __future__ import annotations
 
-import json
 import os
 from _thread import allocate_lock
 from time import perf_counter
 from types import GeneratorType
 
-from . import checkpoints, results, trial, wandb_runs
+from . import checkpoints, hooks, results, trial, wandb_runs
 from .errors import print_ignored
 
 TYPE_CHECKING = False
@@ -37,6 +36,8 @@ class FunctionDriver:
         self._pid = os.getpid()
         self._reporting = allocate_lock()
         self._offered: str | None = None
+        # Set by `tunelet.checkpoint`: the function can save at each result.
+        self.save_on_request: Callable[[str], None] | None = None
 
     def start(self, request: Message) -> bool:
         if trial.exists() and wandb_runs.outlives_trial():
@@ -45,10 +46,11 @@ class FunctionDriver:
         wandb_runs.read_variables()
         restore = request.get("restore") or {"dir": None, "iteration": 0, "totalSeconds": 0}
         self.checkpoint = restore["dir"]
-        self._iteration: int = restore["iteration"]
+        self.iteration: int = restore["iteration"]
         self._total_seconds = float(restore["totalSeconds"])
-        self._config = json.loads(request["config"])
+        self._config = hooks.read_config(request["config"])
         self._called = self._unwinding = False
+        self.save_on_request = None
         self._failure: Exception | None = None
         return True
 
@@ -113,12 +115,19 @@ class FunctionDriver:
     def _result(self, reported: object, source: str) -> Message:
         seconds = perf_counter() - self._resumed
         metrics = results.copy_result(reported, source)
-        self._iteration += 1
-        self._total_seconds = results.fill_in(metrics, self._iteration, seconds, self._total_seconds)
-        return {"type": "result", "metrics": metrics, "seconds": seconds, "wantsSave": self._offered is not None}
+        if self._offered is not None and hooks.driver_name is not None:
+            metrics["should_checkpoint"] = True
+        self.iteration += 1
+        self._total_seconds = results.fill_in(metrics, self.iteration, seconds, self._total_seconds)
+        reply = {"type": "result", "metrics": metrics, "seconds": seconds, "wantsSave": self._offered is not None}
+        return {**reply, "offersSave": True} if self.save_on_request else reply
 
     def save(self, folder: str) -> None:
-        if self._offered is not None:
+        if self._offered is None and (save := self.save_on_request):
+            from .background import run_to_its_end
+
+            run_to_its_end(lambda: save(folder), folder)
+        elif self._offered is not None:
             from .background import wait_until_written
 
             wait_until_written(self._offered, [], set())

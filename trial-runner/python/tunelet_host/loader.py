@@ -32,6 +32,8 @@ def load(target: str) -> Any:
         if not hasattr(found, part):
             raise InvalidTrainable(f"{source} has no {name}; it defines {_candidates(found)}")
         found = getattr(found, part)
+    if source == f"{__package__}.payload":
+        package = str(getattr(found, "__module__", "")).partition(".")[0]
     if not callable(found):
         raise InvalidTrainable(f"{target} is of type {type(found).__name__}, but must be a class or a function")
     return found

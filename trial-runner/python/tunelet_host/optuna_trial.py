@@ -87,6 +87,7 @@ class Trial(_Partial):
         self._params: dict[str, Any] = {}
         self._user_attrs: dict[str, Any] = {}
         self._reported: dict[int, float] = {}
+        self._is_adopted = False
 
     @property
     def params(self) -> dict[str, Any]:
@@ -154,7 +155,15 @@ class Trial(_Partial):
 
     def set_user_attr(self, key: str, value: Any) -> None:
         self._user_attrs[key] = value
+        if not self._is_adopted:
+            self.publish(key, value)
+
+    def publish(self, key: str, value: Any) -> None:
         self._driver.tell({"type": "attribute", "name": str(key), "value": as_json(value)})
+
+    def adopt(self, user_attrs: dict[str, Any]) -> None:
+        """For `study.optimize`, which publishes the attributes itself, and prunes only an objective that asks."""
+        self._user_attrs, self._is_adopted = user_attrs, True
 
     def report(self, value: float, step: int) -> None:
         self._check_one_objective("report")
@@ -164,20 +173,16 @@ class Trial(_Partial):
             raise TypeError(f"trial.report takes a number and a whole step, not {value!r} and {step!r}") from None
         if step < 0:
             raise ValueError(f"the step of trial.report cannot be negative, but is {step}")
-        if self._driver.is_told_to_prune:
+        if self._driver.is_told_to_prune and not self._is_adopted:
             self._driver.is_pruned_by_force = True
             raise getattr(sys.modules.get("optuna"), "TrialPruned", TrialPruned)("The scheduler stopped this trial.")
         if step in self._reported:
             warnings.warn(f"step {step} already has a value, so this one is ignored", stacklevel=2)
             return
         self._reported[step] = value
-        self._send_step(step)
-
-    def _send_step(self, step: int, undecidable: bool = False) -> None:
-        value = self._reported[step]
         # Optuna lets a trial recover from NaN, and the runner would end it.
         name = self._metrics[0] if math.isfinite(value) else f"{self._metrics[0]} (not finite)"
-        self._driver.send_result({name: value, "step": step}, undecidable)
+        self._driver.send_result({name: value, "step": step}, self._driver.is_told_to_prune)
 
     def should_prune(self) -> bool:
         self._check_one_objective("should_prune")

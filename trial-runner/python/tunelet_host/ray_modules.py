@@ -12,16 +12,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
 
+# These come from an installed Ray, if there is one. They need nothing of it but its public names.
+_INSTALLED = ("ray.cloudpickle", "ray.tune.examples", "ray.tune.utils.mock_trainable")
+
 
 class _Finder:
     def find_spec(self, name: str, _path: object = None, _target: object = None) -> ModuleSpec | None:
-        if name.partition(".")[0] != "ray" or name.startswith("ray.cloudpickle."):
+        if name.partition(".")[0] != "ray" or name.startswith(tuple(f"{package}." for package in _INSTALLED)):
             return None
-        if name == "ray.cloudpickle":
-            # An installed Ray's copy needs nothing else of Ray.
+        if name in _INSTALLED:
             installed = PathFinder.find_spec("ray")
-            folders = installed and installed.submodule_search_locations
-            found = PathFinder.find_spec(name, folders) if folders else None
+            roots = (installed and installed.submodule_search_locations) or []
+            found = PathFinder.find_spec(name, ["/".join([root, *name.split(".")[1:-1]]) for root in roots])
             if found is not None:
                 return found
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]

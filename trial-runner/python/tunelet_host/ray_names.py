@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from types import ModuleType
 
-from . import ray_api, ray_callbacks
+from . import hooks, ray_api, ray_callbacks
 from .errors import NotUnderTunelet
 
 TYPE_CHECKING = False
@@ -20,9 +20,14 @@ _DESCRIPTIONS = {
 
 
 def _refuse(name: str) -> NoReturn:
+    if hooks.driver_name is not None:
+        raise NotUnderTunelet(
+            f"{name} is not available under Tunelet, which runs Ray Tune's trials but starts no Ray cluster"
+        )
     raise NotUnderTunelet(
         f"{name} is not available under Tunelet, which starts no Ray cluster and takes the search from the "
-        'Experiment. Move code that launches Ray below `if __name__ == "__main__":`, and report with tune.report'
+        'Experiment. Move code that launches Ray below `if __name__ == "__main__":`, and report with tune.report. '
+        "Or run the whole program with `tunelet exec`"
     )
 
 
@@ -65,6 +70,10 @@ class _RayModule(ModuleType):
         setattr(self, name, value)
         return value
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled function takes along the modules that it uses."""
+        return importlib.import_module, (self.__name__,)
+
     def __call__(self, *_args: Any, **_kwargs: Any) -> NoReturn:
         """`tune.run` cannot be distinguished from `tune.schedulers` until it is called."""
         _refuse(self.__name__)
@@ -72,6 +81,8 @@ class _RayModule(ModuleType):
 
 def _resolve(module: str, name: str) -> Any:
     path = f"{module}.{name}"
+    if hooks.driver_name is not None and (found := hooks.driver_name(module, name)) is not None:
+        return found
     if module == "ray" and name in ray_api.CORE:
         return ray_api.CORE[name]
     # Ray has moved these between `tune`, `train` and `air` over the years, so the module does not matter.

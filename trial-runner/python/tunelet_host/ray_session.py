@@ -28,7 +28,7 @@ def _package(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
-def _is_library(frame: FrameType) -> bool:
+def is_library(frame: FrameType) -> bool:
     folders = frame.f_code.co_filename.split(os.sep)
     return _package(frame) != loader.package and ("site-packages" in folders or "dist-packages" in folders)
 
@@ -36,7 +36,7 @@ def _is_library(frame: FrameType) -> bool:
 def takes_reports_of(caller: FrameType) -> bool:
     """A generator's results are what it yields, so a library's reports would count each epoch twice."""
     function = functions.current()
-    return function is not None and not (function.yields and _is_library(caller))
+    return function is not None and not (function.yields and is_library(caller))
 
 
 def drops_report_of(caller: FrameType) -> bool:
@@ -56,4 +56,4 @@ def is_enabled() -> bool:
 
 def is_initialized() -> bool:
     """A library that believed in a cluster would send work to it."""
-    return not _is_library(sys._getframe(1))
+    return not is_library(sys._getframe(1))

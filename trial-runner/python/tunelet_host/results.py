@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 
+from . import hooks
 from .errors import InvalidResult
 
 TYPE_CHECKING = False
@@ -32,6 +33,8 @@ def fill_in(metrics: dict[Any, Any], iteration: int, seconds: float, seconds_bef
     metrics["time_total_s"] = total
     metrics.setdefault("training_iteration", iteration)
     metrics.setdefault("done", False)
+    if hooks.should_stop is not None and hooks.should_stop(metrics):
+        metrics["done"] = True
     return total
 
 

@@ -1,0 +1,44 @@
+"""Opens a payload inside the host. Each trial's process imports this, so it imports little."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from tunelet_host import hooks, trial
+
+from . import _configs, _objects, _ray
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def load(folder: str) -> Any:
+    # A class of the program's may derive from one of Ray's driver interface.
+    hooks.driver_name = _ray.look_up
+    _objects.folders.append(os.path.join(folder, "objects"))
+    current: dict[str, Any] = {}
+
+    def read_config(text: str) -> Any:
+        # Unpickled again for each attempt, so that none sees what another has changed.
+        tree = _objects.load(os.path.join(folder, "space.pkl"))["tree"]
+        values = json.loads(text)
+        current["config"] = values if tree is None else _configs.build(tree, lambda name: _nested(values, name))
+        current["stoppers"] = _objects.load(os.path.join(folder, "stoppers.pkl"))
+        hooks.should_stop = should_stop if current["stoppers"] else None
+        return current["config"]
+
+    def should_stop(metrics: dict[Any, Any]) -> bool:
+        name = trial.current().name
+        result = {**metrics, "config": current["config"], "trial_id": name}
+        return any([stopper(name, result) for stopper in current["stoppers"]])  # noqa: C419 - each sees every result
+
+    hooks.read_config = read_config
+    return _objects.load(os.path.join(folder, "trainable.pkl"))
+
+
+def _nested(values: Any, name: str) -> Any:
+    for part in name.split("/"):
+        values = values[part]
+    return values
