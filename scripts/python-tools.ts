@@ -93,6 +93,11 @@ export function pythonEnvironment(name: PythonEnvironment): string {
   return interpreter(name);
 }
 
+/** The command that runs uv, with the same releases on offer as for the environments. */
+export function uv(...args: string[]): string[] {
+  return [join(dirname(pythonEnvironment('science')), 'uv'), ...args, '--quiet', `--exclude-newer=${RELEASED_BEFORE}`];
+}
+
 /** The command that runs `argv` in a network namespace that has only loopback. */
 export function loopbackOnly(argv: string[], moreNamespaces: string[] = []): string[] {
   return unshared(['--net', ...moreNamespaces], ['sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...argv]);

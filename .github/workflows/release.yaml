@@ -36,13 +36,14 @@ jobs:
         with: { platforms: arm64 }
       - uses: docker/setup-buildx-action@v3
       - run: npm run images -- --registry "$REGISTRY" --platform linux/amd64,linux/arm64 --push
-      - name: Package the chart, with that registry as its default, and the npm package
+      - name: Package the chart, with that registry as its default, the npm package and the wheel
         run: |
           mkdir "$RUNNER_TEMP/chart" "$RUNNER_TEMP/package"
           sed --in-place "s|^  registry: ''|  registry: $REGISTRY|" charts/tunelet/values.yaml
           helm lint --strict charts/tunelet
           helm package charts/tunelet --destination "$RUNNER_TEMP/chart"
           npm pack --pack-destination "$RUNNER_TEMP/package"
+          python3 -m pip wheel --no-deps . --wheel-dir "$RUNNER_TEMP/package"
       - name: Publish
         env:
           GH_TOKEN: ${{ github.token }}
@@ -51,4 +52,4 @@ jobs:
           # Helm and npm give their archives the same name.
           cp "$RUNNER_TEMP"/chart/*.tgz "$RUNNER_TEMP/package/tunelet-chart-${GITHUB_REF_NAME#v}.tgz"
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes \
-            "$RUNNER_TEMP"/package/*.tgz schema/experiment.schema.json dist/sbom/*.cdx.json
+            "$RUNNER_TEMP"/package/* schema/experiment.schema.json dist/sbom/*.cdx.json
