@@ -117,18 +117,21 @@ export class Scenario {
   }
 
   /** Applies an Experiment. Where `spec` has no such key, it gets a Node template, the claim, and `files` as its code. */
-  async submit(name: string, spec: object, files?: Files): Promise<void> {
+  async submit(name: string, spec: object, files?: Files, ...flags: string[]): Promise<void> {
     const defaults = {
       template: this.template(),
       storage: { claimName: this.claim },
       code: files && (await this.code(files)),
     };
-    await this.apply({
-      apiVersion: API_VERSION,
-      kind: 'Experiment',
-      metadata: { name },
-      spec: { ...defaults, ...spec },
-    });
+    await this.apply(
+      {
+        apiVersion: API_VERSION,
+        kind: 'Experiment',
+        metadata: { name },
+        spec: { ...defaults, ...spec },
+      },
+      ...flags,
+    );
   }
 
   experiment(name: string): Promise<Experiment> {

@@ -16,7 +16,8 @@ test('an Optuna objective defines its space, and a new engine finds that space i
     workers: { reuse: 'Process' },
     template: s.template({ image: await image(s.cluster, 'python') }),
   };
-  await s.submit('study', spec, { 'objectives.py': OBJECTIVES });
+  // A client-side apply would drop the null.
+  await s.submit('study', spec, { 'objectives.py': OBJECTIVES }, '--server-side');
   await s.waitFor('study', 'Complete');
   await edit(s, 'study', { budget: { trials: 4 } });
   const { status } = await s.until('a fourth trial to succeed', async () => {
