@@ -29,6 +29,20 @@ print(json.dumps([[t.number, t.user_attrs["number"], t.value == t.params["x"] **
   expect(await printedBy('optuna', source, home)).toEqual(expected);
 });
 
+test("an objective sees the program's folder and settings, and can pickle a model of the program's own class", async () => {
+  const home = temporaryFolder({ 'settings.py': 'SCALE = 1\n', 'data.txt': '7' });
+  const source = `import json, optuna, pathlib, pickle, settings
+class Model: pass
+def objective(trial):
+    pathlib.Path(f"model-{trial.number}").write_bytes(pickle.dumps(Model()))
+    return settings.SCALE * int(pathlib.Path("data.txt").read_text())
+settings.SCALE = 3
+study = optuna.create_study()
+study.optimize(objective, n_trials=1)
+print(json.dumps([study.best_value, type(pickle.loads(pathlib.Path("model-0").read_bytes())) is Model]))`;
+  expect(await printedBy('optuna', source, home)).toEqual([21, true]);
+});
+
 test('exceptions, study.stop, objects and refusals', async () => {
   const source = `import contextlib, io, json, math, optuna
 def outcome(objective, study=None, **options):

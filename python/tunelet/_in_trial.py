@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 
 from tunelet_host import hooks, trial
 
-from . import _configs, _objects, _ray
+from . import _configs, _module_state, _objects, _ray
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +36,18 @@ def load(folder: str) -> Any:
         return any([stopper(name, result) for stopper in current["stoppers"]])  # noqa: C419 - each sees every result
 
     hooks.read_config = read_config
+    vars(sys.modules["__main__"])["__getattr__"] = _class_of_the_program
+    _module_state.restore(_objects.load(os.path.join(folder, "modules.pkl")))
     return _objects.load(os.path.join(folder, "trainable.pkl"))
+
+
+def _class_of_the_program(name: str) -> Any:
+    """`pickle` and `torch.save` look a model's class up by name, and the program's own file is not imported here."""
+    for pickler in ("cloudpickle.cloudpickle", "ray.cloudpickle.cloudpickle"):
+        for each in getattr(sys.modules.get(pickler), "_DYNAMIC_CLASS_TRACKER_BY_ID", {}).values():
+            if (each.__module__, each.__qualname__) == ("__main__", name):
+                return each
+    raise AttributeError(name)
 
 
 def _nested(values: Any, name: str) -> Any:

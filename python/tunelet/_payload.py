@@ -6,17 +6,24 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from . import _objects, _sources
+from . import _module_state, _objects, _sources
+
+if TYPE_CHECKING:
+    from ._session import Search
 
 
-def write(folder: Path, trainable: Any, stoppers: list[Any], space: Any, on_cluster: bool) -> None:
-    """Without `space`, the stored space and stoppers stay. Existing files are links, so they are copied only once."""
-    _, needs = _objects.dump(trainable, str(folder / "trainable.pkl"), "the trainable")
-    if space is not None:
-        needs |= _objects.dump(stoppers, str(folder / "stoppers.pkl"), "the stop condition")[1]
-        needs |= _objects.dump(space, str(folder / "space.pkl"), "the config")[1]
+def write(folder: Path, search: Search, on_cluster: bool) -> None:
+    """A search that exists keeps its space and its stoppers. Existing files are links, so they are copied only once."""
+    # An Optuna objective has no other way to get its data.
+    limit = _objects.OBJECT_LIMIT if "style" in search.spec.get("trainable", {}) else _objects.CODE_LIMIT
+    _, needs = _objects.dump(search.trainable, str(folder / "trainable.pkl"), "the trainable", limit)
+    settings = _module_state.settings_of(_sources.imported()) if search.as_in_process else {}
+    _objects.dump(settings, str(folder / "modules.pkl"), "a variable of the program's modules")
+    if search.mode == "start":
+        needs |= _objects.dump(search.stoppers, str(folder / "stoppers.pkl"), "the stop condition")[1]
+        needs |= _objects.dump(search.space, str(folder / "space.pkl"), "the config")[1]
     links = {f"objects/{digest}": Path(_objects.Stored(digest).path()) for digest in needs}
 
     code = _sources.own_package()

@@ -41,6 +41,8 @@ class Search:
     identity: str = ""
     # Called in the trial with its name and each result. True ends it.
     stoppers: list[Any] = field(default_factory=list)
+    # The trainable expects the program's working directory and the state of its modules, as Ray's does not.
+    as_in_process: bool = False
     # The rest are fields of the request.
     mode: str = "start"
     retry_failed: bool = False
@@ -176,8 +178,9 @@ class Session:
     def _request(self, payload: Path) -> dict[str, Any]:
         search = self.search
         if search.mode != "read":
-            space = search.space if search.mode == "start" else None
-            _payload.write(payload, search.trainable, search.stoppers, space, self.on_cluster)
+            _payload.write(payload, search, self.on_cluster)
+        if search.as_in_process and not self.on_cluster:
+            search.env["RAY_CHDIR_TO_TRIAL_DIR"] = "0"
         interpreter = {} if self.on_cluster else {"interpreter": [sys.executable]}
         trainable = {**interpreter, **search.spec.get("trainable", {}), "python": "tunelet_host.payload:trainable"}
         program = [_sources.fingerprint(), sys.argv[1:], next(_runs_so_far), search.identity]

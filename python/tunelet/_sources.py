@@ -25,7 +25,7 @@ def _is_own(path: Path) -> bool:
     )
 
 
-def _imported() -> dict[str, Path]:
+def imported() -> dict[str, Path]:
     """By module name."""
     files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
     plain = {
@@ -40,7 +40,7 @@ def _imported() -> dict[str, Path]:
 
 def fingerprint() -> str:
     digest = hashlib.sha256()
-    for name, path in sorted(_imported().items()):
+    for name, path in sorted(imported().items()):
         digest.update(name.encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()
 
@@ -73,7 +73,7 @@ def program_files() -> dict[str, Path]:
         tops = {
             path.name: path for path in beside.iterdir() if path.suffix == ".py" or os.path.isfile(path / "__init__.py")
         }
-    for name, path in _imported().items():
+    for name, path in imported().items():
         depth = name.count(".") + (path.name == "__init__.py")
         top = name.partition(".")[0]
         if name not in ("__main__", "__mp_main__", "sitecustomize") and depth <= len(path.parents):

@@ -93,6 +93,7 @@ def tune(
         named=name is not None,
         space={"tree": parameters.tree},
         identity=describe([name, space, fields]),
+        as_in_process=True,
         steps="none",
         quiet=True,
     )

@@ -45,6 +45,7 @@ def optimize(
     objective = Objective(func, study, known, tuple(catch) if isinstance(catch, Iterable) else (catch,))
     is_named = not study.study_name.startswith("no-name-")
     search = Search(objective, spec, study.study_name if is_named else "study", named=is_named, steps="live")
+    search.as_in_process = True
     search.identity = describe([search.name, len(trials), {**spec, "search": spec["search"]["algorithm"]}])
     if earlier:
         search.name, search.named, search.mode = earlier, True, "continue"

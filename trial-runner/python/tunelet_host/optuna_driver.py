@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 class OptunaDriver(FunctionDriver):
     def __init__(self, target: str, exchange: Callable[[Message], Message | None]) -> None:
         """`exchange` sends a reply, and returns the runner's next `step`, or None if it wants no more."""
+        # Its relative paths were written for the program's folder.
+        os.environ.setdefault("RAY_CHDIR_TO_TRIAL_DIR", "0")
         super().__init__(_load_objective(target), self._tell_runner)
         self.capabilities["canSave"] = False
         self.lock = RLock()

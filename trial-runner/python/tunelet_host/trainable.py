@@ -62,6 +62,12 @@ class Trainable:
     def cleanup(self) -> None:
         pass
 
+    def restore(self, checkpoint: Any) -> None:
+        """For a driver that loads a result's checkpoint. The host itself calls `load_checkpoint`."""
+        from .checkpoints import returned_by
+
+        self.load_checkpoint(returned_by(str(getattr(checkpoint, "path", checkpoint))))
+
     def get_config(self) -> dict[str, Any]:
         return self.config
 
