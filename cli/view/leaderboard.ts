@@ -1,5 +1,6 @@
 import { durationSeconds } from '../../operator/api/duration.ts';
 import type { Best, Experiment } from '../../operator/api/experiment.ts';
+import { scoredParameters } from '../../operator/api/objective.ts';
 import { displayText } from '../../operator/api/typed-float.ts';
 import type { RunView } from '../../operator/local/folder.ts';
 import { clip, durationText, parametersText, printable } from './cells.ts';
@@ -49,7 +50,7 @@ export function leaderboard(run: RunView, standings: Standings, size: { rows: nu
       String(status?.iteration ?? 0),
       valueText(status?.value),
       ...(exploits ? [String(status?.exploitCount ?? 0)] : []),
-      clip(parametersText(status?.parameters ?? spec.parameters), size.columns),
+      clip(parametersText(scoredParameters({ spec, status })), size.columns),
     ]);
   return tableText(head, rows)
     .split('\n')

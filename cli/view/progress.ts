@@ -1,3 +1,4 @@
+import { scoredParameters } from '../../operator/api/objective.ts';
 import { hasEnded, type Trial } from '../../operator/api/trial.ts';
 import { isLoggingIn } from '../../operator/cluster/kubeconfig/login-plugin.ts';
 import type { RunView } from '../../operator/local/folder.ts';
@@ -73,7 +74,7 @@ export function plainLines(stream: NodeJS.WritableStream): Progress {
         `${name} ${phase}${reason ? ` (${reason})` : ''}`,
         `iteration ${iteration}`,
         ...(value === undefined ? [] : [`value ${valueText(value)}`]),
-        ...(hasEnded(phase) || last?.phase !== phase ? [parametersText(status?.parameters ?? spec.parameters)] : []),
+        ...(hasEnded(phase) || last?.phase !== phase ? [parametersText(scoredParameters({ spec, status }))] : []),
       ];
       const why = stopMessage(status);
       print(facts.filter(Boolean).join(', ') + (why ? `. ${why}` : ''));

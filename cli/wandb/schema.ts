@@ -14,7 +14,10 @@ export const number = json.transform((value, context) => {
 });
 
 const count = number.pipe(z.int('must be a whole number').min(1, 'must be at least 1'));
-const text = z.preprocess((value) => (numberIn(value) === undefined ? value : displayText(value as never)), z.string());
+const text = z.preprocess(
+  (value) => (numberIn(value) === undefined ? value : displayText(value as never)),
+  z.string('is required, as text'),
+);
 
 function oneOf<const Values extends readonly [string, ...string[]]>(values: Values) {
   return z.enum(values, {

@@ -43,6 +43,21 @@ print(json.dumps([study.best_value, type(pickle.loads(pathlib.Path("model-0").re
   expect(await printedBy('optuna', source, home)).toEqual([21, true]);
 });
 
+test('a seeded program repeats its results, and a sampler that it changes is used', async () => {
+  const source = `import json, numpy, optuna
+numpy.random.seed(0)
+objective = lambda trial: trial.suggest_int("y", 0, 1000) + numpy.random.rand()
+study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=1))
+study.optimize(objective, n_trials=2)
+study.sampler = optuna.samplers.PartialFixedSampler({"y": 7}, study.sampler)
+study.optimize(objective, n_trials=2)
+print(json.dumps([trial.value for trial in study.trials]))`;
+  const values = await printedBy('optuna', source);
+  expect(values.slice(2).map(Math.floor)).toEqual([7, 7]);
+  expect(new Set(values.map((value) => (value % 1).toFixed(9))).size).toBe(4);
+  expect(await printedBy('optuna', source)).toEqual(values);
+});
+
 test('exceptions, study.stop, objects and refusals', async () => {
   const source = `import contextlib, io, json, math, optuna
 def outcome(objective, study=None, **options):
@@ -61,6 +76,7 @@ print(json.dumps([
     outcome(lambda trial: trial.number, n_trials=50, callbacks=[optuna.study.MaxTrialsCallback(2)]),
     outcome(lambda trial: trial.suggest_categorical("f", [math.cos])(0), n_trials=1),
     outcome(keeps_best, n_trials=1),
+    outcome(lambda trial: ["no number", 5][trial.number], n_trials=2),
     outcome(lambda trial: len(shared.trials), shared),
     outcome(keeps_best, optuna.create_study(pruner=optuna.pruners.ThresholdPruner(1))),
 ]))`;
@@ -70,6 +86,7 @@ print(json.dumps([
     [expect.any(String), [[0], [1]]],
     [expect.any(String), [[1, '<built-in function cos>']]],
     [says(/warning: .* what the objective stores in best does not reach/), [[0]]],
+    [expect.any(String), [[null], [5]]],
     [says(/uses the study, as shared/), []],
     [says(/the pruner ThresholdPruner has no equivalent/), []],
   ]);

@@ -49,7 +49,7 @@ test('an interrupted driver continues its experiment, and one that has ended sta
 
 const HEAD = `import json, os, threading, ray
 from ray import tune
-from ray.tune.schedulers import ASHAScheduler, MedianStoppingRule, PopulationBasedTraining
+from ray.tune.schedulers import *
 from ray.tune.search.optuna import OptunaSearch
 def count(config):
     for step in range(1, 7):
@@ -155,7 +155,7 @@ print(json.dumps(shown))`;
   expect(existsSync(join(home, 'tunelet-runs'))).toBe(false);
 });
 
-test('a stopper that compares trials, and a callback that changes a result, each give a warning', async () => {
+test('a stopper that compares trials, a callback that changes a result, and an infinite objective each give a warning', async () => {
   const body = `class Budget(tune.Stopper):
     results = 0
     def __call__(self, trial_id, result):
@@ -163,8 +163,10 @@ test('a stopper that compares trials, and a callback that changes a result, each
         return self.results > 6
 class Ending(tune.Callback):
     def on_trial_result(self, iteration, trials, trial, result, **info): result["done"] = True
-search(num_samples=2, stop=Budget(), callbacks=[Ending()])`;
+search(num_samples=2, stop=Budget(), callbacks=[Ending()])
+search(lambda config: {"score": float("inf")})`;
   const { stderr } = await exec('science', ['driver.py'], temporaryFolder({ 'driver.py': HEAD + body }));
+  expect(stderr).toMatch(/warning: .* was ended at an objective of NaN or infinity/);
   expect(stderr).toMatch(/warning: a callback set done/);
   expect(stderr).toMatch(/warning: the stopper would have ended count-run1-1/);
 });

@@ -134,6 +134,12 @@ test.each([
   expect(run.trials[0].status).toMatchObject({ reason, message: expect.stringMatching(message), parameters });
 });
 
+test('an objective without the style is told to set it', async () => {
+  const { spec } = study('objectives.py:two');
+  const run = await runLocal({ files, spec: { ...spec, trainable: { ...spec.trainable, style: undefined } } });
+  expect(run.trials[0].status.message).toContain('set trainable.style to optuna');
+});
+
 test('a module that runs its own study when it is imported is refused', async () => {
   const script = 'import optuna\nf = lambda trial: 0\noptuna.create_study().optimize(f, n_trials=1)\n';
   const run = await runLocal({ ...study('script.py:f', {}, 'optuna'), files: { 'script.py': script } });

@@ -132,7 +132,8 @@ test('under scope best, a member that has fallen from its peak is replaced, and 
       budget: { trials: 2, iterations: 3 },
     },
   );
-  const { experiment, trials } = await runLocal({ spec, files: { 'train.mjs': falling } });
+  const { experiment, trials, stderr } = await runLocal({ spec, files: { 'train.mjs': falling } });
+  expect(stderr).toMatch(/^test-0 +Succeeded .* 9 .* rate=0\.8$/m);
   expect(trials.map((trial) => trial.spec.restore?.trial)).toEqual(['test-1', undefined]);
   expect(experiment.status.best).toMatchObject({ trial: 'test-0', value: 9, parameters: { rate: 0.8 } });
   expect(experiment.status.best.checkpoint).toMatch(/attempt-0\/checkpoint-1$/);

@@ -113,3 +113,19 @@ train(parser.parse_args().lr)`;
   );
   expect(stdout, stderr).toContain('{metric: val_accuracy, mode: max}');
 });
+
+test("no trial of tune sees what another did to the function's variables, and mistakes are named", async () => {
+  const source = `import tunelet
+seen = []
+def count(config):
+    seen.append(1)
+    return len(seen)
+print([trial.value for trial in tunelet.tune(count, {"x": tunelet.grid([1, 2, 3])}, mode="max", trials=2).trials])
+tunelet.tune(lambda config: {"loss": 1}, {"x": [1, 2]}, mode="min")`;
+  const { stdout, stderr } = await attempt([pythonEnvironment('science'), '-c', source], {
+    cwd: temporaryFolder(),
+    env: PACKAGE,
+  });
+  expect(stdout).toBe('[1, 1]\n');
+  expect(stderr).toMatch(/the grid has 3 cells.*nothing to tune.*as metric=/s);
+});

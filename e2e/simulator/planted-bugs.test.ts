@@ -10,6 +10,7 @@ const BUGS = [
     from: '...(donated.get(trial) ?? [])',
     to: '',
     plan: 'synchronous pbt',
+    seed: 15,
     caught: /pruned/,
   },
   {
@@ -18,6 +19,7 @@ const BUGS = [
     from: 'writes.isAttemptStored(number) && ',
     to: '',
     plan: 'synchronous pbt',
+    seed: 2,
     caught: /attempt .* before it was stored/,
   },
   {
@@ -26,6 +28,7 @@ const BUGS = [
     from: 'if (!writes.isAttemptStored(number)) return;',
     to: '',
     plan: 'synchronous pbt',
+    seed: 9,
     caught: /attempt .* before it was stored/,
   },
   {
@@ -34,6 +37,7 @@ const BUGS = [
     from: 'pauseWaiting(parts, now);',
     to: ';',
     plan: 'synchronous pbt',
+    seed: 2,
     caught: /the experiment stays Running/,
   },
   {
@@ -42,6 +46,7 @@ const BUGS = [
     from: 'const rung = earnedMarks(status)?.at(-1)?.iteration ?? 0;',
     to: 'const rung = Math.max(status.iteration, earnedMarks(status)?.at(-1)?.iteration ?? 0);',
     plan: 'hyperband',
+    seed: 37,
     caught: /wrongly stopped .* whole bracket/,
   },
   {
@@ -50,6 +55,7 @@ const BUGS = [
     from: 'status?.initialIterations ?? ',
     to: '',
     plan: 'hyperband',
+    seed: 1173,
     caught: /moved to another bracket/,
   },
   {
@@ -58,6 +64,7 @@ const BUGS = [
     from: 'this.#changes.set(',
     to: 'if (!before) this.#changes.set(',
     plan: 'none',
+    seed: 9,
     caught: /the search knows .* out of date/,
   },
   {
@@ -66,6 +73,7 @@ const BUGS = [
     from: 'rung.at(places - 1)',
     to: 'rung.at(places)',
     plan: 'asha',
+    seed: 2,
     caught: /wrongly let continue/,
   },
   {
@@ -74,6 +82,7 @@ const BUGS = [
     from: 'Math.max(sign * mark.value, ...scores)',
     to: 'sign * mark.value',
     plan: 'median',
+    seed: 9,
     caught: /wrongly stopped/,
   },
   {
@@ -82,6 +91,7 @@ const BUGS = [
     from: 'crashes.inARow <= config.spec.budget.retries',
     to: 'crashes.inARow < config.spec.budget.retries',
     plan: 'none',
+    seed: 15,
     caught: /is Failed .* after \d+ crashes/,
   },
   {
@@ -90,6 +100,7 @@ const BUGS = [
     from: 'saved > iteration',
     to: 'saved >= iteration',
     plan: 'none',
+    seed: 15,
     caught: /starts again for ever/,
   },
   {
@@ -98,6 +109,7 @@ const BUGS = [
     from: 'saved > iteration',
     to: 'false',
     plan: 'none',
+    seed: 327,
     caught: /first crash after a new checkpoint/,
   },
   {
@@ -106,6 +118,7 @@ const BUGS = [
     from: "placement?.template ?? pool.get(placement?.worker ?? '')?.plan.revision ?? ",
     to: '',
     plan: 'none',
+    seed: 94,
     caught: /although the template was fixed/,
   },
   {
@@ -114,6 +127,7 @@ const BUGS = [
     from: '{ ...failedWith, diverged',
     to: '{ ...failedWith, ...(!before && { requests: 0 }), diverged',
     plan: 'none',
+    seed: 716,
     caught: /was run again \d+ times/,
   },
   {
@@ -122,6 +136,7 @@ const BUGS = [
     from: "status?.phase === 'Failed' && !status.peak",
     to: 'false',
     plan: 'none',
+    seed: 66,
     caught: /status.best is/,
   },
   {
@@ -130,6 +145,7 @@ const BUGS = [
     from: 'checkpoint?.value === status.value',
     to: 'checkpoint',
     plan: 'none',
+    seed: 5,
     caught: /CheckpointBehind is missing/,
   },
   {
@@ -138,6 +154,7 @@ const BUGS = [
     from: 'progress.unscored ? undefined : ',
     to: '',
     plan: 'none',
+    seed: 68,
     caught: /is said to score/,
   },
   {
@@ -146,6 +163,7 @@ const BUGS = [
     from: '!peak || keepBest',
     to: '!peak',
     plan: 'none',
+    seed: 1,
     caught: /although it could have been saved/,
   },
   {
@@ -154,6 +172,7 @@ const BUGS = [
     from: 'report.interrupted ||',
     to: '(report.outcome && report.interrupted) ||',
     plan: 'median',
+    seed: 75,
     caught: /the model in the folder .* with no warning/,
   },
   {
@@ -162,6 +181,7 @@ const BUGS = [
     from: 'exactIterationAt(clock, progress.clock)',
     to: 'iteration',
     plan: 'asha',
+    seed: 17,
     caught: /UnevenIterations is missing/,
   },
   {
@@ -170,6 +190,7 @@ const BUGS = [
     from: 'if (reachedGoal && ',
     to: 'if (before && reachedGoal && ',
     plan: 'none',
+    seed: 215,
     caught: /reached the goal, and was stopped/,
   },
   {
@@ -178,6 +199,7 @@ const BUGS = [
     from: 'stepSeconds === 0 ||',
     to: 'true ||',
     plan: 'none',
+    seed: 596,
     caught: /names a checkpoint that it could not load/,
   },
   {
@@ -186,6 +208,7 @@ const BUGS = [
     from: " || hasClass(reason, 'volume')) this",
     to: ') this',
     plan: 'none',
+    seed: 32,
     caught: /used \d+ retries for/,
   },
   {
@@ -194,6 +217,7 @@ const BUGS = [
     from: 'pool.silenceCause ??',
     to: '',
     plan: 'none',
+    seed: 5,
     caught: /a hang is not shown as Stalled/,
   },
   {
@@ -202,6 +226,7 @@ const BUGS = [
     from: 'this.#control.isResumable &&',
     to: 'false &&',
     plan: 'none',
+    seed: 31,
     caught: /a hang (kept suspend from completing|outlasted its pause)/,
   },
 ];

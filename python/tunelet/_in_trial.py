@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def load(folder: str) -> Any:
+def load(folder: str, header: dict[str, Any]) -> Any:
     # A class of the program's may derive from one of Ray's driver interface.
     hooks.driver_name = _ray.look_up
     _objects.folders.append(os.path.join(folder, "objects"))
@@ -25,6 +25,10 @@ def load(folder: str) -> Any:
         # Unpickled again for each attempt, so that none sees what another has changed.
         tree = _objects.load(os.path.join(folder, "space.pkl"))["tree"]
         values = json.loads(text)
+        if header["seeds"]:
+            from . import _seeds
+
+            _seeds.apply(header["seeds"], int(os.environ["TUNELET_TRIAL_NUMBER"]))
         current["config"] = values if tree is None else _configs.build(tree, lambda name: _nested(values, name))
         current["stoppers"] = _objects.load(os.path.join(folder, "stoppers.pkl"))
         hooks.should_stop = should_stop if current["stoppers"] else None

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from . import _module_state, _objects, _sources
+from . import _module_state, _objects, _seeds, _sources
 
 if TYPE_CHECKING:
     from ._session import Search
@@ -40,5 +40,6 @@ def write(folder: Path, search: Search, on_cluster: bool) -> None:
         "python": "{}.{}".format(*sys.version_info),
         "paths": [] if on_cluster else [os.path.abspath(entry) for entry in sys.path],
         "argv": sys.argv,
+        "seeds": _seeds.of_the_program() if search.as_in_process else {},
     }
     (folder / "header.json").write_text(json.dumps(header), encoding="utf-8")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import importlib
+import math
 import os
 from typing import Any
 
 from . import _configs, _objects
+from ._command import tell
 from ._errors import TuneletError
 from ._experiment import Experiment
 from ._session import Event, Search, Session, default_place
@@ -72,12 +74,13 @@ def tune(
         raise TuneletError("namespace, context and kubeconfig need `on`, without which the trials run on this machine")
 
     parameters = Space(space)
+    _check(parameters.parameters, trials)
     fields: dict[str, Any] = {
         "objectives": [{"metric": metric, "mode": mode}],
         "parameters": parameters.parameters,
         "search": _given(seed=seed),
         "budget": _given(trials=trials, parallel=parallel, iterations=iterations),
-        "workers": {"reuse": "Process"},
+        "workers": {"reuse": "Pod"},
         **_given(scheduler={scheduler: {}} if isinstance(scheduler, str) else scheduler),
     }
     for key, value in (spec or {}).items():
@@ -104,9 +107,24 @@ def tune(
     finally:
         bar.close()
     if ended.get("phase") == "Failed":
-        raise TuneletError(f"{session.target} failed: {ended.get('message')}")
+        hint = (
+            "\nThe function gave no bare number: pass the name of its metric as metric=."
+            if '"_metric"' in str(ended)
+            else ""
+        )
+        raise TuneletError(f"{session.target} failed: {ended.get('message')}{hint}")
     options = {key: session.place.get(key) for key in cluster} if session.on_cluster else {}
     return Experiment(session.target, options, lambda values: _configs.build(session.space["tree"], values.__getitem__))
+
+
+def _check(parameters: list[dict[str, Any]], trials: int | None) -> None:
+    if not parameters:
+        tell("warning: the space has nothing to tune. A plain list is one value; use tunelet.choice or tunelet.uniform")
+    cells = math.prod(len(each["choice"]) for each in parameters if each.get("grid") and "when" not in each)
+    if trials and trials % cells:
+        tell(
+            f"warning: the grid has {cells} cells, so {trials} trials do not cover it evenly; use a multiple of {cells}"
+        )
 
 
 def _given(**values: Any) -> dict[str, Any]:

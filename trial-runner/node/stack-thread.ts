@@ -49,6 +49,8 @@ function serveStack(load: (name: string) => unknown, { socket, id, hostUrl }: Ad
     let stack = await within(2000, asked);
     if (stack === undefined && process.platform === 'linux') {
       // V8 answers only from JavaScript. A wait for a child process returns there once the child is dead.
+      // It then has to stand still, or it may fail and exit before this thread has passed its answer on.
+      void evaluate(`Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ${patience})`);
       killChildren(process.pid);
       stack = await within(patience, asked);
     }

@@ -98,7 +98,7 @@ export class Recorder {
     if (isChild && this.#progress.values[0] === null && outcome.reason !== 'TrialDuration') {
       const message =
         `${assignment.name} loaded its donor's checkpoint of iteration ${assignment.restore?.iteration}, and ended ` +
-        `without reporting ${runner.settings.objectives[0]?.metric}. Its script may think that training is over.`;
+        `without reporting ${runner.settings.objectives[0]?.metric}. Its script may think that training is over; if so, set budget.iterations to its length.`;
       runner.notifier.warn({ trial: assignment.trial, reason: 'NoResultAfterExploit', message }, 'child');
       return outcomeOf('NoResultAfterExploit', message);
     }

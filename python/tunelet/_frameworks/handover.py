@@ -52,7 +52,7 @@ class Handover:
     def refuse(self, obstacle: str) -> NoReturn:
         _protocol.refuse(
             f"The checkpoint cannot be continued with a new {', '.join(self.changed)}: {obstacle}. "
-            "Take that parameter out of the scheduler's mutate."
+            "Take the parameter that causes this out of the scheduler's mutate."
         )
 
     def explain(self, error: Exception) -> None:

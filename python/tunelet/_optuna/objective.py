@@ -49,8 +49,15 @@ class Objective:
             value = None
         finally:
             _publish(trial, attributes)
-        # Optuna fails such a trial and goes on, which is what Tunelet does with a NaN.
-        return [float("nan")] * self._objectives if value is None else value
+        try:
+            values = [float(each) for each in (value if isinstance(value, (list, tuple)) else [value])]
+        except (TypeError, ValueError, RuntimeError):
+            values = []
+        if len(values) == self._objectives:
+            return values
+        print(f"The trial has failed: it needs {self._objectives} numbers, and has {value!r:.200}")
+        # Optuna then goes on, which is what Tunelet does after a NaN.
+        return [float("nan")] * self._objectives
 
 
 def _is_plain(value: Any) -> bool:

@@ -14,7 +14,7 @@ from .._session import Search, Session, ask, default_place
 from .._space import describe
 from . import settings, shared_state
 from .objective import Objective
-from .recorder import ORIGIN, Recorder
+from .recorder import ORIGIN, Recorder, settings_of
 
 _MAX_TRIALS = 100_000
 
@@ -35,13 +35,13 @@ def optimize(
     shared_state.check(func, study)
     trials = study.get_trials(deepcopy=False)
     waiting = [trial for trial in trials if trial.state.name == "WAITING"][:n_trials]
-    earlier = None if waiting or timeout else _run_to_continue(trials)
+    spec = _spec(study, waiting, n_trials or _MAX_TRIALS, timeout, n_jobs)
+    earlier = None if waiting or timeout else _run_to_continue(trials, settings_of(spec))
     known = [trial for trial in trials if _origin(trial).get("experiment") == earlier] if earlier else waiting
     unseen = sum(trial.state.is_finished() for trial in trials) - (len(known) if earlier else 0)
     if unseen:
         tell(f"warning: the search does not learn from {unseen} earlier trials of the study, which keeps them")
 
-    spec = _spec(study, waiting, n_trials or _MAX_TRIALS, timeout, n_jobs)
     objective = Objective(func, study, known, tuple(catch) if isinstance(catch, Iterable) else (catch,))
     is_named = not study.study_name.startswith("no-name-")
     search = Search(objective, spec, study.study_name if is_named else "study", named=is_named, steps="live")
@@ -66,11 +66,11 @@ def _origin(trial: Any) -> dict[str, Any]:
     return dict(trial.system_attrs.get(ORIGIN, {}))
 
 
-def _run_to_continue(trials: list[Any]) -> str | None:
+def _run_to_continue(trials: list[Any], wanted: str) -> str | None:
     """The experiment that ran the study's latest trial. Its search knows those trials."""
     origin = _origin(trials[-1]) if trials else {}
     place = default_place()
-    if not origin.get("canContinue") or os.path.isabs(origin["experiment"]) == ("on" in place):
+    if origin.get("continues") != wanted or os.path.isabs(origin["experiment"]) == ("on" in place):
         return None
     return (
         origin["experiment"] if ask({"type": "find", "place": place, "name": origin["experiment"]})["found"] else None

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import datetime
+import hashlib
 import importlib
+import json
 import math
 import os
 from typing import Any, Callable
@@ -13,8 +15,14 @@ from .._command import tell
 from .._session import Event, Session
 from .objective import PICKLE_FILE, PICKLED, Objective
 
-# A system attribute: the experiment that ran the trial, and whether a later `optimize` may continue it.
+# A system attribute: the experiment that ran the trial, and the settings with which a later `optimize` may continue it.
 ORIGIN = "tunelet"
+
+
+def settings_of(spec: dict[str, Any]) -> str:
+    """A hash of what cannot change in an experiment."""
+    fixed = [spec["search"]["algorithm"], spec["parameters"], spec["objectives"], spec.get("scheduler")]
+    return hashlib.sha256(json.dumps(fixed).encode()).hexdigest()[:16]
 
 
 class Recorder:
@@ -23,6 +31,7 @@ class Recorder:
         self._optuna: Any = importlib.import_module("optuna")
         self._study, self._session, self._known, self._callbacks = study, session, known, callbacks
         self._metrics = [objective["metric"] for objective in session.search.spec["objectives"]]
+        self._settings = settings_of(session.search.spec)
         self._next = sum(trial.state.is_finished() for trial in known)
         self._steps: dict[int, list[Event]] = {}
         self._finished: dict[int, Event] = {}
@@ -109,7 +118,7 @@ class Recorder:
             values=values,
             datetime_start=ended - datetime.timedelta(seconds=event.get("seconds") or 0),
             datetime_complete=ended,
-            system_attrs={ORIGIN: {"experiment": self._session.target, "canContinue": can_continue}},
+            system_attrs={ORIGIN: {"experiment": self._session.target, "continues": can_continue and self._settings}},
             intermediate_values=reports,
             **self._asked(event),
         )

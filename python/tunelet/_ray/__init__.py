@@ -45,6 +45,9 @@ def look_up(module: str, name: str) -> Any:
     """None for a name that is not here."""
     if module.startswith("ray.tune.integration"):
         return None
+    if name == "__all__":
+        file = {"schedulers": "schedulers", "search": "searchers", "stopper": "stoppers"}.get(module.rpartition(".")[2])
+        return _CLASSES[file].split() if file else None
     for table in (_CLASSES, *(table for modules, table in _BY_MODULE.items() if module in modules)):
         for file, names in table.items():
             if name in names.split():

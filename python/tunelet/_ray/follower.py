@@ -102,6 +102,10 @@ class Follower:
     def _on_change(self, trial: Trial, event: Event) -> None:
         status, known = trial.status, trial.listed_checkpoints()
         trial.on_change(event)
+        if event.get("reason") == "Diverged":
+            self._warn(
+                "diverged", f"{trial} was ended at an objective of NaN or infinity, where Ray lets a trial go on"
+            )
         for place in (each for each in event["checkpoints"] if each not in known):
             self._call("on_checkpoint", trial=trial, checkpoint=trial.checkpoint_at(place))
             self._call("on_trial_save", trial=trial)

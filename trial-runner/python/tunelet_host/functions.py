@@ -12,7 +12,7 @@ from time import perf_counter
 from types import GeneratorType
 
 from . import checkpoints, hooks, results, trial, wandb_runs
-from .errors import print_ignored
+from .errors import InvalidTrainable, print_ignored
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,6 +68,8 @@ class FunctionDriver:
             if error.code or os.getpid() != self._pid:
                 raise
         except Exception as error:
+            if "'dict' object has no attribute 'suggest_" in str(error):
+                raise InvalidTrainable("the function takes an Optuna trial: set trainable.style to optuna") from error
             if not self._unwinding:
                 raise
             print_ignored(error, "the function, while it was being stopped,")

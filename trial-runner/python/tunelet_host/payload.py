@@ -26,4 +26,4 @@ if _header["python"] != _VERSION:
 
 sys.path[:0] = [os.path.join(_FOLDER, "code"), *_header["paths"]]
 sys.argv[:] = _header["argv"]
-trainable = importlib.import_module("tunelet._in_trial").load(_FOLDER)
+trainable = importlib.import_module("tunelet._in_trial").load(_FOLDER, _header)

@@ -64,6 +64,8 @@ def _placeholder(name: str, callable_: bool = True) -> type:
 
 class _RayModule(ModuleType):
     def __getattr__(self, name: str) -> Any:
+        if name == "__all__" and hooks.driver_name and (names := hooks.driver_name(self.__name__, name)):
+            return names
         if name.startswith("__"):
             raise AttributeError(name)
         value = _resolve(self.__name__, name)
