@@ -88,7 +88,8 @@ describe.concurrent('on a cluster that others have set up', () => {
     expect([status.warnings ?? [], existsSync(s.volumePath(`${status.best.model}/model`))]).toEqual([[], true]);
     const model = pods.trials.status.containerStatuses.find(({ name }) => name === 'model');
     expect(model.imageID).toBe((await s.trials('run'))[0].status.imageID);
-    expect(sidecarOf(pods.trials).env).toContainEqual({ name: 'TUNELET_POD_CONTAINERS', value: '3' });
+    // The first pod may be created before any answer has shown what the webhook adds.
+    expect(sidecarOf(pods.task).env).toContainEqual({ name: 'TUNELET_POD_CONTAINERS', value: '3' });
 
     const [downloaded] = await Promise.all([download(s), admit('reader')]);
     expect(downloaded).toMatchObject({ code: 0 });

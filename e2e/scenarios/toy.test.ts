@@ -59,7 +59,8 @@ describe.concurrent("PBT's toy problem", () => {
 
   test.for([
     ['Never', (pods) => pods > 2],
-    ['Pod', (pods) => pods === 1 || pods === 2],
+    // A pod that is slow to start may be replaced, so there can be a third.
+    ['Pod', (pods, attempts) => pods < attempts],
   ])('with reuse %s, an exploit replaces what that mode says', async ([reuse, isRight], { s }) => {
     const pods = new Set();
     await s.watch(
@@ -68,7 +69,9 @@ describe.concurrent("PBT's toy problem", () => {
     );
     const budget = { trials: 2, parallel: 2, iterations: 12 };
     const experiment = await runExample(s, 'experiment.yaml', { workers: { reuse }, budget });
-    expectInheritance(s, experiment, await s.trials('toy'));
-    expect(pods.size).toSatisfy(isRight);
+    const trials = await s.trials('toy');
+    expectInheritance(s, experiment, trials);
+    const attempts = trials.reduce((sum, { spec }) => sum + spec.attempt + 1, 0);
+    expect(pods.size, `${attempts} attempts`).toSatisfy((count) => isRight(count, attempts));
   });
 });
