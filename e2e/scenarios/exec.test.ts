@@ -1,23 +1,24 @@
 import { writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
+import { run } from '../../scripts/process.ts';
 import { pythonEnvironment } from '../../scripts/python-tools.ts';
 import { VOLUME_PATH } from '../../trial-runner/protocol/layout.ts';
 import { image } from '../cluster/images.ts';
 import { DRIVERS, PRINTED } from '../local/fixtures/drivers/files.ts';
 import { start, temporaryFolder } from '../local/harness.ts';
-import { scienceOnVolume, test, training } from './fixtures/kit.ts';
+import { pythonOnVolume, test, training } from './fixtures/kit.ts';
 
 /** A folder with the drivers and `cluster.json`, and what starts a program there. */
-async function project(s, trainable, files = {}) {
+async function project(s, trainable, { files = {}, environment = 'science', parallel = 2 } = {}) {
   const storage = { claimName: s.claim };
   const spec = {
     trainable,
     storage,
-    budget: { parallel: 2 },
+    budget: { parallel },
     template: s.template({ image: await image(s.cluster, 'python') }),
   };
   const home = temporaryFolder({ ...DRIVERS, ...files, 'cluster.json': JSON.stringify(spec) });
-  const argv = ['exec', '--on', 'cluster.json', '-n', s.namespace, '--', pythonEnvironment('science')];
+  const argv = ['exec', '--on', 'cluster.json', '-n', s.namespace, '--', pythonEnvironment(environment)];
   return (...args) => start([...argv, ...args], home, s.cluster.env);
 }
 
@@ -28,7 +29,7 @@ async function printed({ exited }) {
 }
 
 test('a driver with datasets runs on the cluster, and attaches again after it was killed', async ({ s }) => {
-  const exec = await project(s, { interpreter: [await scienceOnVolume(s)] });
+  const exec = await project(s, { interpreter: [await pythonOnVolume(s)] });
   const args = ['with_datasets.py', `${VOLUME_PATH}/gate`];
   const first = exec(...args);
   await Promise.race([training(s, 'with-datasets'), printed(first)]);
@@ -46,8 +47,8 @@ tuned = tunelet.tune(lambda config: config["x"], {"x": tunelet.grid([1, 2])}, mo
 print(json.dumps([tuned.best.config, len(tunelet.open("train-run1", namespace="${s.namespace}").steps())]))`;
   const exec = await project(
     s,
-    { interpreter: [await scienceOnVolume(s)] },
-    { 'main.py': DRIVERS['self_tuning.py'] + main },
+    { interpreter: [await pythonOnVolume(s)] },
+    { files: { 'main.py': DRIVERS['self_tuning.py'] + main } },
   );
   const { code, stdout, stderr } = await exec('main.py').exited;
   expect(code, stderr).toBe(0);
@@ -57,6 +58,16 @@ print(json.dumps([tuned.best.config, len(tunelet.open("train-run1", namespace="$
       .split('\n')
       .map((line) => JSON.parse(line)),
   ).toEqual([PRINTED['self_tuning.py'], [{ x: 2 }, 8]]);
+});
+
+test('a study on the cluster ends with the same trials as under real Optuna', async ({ s }) => {
+  const exec = await project(
+    s,
+    { interpreter: [await pythonOnVolume(s, 'optuna')] },
+    { environment: 'optuna', parallel: 1 },
+  );
+  const theirs = await run([pythonEnvironment('optuna'), 'compared_optuna.py'], { cwd: temporaryFolder(DRIVERS) });
+  expect(await printed(exec('compared_optuna.py'))).toEqual(JSON.parse(theirs));
 });
 
 test("an image with another Python than the driver's is refused at the first trial", async ({ s }) => {

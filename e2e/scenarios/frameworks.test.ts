@@ -6,7 +6,7 @@ import { VOLUME_PATH } from '../../trial-runner/protocol/layout.ts';
 import { image } from '../cluster/images.ts';
 import { decayOf, FILES, scoreOf, UNDER_PBT, underPbt } from '../local/fixtures/frameworks/experiments.ts';
 import { temporaryFolder } from '../local/harness.ts';
-import { evict, resultsOf, scienceOnVolume, test } from './fixtures/kit.ts';
+import { evict, pythonOnVolume, resultsOf, test } from './fixtures/kit.ts';
 
 const HOLD = `${VOLUME_PATH}/hold`;
 
@@ -16,7 +16,7 @@ test.for(Object.keys(UNDER_PBT))(
     const { command, idle, lr } = UNDER_PBT[framework];
     writeFileSync(s.volumePath(HOLD), '');
     await s.submit('pbt', {
-      ...underPbt(framework, ['env', `HOLD=${HOLD}`, 'OMP_NUM_THREADS=1', await scienceOnVolume(s)]),
+      ...underPbt(framework, ['env', `HOLD=${HOLD}`, 'OMP_NUM_THREADS=1', await pythonOnVolume(s)]),
       code: await s.code(FILES),
       template: s.template({ image: await image(s.cluster, 'python') }),
     });

@@ -6,14 +6,14 @@ import { image } from '../cluster/images.ts';
 import { openScenario } from '../cluster/scenario.ts';
 import { FILES, RATES, scoreOf, underAsha } from '../local/fixtures/frameworks/experiments.ts';
 import { temporaryFolder } from '../local/harness.ts';
-import { scienceOnVolume } from './fixtures/kit.ts';
+import { pythonOnVolume } from './fixtures/kit.ts';
 
 test('under ASHA, Lightning read from its event files gives the best trial, and a model that scores its value', async () => {
   const s = await openScenario();
   const python = pythonEnvironment('science');
   await s.submit('lightning', {
     ...underAsha('val_loss', 'lr', RATES),
-    trainable: { command: [await scienceOnVolume(s), 'with_lightning.py', '--lr={{lr}}', '--out={{trial.dir}}'] },
+    trainable: { command: [await pythonOnVolume(s), 'with_lightning.py', '--lr={{lr}}', '--out={{trial.dir}}'] },
     metrics: { tensorboard: true },
     progress: { metric: 'epoch', zeroBased: true },
     code: await s.code(FILES),
