@@ -4,7 +4,7 @@ import type * as z from 'zod';
 import { connectTo, driveOnCluster, pickExperiment } from './driver/cluster.ts';
 import { readClusterFile } from './driver/cluster-file.ts';
 import { driveLocally, pickFolder } from './driver/local.ts';
-import { emit, requestSchema, type Signals } from './driver/protocol.ts';
+import { emit, flush, requestSchema, type Signals } from './driver/protocol.ts';
 import { NoSuchRun } from './driver/run-names.ts';
 import { connect } from './kube-options.ts';
 import { ClusterReader } from './readers/cluster.ts';
@@ -34,7 +34,7 @@ async function drive(): Promise<void> {
     emit({ type: 'error', text: (error as Error).message });
   }
   // A failure may leave a connection open, and the program waits for this process.
-  process.stdout.write('', () => process.exit());
+  flush(() => process.exit());
 }
 
 async function serve(request: Request, signals: Signals): Promise<void> {

@@ -38,7 +38,8 @@ export class Feed {
 
   /** `trialsFolder` has the trials' results files, or copies of them. */
   send(trial: Trial, trialsFolder?: string): void {
-    if (trialsFolder) this.#sendSteps(trial, trialsFolder);
+    const hasStarted = trial.spec.attempt > 0 || (trial.status?.phase ?? 'Pending') !== 'Pending';
+    if (trialsFolder && hasStarted) this.#sendSteps(trial, trialsFolder);
     const { spec, status } = trial;
     const { number } = spec;
     const checkpoints = (status?.checkpoints ?? []).map((id) => checkpointDir(this.#root, { trial: number, ...id }));

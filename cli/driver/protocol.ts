@@ -71,8 +71,19 @@ export type Event =
   | { type: 'found'; found: boolean }
   | { type: 'ended'; phase?: string; reason?: string; message?: string };
 
+/** Each write wakes the program, and short trials give thousands of events a second. */
+const BATCH = { milliseconds: 20, characters: 1024 * 1024 };
+let unsent = '';
+
 export function emit(event: Event): void {
-  process.stdout.write(`${JSON.stringify(event)}\n`);
+  if (unsent === '') setTimeout(flush, BATCH.milliseconds);
+  unsent += `${JSON.stringify(event)}\n`;
+  if (unsent.length > BATCH.characters) flush();
+}
+
+export function flush(onWritten?: () => void): void {
+  process.stdout.write(unsent, onWritten);
+  unsent = '';
 }
 
 export interface Signals {

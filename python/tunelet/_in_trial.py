@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import pickle
 import sys
 
 from tunelet_host import hooks, trial
@@ -20,17 +21,18 @@ def load(folder: str, header: dict[str, Any]) -> Any:
     hooks.driver_name = _ray.look_up
     _objects.folders.append(os.path.join(folder, "objects"))
     current: dict[str, Any] = {}
+    space, stoppers = (_bytes_of(os.path.join(folder, name)) for name in ("space.pkl", "stoppers.pkl"))
 
     def read_config(text: str) -> Any:
         # Unpickled again for each attempt, so that none sees what another has changed.
-        tree = _objects.load(os.path.join(folder, "space.pkl"))["tree"]
+        tree = pickle.loads(space)["tree"]
         values = json.loads(text)
         if header["seeds"]:
             from . import _seeds
 
             _seeds.apply(header["seeds"], int(os.environ["TUNELET_TRIAL_NUMBER"]))
         current["config"] = values if tree is None else _configs.build(tree, lambda name: _nested(values, name))
-        current["stoppers"] = _objects.load(os.path.join(folder, "stoppers.pkl"))
+        current["stoppers"] = pickle.loads(stoppers)
         hooks.should_stop = should_stop if current["stoppers"] else None
         return current["config"]
 
@@ -43,6 +45,11 @@ def load(folder: str, header: dict[str, Any]) -> Any:
     vars(sys.modules["__main__"])["__getattr__"] = _class_of_the_program
     _module_state.restore(_objects.load(os.path.join(folder, "modules.pkl")))
     return _objects.load(os.path.join(folder, "trainable.pkl"))
+
+
+def _bytes_of(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
 
 
 def _class_of_the_program(name: str) -> Any:

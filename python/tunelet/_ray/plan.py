@@ -166,10 +166,12 @@ def _checkpoints(
     if every and scheduler.progress():
         note(f"checkpoint_frequency is not used with the time_attr {scheduler.time_attr}; it saves every 10 minutes")
         every = 0
+    # Otherwise Tunelet also saves a class at its end and at its best.
+    only_as_asked = {"atEnd": False, "keepBest": bool(keep)} if given.checkpoint_at_end is False else {}
     # These are Tunelet's own saves, which Ray would not have made.
     if not given.num_to_keep and isinstance(trainable, type) and not every:
-        return {"keep": 2}
-    return {"keep": keep, **({"every": every} if every else {})}
+        return {"keep": 2, **only_as_asked}
+    return {"keep": keep, **only_as_asked, **({"every": every} if every else {})}
 
 
 def _needs(trainable: Any, config: dict[str, Any]) -> dict[str, float]:
