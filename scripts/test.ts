@@ -71,9 +71,8 @@ async function installTensorFlow(): Promise<void> {
 async function onThisMachine(installed: Promise<unknown>): Promise<void> {
   if (parts.includes('lint')) await lint();
   await installed;
-  if (parts.includes('unit')) await vitest('unit', ['--maxWorkers=2']);
-  // These spend part of their time waiting, so a third file keeps two cores busy.
-  if (parts.includes('local')) await vitest('local', ['--maxWorkers=3']);
+  // Tests spend part of their time waiting, so a third file keeps two cores busy.
+  for (const project of ['unit', 'local']) if (parts.includes(project)) await vitest(project, ['--maxWorkers=3']);
 }
 
 /** Built here, a first build does not count against the time limit of the scenario that needs it. */

@@ -17,7 +17,7 @@ test.each(Object.entries(PRINTED))('%s runs unchanged, where Ray is not installe
   expect(stderr).not.toContain('warning');
 });
 
-test('a driver gives the same results under real Ray Tune and under Tunelet', { timeout: 600_000 }, async () => {
+test('a driver gives the same results under real Ray Tune and under Tunelet', async () => {
   const [theirs, ours] = [temporaryFolder(DRIVERS), temporaryFolder(DRIVERS)];
   await run(isolatedRay(['compared_ray.py', 'summary.json']), { cwd: theirs });
   const { code, stderr } = await exec('ray', ['compared_ray.py', 'summary.json'], ours);

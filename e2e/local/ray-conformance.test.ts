@@ -37,9 +37,7 @@ const journalOf = ({ config }) => readFileSync(config.journal, 'utf8').trim().sp
 /** Ray's `get_trial_dir()` is a staging folder of its driver. Ours is the working directory, as the docs say. */
 const withListedDifference = (entry) => (entry.call === 'called' ? { ...entry, in_logdir: true } : entry);
 
-test('a recording trainable sees the same calls under real Ray Tune and under Tunelet', {
-  timeout: 600_000,
-}, async () => {
+test('a recording trainable sees the same calls under real Ray Tune and under Tunelet', async () => {
   const rayFolder = temporaryFolder();
   const [underRay, underTunelet] = [casesIn(rayFolder), casesIn(temporaryFolder())];
   await run(isolatedRay([join(FIXTURES, 'under_ray.py'), rayFolder, JSON.stringify(underRay)]));
