@@ -54,7 +54,11 @@ describe.concurrent("PBT's toy problem", () => {
         ({ value }) => value === experiment.status.best.value,
       ),
     );
-    expect(await s.prometheus(`tunelet_experiment_leaderboard_value${labels}`)).toHaveLength(2);
+    // That scrape may have come while the other member had just been replaced, and had no value.
+    await s.until(
+      'both members in the leaderboard',
+      async () => (await s.prometheus(`tunelet_experiment_leaderboard_value${labels}`)).length === 2,
+    );
   });
 
   test.for([
