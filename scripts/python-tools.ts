@@ -80,6 +80,11 @@ const RECIPES = {
       'plotly==7.3.0',
     ],
   },
+  /** The search's benchmarks: Optuna's samplers, and the surrogate models among the public records. */
+  bench: {
+    conda: TORCH,
+    pip: ['optuna==5.1.0', 'greenlet==3.5.6', 'scipy==1.18.1', 'scikit-learn==1.9.1', 'onnxruntime==1.30.0'],
+  },
 } satisfies Record<string, Recipe>;
 
 export type PythonEnvironment = keyof typeof RECIPES;

@@ -1,13 +1,16 @@
 import { join } from 'node:path';
-import { Argument, Command, InvalidArgumentError } from 'commander';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { ROOT } from '../../../scripts/paths.ts';
 import { run } from '../../../scripts/process.ts';
-import { benchSchedulers } from './fashion/schedulers.ts';
-import { benchQuality, type Seeds } from './quality.ts';
+import { benchGuard } from './guard.ts';
+import { benchPopulation } from './population/compare.ts';
+import { benchReal, type RealOptions, TASK_SETS } from './real/compare.ts';
 import { benchScale } from './scale.ts';
 import { benchSpeed } from './speed.ts';
 
-const PARTS = ['quality', 'schedulers', 'speed', 'scale'];
+/** These measure the built package. */
+const BUILT = ['population', 'speed', 'scale'];
+const WITHOUT_DATA = ['guard', ...BUILT];
 
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number from 1.');
@@ -15,16 +18,19 @@ function count(text: string): number {
 }
 
 await new Command('bench:search')
-  .description('Measures the searches beside Optuna, the schedulers on Fashion-MNIST, and the cost of a suggestion.')
-  .addArgument(new Argument('[parts...]', 'what to measure').choices(PARTS).default(PARTS))
-  .option('--seeds <count>', 'for each problem and search', count, 15)
-  .option('--gp-seeds <count>', "for Optuna's GPSampler, which takes minutes a seed", count, 15)
-  .option('--scheduler-seeds <count>', 'on Fashion-MNIST', count, 5)
-  .action(async (parts: string[], options: Seeds & { schedulerSeeds: number }) => {
-    if (parts.includes('quality')) await benchQuality(options);
-    // The other parts measure the built package.
-    if (parts.some((part) => part !== 'quality')) await run([process.execPath, join(ROOT, 'scripts/build.ts')]);
-    if (parts.includes('schedulers')) await benchSchedulers(options.schedulerSeeds);
+  .description('Measures the search and the schedulers beside Optuna and Ray Tune, and the cost of a decision.')
+  .addArgument(new Argument('[parts...]', 'what to measure').choices(['real', ...WITHOUT_DATA]).default(WITHOUT_DATA))
+  .option('--data <folder>', 'the public records, for `real`')
+  .addOption(new Option('--tasks <set>', 'which of them').choices(Object.keys(TASK_SETS)).default('development'))
+  .option('--seeds <count>', 'for each task and search', count, 10)
+  .option('--gp-seeds <count>', "for Optuna's GPSampler, which is slow", count, 5)
+  .action(async (parts: string[], options: RealOptions, command: Command) => {
+    if (parts.includes('real') && !options.data)
+      command.error('real needs --data FOLDER. docs/search-benchmark.md says where to get the data.');
+    if (parts.includes('real')) await benchReal(options).catch((error: Error) => command.error(error.message));
+    if (parts.includes('guard')) await benchGuard(options.seeds);
+    if (parts.some((part) => BUILT.includes(part))) await run([process.execPath, join(ROOT, 'scripts/build.ts')]);
+    if (parts.includes('population')) await benchPopulation(options.seeds);
     if (parts.includes('speed')) await benchSpeed();
     if (parts.includes('scale')) await benchScale();
   })

@@ -6,15 +6,15 @@ import { seeded } from '../../../operator/search/random-source.ts';
 import { Space } from '../../../operator/search/space/space.ts';
 import { type SearchClient, Suggester } from '../../../operator/search/suggester.ts';
 import { ROOT } from '../../../scripts/paths.ts';
+import { FORMULAS } from './problems/formulas.ts';
 import { float } from './problems/problem.ts';
-import { SHAPED } from './problems/shaped.ts';
 import { printTable } from './table.ts';
 
 const REPEATS = 9;
 
 /** Ten mixed parameters. A tenth of the trials have failed and four are running, so every model is used. */
 function requestAt(algorithm: NewTrialRequest['algorithm'], trials: number): NewTrialRequest {
-  const [problem] = SHAPED;
+  const [problem] = FORMULAS;
   if (!problem) throw new Error('There is no mixed problem');
   const parameters = [...problem.parameters, float('warmup', 0, 1), float('smoothing', 0, 1)];
   const [space, random] = [new Space(parameters), seeded('speed')];

@@ -1,5 +1,5 @@
 import type { Parameter, Values } from '../../../operator/api/parameter.ts';
-import { type Spec, specSchema } from '../../../operator/api/spec.ts';
+import { specSchema } from '../../../operator/api/spec.ts';
 import type { Observation } from '../../../operator/search/contract.ts';
 import { pickAlgorithm, suggest } from '../../../operator/search/index.ts';
 import { seeded } from '../../../operator/search/random-source.ts';
@@ -13,12 +13,11 @@ export interface Tuner {
   tell(number: number, value: number): Promise<void> | void;
 }
 
-export function tunelet(choice: Spec['search']['algorithm'], parameters: Parameter[], seed: number): Tuner {
+export function tunelet(parameters: Parameter[], seed: number): Tuner {
   const spec = specSchema.parse({
     trainable: { node: 'unused' },
     objectives: [{ metric: 'loss', mode: 'min' }],
     parameters,
-    search: { algorithm: choice },
     budget: { trials: TRIALS },
   });
   const history: Observation[] = [];
@@ -36,17 +35,12 @@ export function tunelet(choice: Spec['search']['algorithm'], parameters: Paramet
   };
 }
 
-/**
- * Runs one search with `parallel` trials in flight, the oldest ending first.
- * Gives the noiseless value of the trial that looked best, since that is the one a user would take.
- */
-export async function runStudy(problem: Problem, tuner: Tuner, parallel: number, seed: number): Promise<number> {
+/** Gives the noiseless value of the trial that looked best, since that is the one a user would take. */
+export async function runStudy(problem: Problem, tuner: Tuner, seed: number): Promise<number> {
   const noise = seeded('noise', problem.name, seed);
-  const asked: Values[] = [];
   let best = { seen: Number.POSITIVE_INFINITY, value: Number.MAX_VALUE };
   for (let number = 0; number < TRIALS; number++) {
-    while (asked.length < Math.min(TRIALS, number + parallel)) asked.push(await tuner.ask());
-    const value = problem.loss(asked[number] as Values);
+    const value = problem.loss(await tuner.ask());
     const seen = value + (problem.noise ?? 0) * noise.normal();
     if (seen < best.seen) best = { seen, value };
     await tuner.tell(number, seen);

@@ -11,8 +11,6 @@ export interface Problem {
   floor: number;
   /** The standard deviation of the noise that the tuners see. */
   noise?: number;
-  /** First run after the last change to the algorithms. Remove this once the problem has led to a change. */
-  heldOut?: boolean;
 }
 
 export function float(name: string, min: number, max: number, scale: 'linear' | 'log' = 'linear'): Parameter {

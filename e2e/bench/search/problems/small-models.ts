@@ -63,14 +63,14 @@ function kernelProblem(name: string, data: Split, floor: number): Problem {
 }
 
 /** Real models on the data sets that scikit-learn ships. A fit takes some milliseconds. */
-export async function realProblems(load: (name: string) => Promise<Table>): Promise<Problem[]> {
+export async function smallModels(load: (name: string) => Promise<Table>): Promise<Problem[]> {
   return [
     networkProblem('Network on digits', split(await load('digits'), 400, 400), 0.01),
     boostingProblem('Boosting on diabetes', split(await load('diabetes'), 250, 192), 0.1),
     boostingProblem('Boosting on breast cancer', split(await load('breast_cancer'), 250, 319), 0.001),
     networkProblem('Network on breast cancer', split(await load('breast_cancer'), 250, 319), 0.002),
     kernelProblem('Kernel ridge on diabetes', split(await load('diabetes'), 120, 200), 0.1),
-    { ...boostingProblem('Boosting on wine', split(await load('wine'), 90, 88), 0.001), heldOut: true },
-    { ...networkProblem('Network on wine', split(await load('wine'), 90, 88), 0.002), heldOut: true },
+    boostingProblem('Boosting on wine', split(await load('wine'), 90, 88), 0.001),
+    networkProblem('Network on wine', split(await load('wine'), 90, 88), 0.002),
   ];
 }

@@ -1,6 +1,6 @@
 import { float, int, numbers, type Problem, sum, when } from './problem.ts';
 
-// Formulas with the shapes that are common in tuning: mixed kinds, branches, and a best rate just below divergence.
+// A guard for what the public records have little of: mixed kinds, branches, and a best rate just below divergence.
 
 function byName(table: Record<string, number>, key: unknown): number {
   return table[String(key)] as number;
@@ -64,31 +64,6 @@ const conditional: Problem = {
   floor: 0.002,
 };
 
-const cliff: Problem = {
-  name: 'Cliff',
-  parameters: [
-    float('rate', 1e-5, 10, 'log'),
-    float('momentum', 0, 0.99),
-    float('decay', 1e-7, 0.1, 'log'),
-    float('dropout', 0, 0.8),
-    int('units', 16, 1024, 'log'),
-  ],
-  loss(values) {
-    const get = numbers(values);
-    const margin = -1.6 - Math.log10(get('rate') / (1 - get('momentum')));
-    if (margin < 0) return Number.NaN;
-    return sum([
-      0.3 * margin,
-      0.5 * (get('momentum') - 0.8) ** 2,
-      0.02 * (Math.log10(get('decay')) + 3) ** 2,
-      (get('dropout') - 0.15) ** 2,
-      0.02 * Math.log2(get('units') / 400) ** 2,
-    ]);
-  },
-  minimum: 0,
-  floor: 0.005,
-};
-
 const noisyCliff: Problem = {
   name: 'Noisy mixed cliff',
   parameters: [
@@ -118,57 +93,16 @@ const noisyCliff: Problem = {
   noise: 0.01,
 };
 
-/** More is simply better for three parameters and less for one, and the highest rates diverge. */
-const atBounds: Problem = {
-  name: 'Best at the bounds',
-  parameters: [
-    float('rate', 1e-6, 0.01, 'log'),
-    int('rank', 2, 128, 'log'),
-    float('share', 0.05, 1),
-    int('context', 128, 4096, 'log'),
-    float('dropout', 0, 0.4),
-    float('clip', 0.1, 10, 'log'),
-    { name: 'schedule', choice: ['constant', 'linear', 'cosine'] },
-  ],
+/** A bowl with its best inside the ranges, and with axes that are not the parameters'. */
+const slanted: Problem = {
+  name: 'Slanted bowl',
+  parameters: Array.from({ length: 6 }, (_, i) => float(`x${i}`, -5, 5)),
   loss(values) {
-    const get = numbers(values);
-    const [rate, rank, clip] = [Math.log10(get('rate')), Math.log2(128 / get('rank')), Math.log10(get('clip'))];
-    if (rate + 0.4 * clip > -2.7) return Number.NaN;
-    return sum([
-      0.15 * Math.log1p((rate + 3.9 - 0.1 * rank) ** 2),
-      0.012 * rank - 0.05 * Math.log(get('share')) + 0.01 * Math.log2(4096 / get('context')),
-      0.15 * get('dropout') + 0.01 * clip ** 2,
-      byName({ constant: 0.03, linear: 0.008, cosine: 0 }, values.schedule),
-    ]);
+    const offsets = Object.values(values).map((x, i) => Number(x) - 3 * Math.sin(1 + 2.4 * i));
+    return sum(offsets.map((_, i) => sum(offsets.slice(0, i + 1)) ** 2));
   },
   minimum: 0,
-  floor: 0.003,
-  noise: 0.003,
+  floor: 0.1,
 };
 
-const optimizers: Problem = {
-  name: 'Noisy conditional cliff',
-  parameters: [
-    { name: 'optimizer', choice: ['sgd', 'adam'] },
-    float('rate', 1e-5, 1, 'log'),
-    float('decay', 1e-6, 0.1, 'log'),
-    float('mixup', 0, 1),
-    when('optimizer', ['sgd'], float('momentum', 0, 0.98)),
-    when('optimizer', ['adam'], float('epsilon', 1e-9, 1e-3, 'log')),
-  ],
-  loss(values) {
-    const get = numbers(values);
-    const isAdam = values.optimizer === 'adam';
-    const step = Math.log10(isAdam ? 300 * get('rate') : get('rate') / (1 - get('momentum')));
-    if (step > 0.4) return Number.NaN;
-    const own = isAdam ? 0.04 + 0.003 * (Math.log10(get('epsilon')) + 7) ** 2 : 0.1 * (get('momentum') - 0.9) ** 2;
-    const decay = Math.log10(get('decay')) + step + 3.3;
-    return Math.tanh(own + 0.08 * (step + 0.2) ** 2 + 0.02 * decay ** 2 + 0.15 * (get('mixup') - 0.3) ** 2);
-  },
-  minimum: 0,
-  floor: 0.003,
-  noise: 0.005,
-  heldOut: true,
-};
-
-export const SHAPED: Problem[] = [mixed, conditional, cliff, noisyCliff, atBounds, optimizers];
+export const FORMULAS: Problem[] = [mixed, conditional, noisyCliff, slanted];
