@@ -89,6 +89,10 @@ export const REASONS = {
     TrialsFinished: ['Every trial has finished'],
     GoalReached: ["A trial reached the first objective's `goal`"],
     DurationReached: ['`budget.duration` is used up', 'Raise it to resume the stopped trials'],
+    BudgetReached: [
+      '`budget.totalIterations` or `gpuHours` is used up, or what is left could not finish a trial',
+      'Raise it to resume the stopped trials',
+    ],
   },
 
   experimentFailed: {
@@ -213,7 +217,7 @@ export const REASONS = {
   },
 
   stopped: {
-    Outperformed: ['The scheduler stopped it early. The message gives its rank and the cut-off'],
+    Outperformed: ['The scheduler stopped it early. The message gives its rank and the cut-off, or what was predicted for it'],
     Pruned: ['Its Optuna objective raised `TrialPruned`, although no scheduler had stopped it'],
     Superseded: ['A later attempt replaced this one. It appears only in `report.json`'],
     Deleted: ['The Trial was deleted. It appears only in `report.json`'],
@@ -224,6 +228,7 @@ export const REASONS = {
     AwaitingTurn: ['The scheduler runs another trial first'],
     Suspended: ['`suspend` was set'],
     ParallelLowered: ['`budget.parallel` was lowered'],
+    AwaitingBudget: ['The rest of the budget goes to better trials'],
     BudgetRaised: ['It had finished, and a raised budget lets it continue'],
   },
 
@@ -330,6 +335,10 @@ export const REASONS = {
       'The best trial is one that the scheduler stopped: the trials that trained longer failed, or ended with worse values',
       'Check the failed trials. If the objective gets worse with training, lower `budget.iterations` or use `scope: best`',
     ],
+    NoFinishedModel: [
+      '`budget.totalIterations` or `gpuHours` ran out before any trial had trained to its end',
+      'Raise it. The trials continue from their checkpoints',
+    ],
     ManyFailures: [
       'Five or more trials in a row failed. The search continued, because other trials have results',
       'Exclude those parameters, or fix the cause and run `tunelet retry`',
@@ -357,6 +366,7 @@ export const REASONS = {
 
   specWarning: {
     GridCutShort: ['`budget.trials` is less than the size of the grid', 'Raise it'],
+    PopulationCutShort: ['`budget.totalIterations` cannot finish every member of the population', 'Raise it'],
     InitialCutShort: ['`budget.trials` is less than the length of `search.initial`', 'Raise it'],
     SingleValue: ['A step is wider than its range', 'Use a smaller step'],
     RepeatedChoice: ['A `choice` lists a value twice', 'Remove one'],

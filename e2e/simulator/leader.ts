@@ -199,12 +199,12 @@ export class Leader {
   #suggest({ id, request }: Extract<Command, { type: 'suggest' }>): void {
     const world = this.#world;
     this.#searchHistory.check(world, request);
-    const values = this.#search.answer(request);
+    const answer = this.#search.answer(request);
     const fails = world.random.uniform() < world.searchErrorRate;
     world.history.searchFailed ||= fails;
     world.history.explored ||= request.kind === 'explore';
-    const answer = fails ? { error: 'The search ran out of time.' } : { values };
-    this.#later(world.timing('search'), () => this.#handle({ type: 'suggested', id, ...answer }));
+    const reply = fails ? { error: 'The search ran out of time.' } : { answer };
+    this.#later(world.timing('search'), () => this.#handle({ type: 'suggested', id, ...reply }));
   }
 
   #execute(command: Command): void {

@@ -8,6 +8,7 @@ type Scheduler = SpecInput['scheduler'];
 /** Options that take other paths than a scheduler's example does. A new scheduler needs none. */
 const VARIANTS: Record<string, Scheduler> = {
   'synchronous pbt': { pbt: { interval: 2, quantile: 0.5, synchronous: true } },
+  'growing pbt': { pbt: { interval: 1, intervalGrowth: 1.5, rankBy: 'Improvement', quantile: 0.5 } },
   'pausing asha': { asha: { reductionFactor: 2, mode: 'Pause' } },
 };
 

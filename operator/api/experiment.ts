@@ -75,8 +75,24 @@ export const experimentStatusSchema = z.object({
   initialIterations: z
     .int()
     .optional()
-    .describe("`budget.iterations` when the experiment started. Hyperband's brackets follow from it."),
+    .describe("`budget.iterations` when the experiment started. The rungs of `hyperband` and `auto` follow from it."),
   best: best.optional().describe('The best trial by the first objective.'),
+  defaults: z
+    .object({
+      trial: z.string().describe('The name of the Trial.'),
+      value: z.number().describe('Its first objective.'),
+      gain: z.number().describe('How much better the best value is.'),
+    })
+    .optional()
+    .describe("What the parameters' defaults scored, once their trial has succeeded."),
+  used: z
+    .object({
+      iterations: z.int().describe('What counts against `budget.totalIterations`.'),
+      slotSeconds: z.number().describe('The time that trials spent in slots.'),
+      gpuHours: z.number().describe('What counts against `budget.gpuHours`.'),
+    })
+    .optional()
+    .describe('What all trials have used, deleted ones too. Given under `totalIterations` or `gpuHours`.'),
   front: z
     .array(z.object({ trial: z.string(), values: z.array(z.number()) }))
     .optional()
@@ -122,5 +138,6 @@ export interface Experiment {
 
 /** A status that lacks it gets it from the spec, so this has to be stored before an edit of the budget is applied. */
 export function initialIterationsOf({ spec, status }: Pick<Experiment, 'spec' | 'status'>): number | undefined {
-  return status?.initialIterations ?? (traitsOf(spec.scheduler).needsIterations ? spec.budget.iterations : undefined);
+  const { needsIterations, plans } = traitsOf(spec.scheduler);
+  return status?.initialIterations ?? (needsIterations || plans ? spec.budget.iterations : undefined);
 }

@@ -55,6 +55,9 @@ export const parameterSchema = z.strictObject({
       'One of these JSON values. Numbers are all floats if one is, unless the list marks its floats, as in `[1, {$float: 1.0}]`.',
     ),
   derived: derived.optional().describe('A multiple of another parameter.'),
+  default: json
+    .optional()
+    .describe('The value in use today. The defaults are the first trial, and the search begins near them if they do well.'),
   grid: z.boolean().optional().describe("Cross all of this parameter's values with every sample of the others."),
   when: condition.optional().describe('Makes the parameter conditional. While it is inactive, it is absent.'),
 });

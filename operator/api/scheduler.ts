@@ -26,6 +26,16 @@ const population = {
 
 const pbt = z.strictObject({
   ...population,
+  intervalGrowth: z
+    .number()
+    .min(1.05)
+    .max(10)
+    .optional()
+    .describe('Each interval is this many times as long as the one before. Unset, all are equal.'),
+  rankBy: z
+    .enum(['Value', 'Improvement'])
+    .optional()
+    .describe("`Improvement` adds a member's gain since the last comparison to its value. The default is `Value`."),
   resample: z
     .number()
     .min(0)
@@ -61,6 +71,12 @@ const median = z.strictObject({
 
 const hyperband = z.strictObject({ minIterations, reductionFactor: reductionFactor.default(3) });
 
+const auto = z.strictObject({
+  minIterations: iterations
+    .optional()
+    .describe('No trial is stopped or paused before this iteration. The default is a 20th of `budget.iterations`, rounded up.'),
+});
+
 /** What the rest of Tunelet may know of a scheduler. Nothing outside this file asks which scheduler it has. */
 export interface SchedulerTraits {
   /** It compares trials by the first objective. */
@@ -71,6 +87,8 @@ export interface SchedulerTraits {
   needsCheckpoints: boolean;
   /** `budget.iterations` is its last rung. */
   needsIterations: boolean;
+  /** The search decides for it, and also when a new trial starts. */
+  plans: boolean;
   /** How many trials run at once when `budget.parallel` is unset. */
   defaultParallel: 'one' | 'all';
   /** Which waiting trial gets a free slot. The oldest goes first so that a promotion beats a new trial. */
@@ -90,6 +108,7 @@ const NO_SCHEDULER: SchedulerTraits = {
   population: false,
   needsCheckpoints: false,
   needsIterations: false,
+  plans: false,
   defaultParallel: 'one',
   queueOrder: 'oldest',
 };
@@ -127,6 +146,12 @@ function declare<Fields extends z.ZodType>(
 }
 
 const DECLARATIONS = {
+  auto: declare(
+    'Predicts where each curve will end, and decides what to start, continue, pause and stop.',
+    auto,
+    {},
+    ({ minIterations = 1 }) => ({ ...earlyStoppingTraits({ minIterations }), plans: true }),
+  ),
   pbt: declare(
     'Population based training: poor members continue from the checkpoints of good ones, with changed parameters.',
     pbt,

@@ -75,10 +75,20 @@ const budget = z.strictObject({
   trials: count
     .optional()
     .describe(
-      "The number of trials in all, or the population. A grid's default is its size; other searches need this or `duration`.",
+      "The number of trials in all, or the population. A grid's default is its size; other searches need this, `totalIterations`, `gpuHours` or `duration`.",
     ),
   parallel: count.optional().describe('The most trials that run at once: by default 1, or the whole population.'),
   iterations: iterations.optional().describe('A trial succeeds after this many iterations.'),
+  totalIterations: z
+    .int()
+    .min(1)
+    .optional()
+    .describe('The iterations of all trials together. The last of them finish the best trials.'),
+  gpuHours: z
+    .number()
+    .positive()
+    .optional()
+    .describe("The time of all trials together, times each one's GPUs. The last of it finishes the best trials."),
   duration: duration
     .optional()
     .describe('The time for the experiment, such as `1h30m`. Suspension and the wait for a first pod do not count.'),
@@ -288,6 +298,11 @@ export type Reuse = NonNullable<Spec['workers']['reuse']>;
 
 export function reuseOf(spec: Spec): Reuse {
   return spec.workers.reuse ?? (spec.workers.trialsPerPod > 1 ? 'Pod' : 'Never');
+}
+
+/** Whether the experiment ends without a number of trials. */
+export function hasOverallLimit({ duration, totalIterations, gpuHours }: Spec['budget']): boolean {
+  return (duration ?? totalIterations ?? gpuHours) !== undefined;
 }
 
 /** The most trials that run at once. */

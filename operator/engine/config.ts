@@ -1,5 +1,6 @@
 import type { Settings } from '../../trial-runner/protocol/orders.ts';
 import { initialIterationsOf } from '../api/experiment.ts';
+import { hasBaseline } from '../api/initial-points.ts';
 import { LIMITS } from '../api/limits.ts';
 import { shortHash } from '../api/names.ts';
 import { type SchedulerTraits, traitsOf } from '../api/scheduler.ts';
@@ -51,6 +52,8 @@ export class Config {
   readonly search: { algorithm: Algorithm; seed: number };
   readonly traits: SchedulerTraits;
   readonly replayed?: Replayed;
+  /** The first trial runs the defaults from its start to its end, as no member of a population does. */
+  readonly hasBaseline: boolean;
   /** `budget.iterations` when the experiment started, if its rungs may follow from that. */
   readonly initialIterations?: number;
   #current: Generation;
@@ -64,6 +67,7 @@ export class Config {
     this.search = status?.search ?? { algorithm: pickAlgorithm(spec), seed: spec.search.seed ?? freshSeed };
     this.traits = traitsOf(spec.scheduler);
     this.replayed = replayedOf(this.traits, sources);
+    this.hasBaseline = !this.traits.population && !this.traits.replays && hasBaseline(spec.parameters);
     this.initialIterations = initialIterationsOf(experiment);
     this.#current = this.#derive(spec, metadata.generation ?? 1);
   }

@@ -3,10 +3,9 @@ import type { Notice, Report } from '../../trial-runner/protocol/notices.ts';
 import type { Order } from '../../trial-runner/protocol/orders.ts';
 import type { Boot } from '../../trial-runner/protocol/pod.ts';
 import type { Experiment, ExperimentStatus } from '../api/experiment.ts';
-import type { Values } from '../api/parameter.ts';
 import type { Spec } from '../api/spec.ts';
 import type { Trial, TrialSpec, TrialStatus } from '../api/trial.ts';
-import type { SearchRequest } from '../search/contract.ts';
+import type { Answer, SearchRequest } from '../search/contract.ts';
 
 // A driver creates an Engine from a Snapshot, gives it each stored Trial with `loadTrial`, in any order, and calls
 // `start` with the existing workers. Then it feeds it Inputs with `handle(input, now)`, and carries out what
@@ -46,6 +45,8 @@ export interface Snapshot {
   progressMs?: number;
   /** Shown in the status, so that the command line can create a helper pod. */
   sidecarImage?: string;
+  /** The GPUs that one worker has. */
+  gpusPerWorker?: number;
   /** Used when the spec and the status have no seed. */
   freshSeed: number;
   /** The experiments that `search.warmStart` and `scheduler.replay` name. */
@@ -55,12 +56,14 @@ export interface Snapshot {
 export type Input =
   /** `annotations` are those that were stored with `spec`. If absent, they have not changed. */
   | { type: 'specChanged'; spec: Spec; generation: number; annotations?: Record<string, string> }
+  /** The GPUs of one worker may have changed. */
+  | { type: 'gpusChanged'; perWorker: number }
   | { type: 'trialDeleted'; trial: number }
   /** The write of that `saveTrial` or `saveStatus` is stored. A driver retries a write until it is. */
   | { type: 'trialSaved'; trial: number }
   | { type: 'statusSaved' }
-  /** `values` is absent, with no `error`, when the search has no parameters left. */
-  | { type: 'suggested'; id: number; values?: Values; error?: string }
+  /** `answer` is absent, with no `error`, when the search has no parameters left. */
+  | { type: 'suggested'; id: number; answer?: Answer; error?: string }
   /** Orders reach a worker between its `hello` and `disconnected`. Those in flight at a disconnection may be lost. */
   | { type: 'notice'; worker: string; notice: Notice }
   | { type: 'disconnected'; worker: string }

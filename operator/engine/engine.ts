@@ -49,6 +49,7 @@ export class Engine {
     writes.advanceCreated();
     for (const number of this.#halfStored.splice(0)) trials.update(number, withSpecAttempt);
     lifeCycle.onStart(now);
+    this.#parts.spending.onStart(trials.length);
     pool.adopt(workers, now);
     if (lifeCycle.stage.name === 'finished') pruning.assumePruned();
     if (!status.stored || status.stored.observedGeneration === config.current.generation) return;
@@ -58,10 +59,13 @@ export class Engine {
   }
 
   handle(input: Input, now: number): void {
-    const { trials, writes, newTrials, scheduling, pruning, diagnostics, status } = this.#parts;
+    const { trials, writes, newTrials, scheduling, planning, spending, pruning, diagnostics, status } = this.#parts;
     switch (input.type) {
       case 'specChanged':
         this.#onEdit(input);
+        break;
+      case 'gpusChanged':
+        spending.setGpus(input.perWorker);
         break;
       case 'trialDeleted':
         if (trials.has(input.trial)) trials.delete(input.trial);
@@ -77,6 +81,7 @@ export class Engine {
       case 'suggested':
         newTrials.onSuggested(input);
         scheduling.onSuggested(input);
+        planning.onSuggested(input, now);
         break;
       case 'stall':
         diagnostics.setStallCause(input.key, input.cause, input.blocks ?? false);
@@ -127,6 +132,7 @@ export class Engine {
     // 2. Decide which trials continue, pause, stop or are replaced.
     if (lifeCycle.isTraining) {
       if ((resumable.numbers.size === 0 || goal.isReached) && !preparation.needsSchedule) scheduling.advance(now);
+      parts.totalBudget.releaseExcess();
       pauseExcess(parts);
       if (!scheduling.isDeciding) pauseWaiting(parts, now);
     } else if (lifeCycle.stage.name === 'active') {
@@ -134,10 +140,12 @@ export class Engine {
       pauseAll(pool);
     } else if (informed && lifeCycle.stage.name === 'finishing') finalize(parts, lifeCycle.stage, now);
 
-    // 3. Fill the free slots. The seed is stored before the first trial is drawn from it.
+    // 3. Fill the free slots, under `scheduler.auto` by a plan that covers step 2 as well.
+    // The seed is stored before the first trial is drawn from it.
     if (informed && lifeCycle.isTraining && status.stored?.search) {
       preparation.advance(now);
       if (this.#isPrepared() && !scheduling.isDeciding) admission.advance(now);
+      if (this.#isPrepared() && resumable.numbers.size === 0) parts.planning.advance(now);
     }
 
     // 4. Prune the volume, if a worker is there anyway.
@@ -212,8 +220,8 @@ export class Engine {
   }
 
   #nextDeadline(now: number): number | undefined {
-    const { lifeCycle, writes, status, pool, failurePolicy, taskSlot, scheduling } = this.#parts;
-    const timed = [lifeCycle, writes, status, pool, failurePolicy, taskSlot, scheduling];
+    const { lifeCycle, writes, status, pool, failurePolicy, taskSlot, scheduling, totalBudget } = this.#parts;
+    const timed = [lifeCycle, writes, status, pool, failurePolicy, taskSlot, scheduling, totalBudget];
     let next = Infinity;
     const ofWorkers = [idleDeadlines(pool), waitingDeadlines(pool), overdueDeadlines(this.#parts)];
     for (const times of [...timed.map((part) => part.deadlines()), ...ofWorkers]) {

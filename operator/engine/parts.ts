@@ -5,14 +5,17 @@ import { Config } from './config.ts';
 import type { Snapshot } from './contract.ts';
 import { Admission } from './decisions/admission.ts';
 import { NewTrials } from './decisions/new-trials.ts';
+import { Planning } from './decisions/planning.ts';
 import { Scheduling } from './decisions/scheduling.ts';
 import { priorOf } from './decisions/search-history.ts';
+import { TotalBudget } from './decisions/total-budget.ts';
 import { Diagnostics, mixedImagesCheck } from './life-cycle/diagnostics.ts';
 import { FailurePolicy } from './life-cycle/failure-policy.ts';
 import { FailureCount } from './life-cycle/failures.ts';
 import { Fairness } from './life-cycle/fairness.ts';
 import { LifeCycle } from './life-cycle/life-cycle.ts';
 import { Retries } from './life-cycle/retries.ts';
+import { Spending } from './life-cycle/spending.ts';
 import { Outbox } from './outbox.ts';
 import type { StatusFacts } from './status/build.ts';
 import { StatusWriter } from './status/writer.ts';
@@ -20,6 +23,7 @@ import { ModelExport } from './tasks/model-export.ts';
 import { Preparation } from './tasks/preparation.ts';
 import { Pruning } from './tasks/pruning.ts';
 import { TaskSlot } from './tasks/task-slot.ts';
+import { Costs } from './trials/costs.ts';
 import { Goal } from './trials/goal.ts';
 import { Leaderboard } from './trials/leaderboard.ts';
 import { ParetoIndex } from './trials/pareto-index.ts';
@@ -29,6 +33,7 @@ import { TrialTable } from './trials/table.ts';
 import { TrialWrites } from './trials/writes.ts';
 import { assignmentOf, chosenParameters } from './workers/assignment.ts';
 import { WorkerPool } from './workers/pool.ts';
+import { StartUpTimes } from './workers/start-up-times.ts';
 
 /** Each part keeps its state private. Only the Engine has them all: a part or a step names the ones that it uses. */
 export interface Parts extends StatusFacts {
@@ -40,7 +45,10 @@ export interface Parts extends StatusFacts {
   retries: Retries;
   taskSlot: TaskSlot;
   pruning: Pruning;
+  startUpTimes: StartUpTimes;
+  totalBudget: TotalBudget;
   scheduling: Scheduling;
+  planning: Planning;
   admission: Admission;
   status: StatusWriter;
   assign(trial: TrialView): Assignment;
@@ -64,6 +72,7 @@ export function createParts(snapshot: Snapshot): Parts {
   const paretoIndex = objectives.length > 1 ? new ParetoIndex(objectives) : undefined;
 
   const lifeCycle = new LifeCycle(config, stored);
+  const spending = new Spending(config, stored?.used, snapshot.gpusPerWorker);
   const diagnostics = new Diagnostics(outbox, stored?.warnings);
   const fairness = new Fairness(config, diagnostics);
   const failures = new FailureCount(config, trials, stored?.failuresForgiven);
@@ -73,6 +82,9 @@ export function createParts(snapshot: Snapshot): Parts {
   );
 
   const pool = new WorkerPool(config, trials, outbox);
+  const startUpTimes = new StartUpTimes();
+  const costs = new Costs({ config, trials, spending, startUpTimes });
+  const totalBudget = new TotalBudget({ config, trials, queue, pool, spending, costs });
   const failurePolicy = new FailurePolicy({ config, trials, pool, lifeCycle, retries, diagnostics, outbox });
   const taskSlot = new TaskSlot(config, pool, diagnostics);
   const preparation = new Preparation({ config, taskSlot, lifeCycle, outbox }, stored?.prepared);
@@ -93,11 +105,12 @@ export function createParts(snapshot: Snapshot): Parts {
     template: config.current.templateHash,
   });
   const newTrials = new NewTrials(
-    { config, trials, writes, lifeCycle, preparation, outbox },
+    { config, trials, writes, lifeCycle, preparation, costs, outbox },
     priorOf(spec, snapshot.sources),
   );
-  const slots = { config, trials, writes, queue, goal, pool, newTrials };
+  const slots = { config, trials, writes, queue, goal, pool, newTrials, totalBudget };
   const scheduling = new Scheduling({ ...slots, lifeCycle, pruning, outbox }, scheduler);
+  const planning = new Planning({ ...slots, lifeCycle, spending, costs, startUpTimes, scheduling, outbox }, scheduler);
   const admission = new Admission({ ...slots, failurePolicy, diagnostics, assign });
 
   trials.addIndex(
@@ -111,6 +124,10 @@ export function createParts(snapshot: Snapshot): Parts {
     failurePolicy,
     pool,
     pruning,
+    spending,
+    costs,
+    totalBudget,
+    planning,
     admission,
     mixedImagesCheck(diagnostics),
   );
@@ -121,6 +138,7 @@ export function createParts(snapshot: Snapshot): Parts {
     leaderboard,
     paretoIndex,
     lifeCycle,
+    spending,
     failures,
     failurePolicy,
     diagnostics,
@@ -128,5 +146,5 @@ export function createParts(snapshot: Snapshot): Parts {
     modelExport,
   };
   const status = new StatusWriter(facts, outbox, stored);
-  return { ...facts, outbox, fairness, resumable, retries, taskSlot, pruning, scheduling, admission, status, assign };
+  return { ...facts, outbox, fairness, resumable, retries, taskSlot, pruning, startUpTimes, scheduling, planning, admission, status, assign };
 }

@@ -104,7 +104,7 @@ export class LocalDriver {
       case 'suggest': {
         const { id } = command;
         this.#search.answer(command.request).then(
-          (values) => this.enqueue({ type: 'suggested', id, values }),
+          (answer) => this.enqueue({ type: 'suggested', id, answer }),
           (error: Error) => this.enqueue({ type: 'suggested', id, error: error.message }),
         );
         return;

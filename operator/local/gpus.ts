@@ -23,6 +23,8 @@ export class GpuPool {
   readonly capacity: number;
   /** Whether the template requests GPUs, and the machine has them. */
   readonly exclusive: boolean;
+  /** How many GPUs a worker uses: a fraction, where workers share one. */
+  readonly share: number;
   readonly #users: Map<string, number>;
   readonly #perWorker: number;
 
@@ -33,6 +35,7 @@ export class GpuPool {
     this.#users = new Map(gpus.map((gpu) => [gpu, 0]));
     this.exclusive = requested > 0 && gpus.length > 0;
     this.#perWorker = Math.min(gpus.length, requested || Math.max(1, Math.floor(gpus.length / workers)));
+    this.share = requested || Math.min(this.#perWorker, gpus.length / workers);
     this.capacity = this.exclusive ? Math.floor(gpus.length / requested) : Infinity;
   }
 

@@ -95,6 +95,7 @@ async function runIn(
     root: dir,
     durable: true,
     progressMs: PROGRESS_MS,
+    gpusPerWorker: workers.gpus.share,
     freshSeed: randomInt(2 ** 31),
     sources,
   };

@@ -10,12 +10,9 @@ import {
   type TrialView,
 } from './contract.ts';
 import { outperformedAtRung } from './outperformed.ts';
-import { Rungs, rungIterations } from './rungs.ts';
+import { BEYOND_ANY_BUDGET, Rungs, rungIterations } from './rungs.ts';
 
 // Li et al. 2020, "A System for Massively Parallel Hyperparameter Tuning".
-
-/** Rungs continue past any budget, so that raising `budget.iterations` also applies to trials that already run. */
-const BEYOND_ANY_BUDGET = 1e9;
 
 type Rule = Omit<Scheduler, 'decisionPoints'>;
 

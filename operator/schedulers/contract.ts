@@ -55,6 +55,8 @@ export interface DecisionPoints {
   from?: number;
   /** The trial saves a checkpoint there first. */
   checkpoint: boolean;
+  /** It does so if it can, so that it may be paused. */
+  checkpointIfPossible?: boolean;
   /** The trial waits for the decision however long it takes. */
   barrier: boolean;
   /** Compare the latest value, even under `scope: best`. */
@@ -69,9 +71,9 @@ export interface Scheduler {
   decisionPoints(trial: number): DecisionPoints;
   /**
    * For a trial at a decision point, or for a member of a population that needs a donor (then `mark` is absent). After `wait` or
-   * `pause` it is asked again.
+   * `pause` it is asked again. A scheduler with the trait `plans` has none.
    */
-  decide(trial: TrialView, mark: Mark | undefined, experiment: ExperimentView): Decision;
+  decide?(trial: TrialView, mark: Mark | undefined, experiment: ExperimentView): Decision;
   /** Called for every change of a trial, to keep indexes. One side is absent for a new or a deleted trial. */
   update?(before: TrialView | undefined, after: TrialView | undefined): void;
   /** The trials without a slot that need not wait any longer. Without it, every one is asked about at each decision. */

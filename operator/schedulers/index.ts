@@ -1,5 +1,6 @@
 import { type SchedulerKind, type SchedulerSpec, schedulerKind } from '../api/scheduler.ts';
 import { asha } from './asha.ts';
+import { auto } from './auto.ts';
 import type { OptionsOf, Scheduler, SchedulerSetup } from './contract.ts';
 import { hyperband } from './hyperband.ts';
 import { median } from './median.ts';
@@ -8,6 +9,7 @@ import { pbt } from './pbt.ts';
 import { replay } from './replay.ts';
 
 const SCHEDULERS: { [Kind in SchedulerKind]: (options: OptionsOf<Kind>, setup: SchedulerSetup) => Scheduler } = {
+  auto,
   pbt,
   pb2,
   replay,

@@ -1,9 +1,11 @@
 import { type Scored, signOf } from '../api/objective.ts';
 import type { Objective } from '../api/spec.ts';
+import type { Mark } from '../api/trial.ts';
+import type { Plan } from '../search/forecast/contract.ts';
 import type { Decision } from './contract.ts';
 import type { Rung } from './rungs.ts';
 
-// A stopped trial says why: its rank and the cut-off.
+// A stopped trial says why: its rank and the cut-off, or what was predicted for it.
 
 /** Six digits each, or all of them where six would hide the difference. */
 export function formatPair(a: number, b: number): [string, string] {
@@ -13,6 +15,30 @@ export function formatPair(a: number, b: number): [string, string] {
 
 export function outperformed(message: string): Decision {
   return { kind: 'stop', reason: 'Outperformed', message };
+}
+
+const chanceText = (chance: number): string =>
+  chance < 0.001 ? 'under 0.1%' : `${Number((100 * chance).toPrecision(2))}%`;
+
+export function outperformedByForecast(
+  objective: Objective | undefined,
+  { iteration, value = Number.NaN }: Mark,
+  { forecast, why }: Plan['stop'][number],
+): Decision {
+  const short = (number: number): number => Number(number.toPrecision(4));
+  const [low, high] = forecast.range.map(short);
+  const { best } = forecast;
+  return outperformed(
+    [
+      `At iteration ${iteration}, its ${objective?.metric} was ${short(value)}.`,
+      `It was predicted to end at ${short(forecast.value)} (90% range: ${low} to ${high}).`,
+      ...(best
+        ? [`Its chance of beating the best finished trial's ${short(best.value)} was ${chanceText(best.chance)}.`]
+        : []),
+      ...(why === 'tooCostly' ? ['The rest of the budget could not finish it.'] : []),
+      ...(why === 'outranked' ? ['Other trials promised more for their cost.'] : []),
+    ].join(' '),
+  );
 }
 
 /** For a trial outside the best `places` of its rung. */

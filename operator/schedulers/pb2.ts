@@ -3,6 +3,7 @@ import { hasEnded, markAt, wasReplacedAt } from '../api/trial.ts';
 import type { ExploreRequest } from '../search/contract.ts';
 import type { OptionsOf, Scheduler, SchedulerSetup, TrialView } from './contract.ts';
 import { mutatedNames, population } from './population.ts';
+import { valueAtStart } from './population-intervals.ts';
 
 // Parker-Holder et al. 2020, "Provably Efficient Online Hyperparameter Optimization with Population-Based Bandits".
 
@@ -17,8 +18,7 @@ function intervalsOf(members: readonly TrialView[], interval: number, sign: numb
       const start = mark.iteration - interval;
       const exploit = exploits.findLast((candidate) => candidate.attempt <= mark.attempt);
       if (!exploit && exploitCount > exploits.length) return [];
-      const startedFrom = exploit?.donorIteration === start ? byName.get(exploit.donor) : member;
-      const before = startedFrom && markAt(startedFrom.status, start)?.value;
+      const before = valueAtStart(member, mark, start, byName);
       if (before === undefined || mark.value === undefined) return [];
       const values = exploit?.parameters ?? member.spec.initialParameters ?? member.spec.parameters;
       return [{ iteration: start, values, before: sign * before, after: sign * mark.value }];

@@ -24,11 +24,12 @@ import {
   type TrialView,
   WAIT,
 } from './contract.ts';
+import { intervalsOf, valueAtStart } from './population-intervals.ts';
 
 // Truncation selection from Jaderberg et al. 2017, "Population Based Training of Neural Networks". PBT and PB2 share
 // it, and differ in how they explore.
 
-type Options = OptionsOf<'pb2'>;
+type Options = OptionsOf<'pb2'> & Pick<OptionsOf<'pbt'>, 'intervalGrowth' | 'rankBy'>;
 
 /** Picks the child's parameters. */
 export type Explore = (donation: Donation, random: Random, members: readonly TrialView[]) => Decision;
@@ -71,17 +72,26 @@ function shouldFreeSlot(member: TrialView, iteration: number, experiment: Experi
 }
 
 export function population(options: Options, setup: SchedulerSetup, explore: Explore): Scheduler {
-  const { interval, quantile, synchronous } = options;
+  const { quantile, synchronous } = options;
   const sign = signOf(setup.objectives[0]);
-  const first = Math.max(1, Math.ceil(options.burnIn / interval)) * interval;
+  const intervals = intervalsOf(options);
+  const nextDecisionPoint = ({ status }: TrialView): number => intervals.after(status.judged ?? 0);
 
-  const nextDecisionPoint = ({ status }: TrialView): number =>
-    Math.max(first, (Math.floor((status.judged ?? 0) / interval) + 1) * interval);
+  /** By improvement alone the worst members would win, since they have most to gain. So it is added to the value. */
+  function scorer(experiment: ExperimentView): (member: TrialView, mark: Mark) => number {
+    if (options.rankBy !== 'Improvement') return (_, { value = 0 }) => sign * value;
+    const byName = new Map(experiment.trials().map((member) => [member.name, member]));
+    return (member, mark) => {
+      const { value = 0 } = mark;
+      return sign * (2 * value - (valueAtStart(member, mark, intervals.before(mark.iteration), byName) ?? value));
+    };
+  }
 
   /** Undefined until every member has arrived. */
   function rankAtBarrier(iteration: number, experiment: ExperimentView): Ranked[] | undefined {
     if (!experiment.allCreated) return undefined;
     const ranking: Ranked[] = [];
+    const scoreOf = scorer(experiment);
     for (const member of experiment.trials()) {
       const { spec, status } = member;
       const mark = markAt(status, iteration);
@@ -91,7 +101,7 @@ export function population(options: Options, setup: SchedulerSetup, explore: Exp
       if (replaced || lost) ranking.push(rankedLast(member));
       else if (mark?.value !== undefined) {
         const donation = canDonate(member, mark, experiment) ? { donor: member, mark } : undefined;
-        ranking.push({ trial: spec.number, score: sign * mark.value, donation });
+        ranking.push({ trial: spec.number, score: scoreOf(member, mark), donation });
       } else if (!mark && !hasEnded(status.phase) && lastPoint(member) < iteration) return undefined;
     }
     return ranking.sort(bestFirst);
@@ -99,6 +109,7 @@ export function population(options: Options, setup: SchedulerSetup, explore: Exp
 
   /** Members are compared at the same iteration where they have passed it, since those ahead would otherwise always win. */
   function rankOnArrival(iteration: number, experiment: ExperimentView): Ranked[] {
+    const scoreOf = scorer(experiment);
     const ranking = experiment.trials().flatMap((member): Ranked[] => {
       const { phase, marks = [] } = member.status;
       if (needsDonor(member.status)) return [rankedLast(member)];
@@ -107,7 +118,7 @@ export function population(options: Options, setup: SchedulerSetup, explore: Exp
       const usable = (candidate: Mark): boolean => canDonate(member, candidate, experiment);
       const saved = usable(mark) ? mark : marks.findLast(usable);
       return [
-        { trial: member.spec.number, score: sign * mark.value, donation: saved && { donor: member, mark: saved } },
+        { trial: member.spec.number, score: scoreOf(member, mark), donation: saved && { donor: member, mark: saved } },
       ];
     });
     return ranking.sort(bestFirst);
@@ -189,7 +200,7 @@ export function population(options: Options, setup: SchedulerSetup, explore: Exp
 
   return {
     // A child gets its donor's weights as they are now, so a peak that has since been lost must not rank them.
-    decisionPoints: () => ({ every: interval, from: first, checkpoint: true, barrier: synchronous, latest: true }),
+    decisionPoints: () => ({ ...intervals.points, checkpoint: true, barrier: synchronous, latest: true }),
     decide(member, mark, experiment) {
       if (!mark) return findDonor(member, experiment);
       if (!synchronous && shouldFreeSlot(member, mark.iteration, experiment)) return PAUSE;

@@ -2,6 +2,9 @@ import { bestFirst, type Scored } from '../api/objective.ts';
 import type { Mark } from '../api/trial.ts';
 import { SortedList } from '../search/numerics/sorted-list.ts';
 
+/** Rungs continue past any budget, so that raising `budget.iterations` also applies to trials that already run. */
+export const BEYOND_ANY_BUDGET = 1e9;
+
 /** `first`, then each `factor` times the one before, while below `limit`. */
 export function rungIterations(first: number, factor: number, limit: number): number[] {
   const all: number[] = [];

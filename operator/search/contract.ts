@@ -1,6 +1,7 @@
 import type { Parameter, Values } from '../api/parameter.ts';
 import type { SchedulerKind } from '../api/scheduler.ts';
 import type { Algorithm, Objective } from '../api/spec.ts';
+import type { Plan, Situation } from './forecast/contract.ts';
 import type { Pb2Request } from './pb2.ts';
 import type { RandomState } from './random-source.ts';
 
@@ -14,6 +15,8 @@ export interface Observation {
   iteration: number;
   /** The first objective at the scheduler's rungs, in rising order of iteration. */
   rungs?: { iteration: number; value: number }[];
+  /** The seconds that one of its iterations takes. Given only under `scheduler.auto`. */
+  pace?: number;
 }
 
 /** What to suggest for, apart from the trials so far. */
@@ -65,5 +68,14 @@ export interface ExploreRequest extends Omit<Pb2Request, 'random'> {
   random: RandomState;
 }
 
+/** What `scheduler.auto` does next. A new trial would have the number `number`. */
+export interface PlanRequest extends Omit<NewTrialRequest, 'kind'> {
+  kind: 'plan';
+  situation: Situation;
+}
+
 /** What the engine asks of its experiment's `Search`. Requests reach it in the order in which they were made. */
-export type SearchRequest = NewTrialRequest | ExploreRequest;
+export type SearchRequest = NewTrialRequest | ExploreRequest | PlanRequest;
+
+/** A `Plan` for a `PlanRequest`, and otherwise the parameters. Undefined once a grid is used up. */
+export type Answer = Values | Plan | undefined;

@@ -8,5 +8,5 @@ export { gridSize } from './space/grid.ts';
 
 /** The parameters of trial `request.number`, or undefined once a grid is used up. It reads the whole history. */
 export function suggest({ history, ...request }: SuggestRequest): Values | undefined {
-  return new Search().answer({ ...request, kind: 'newTrial', changes: asChanges(history) });
+  return new Search().answer({ ...request, kind: 'newTrial', changes: asChanges(history) }) as Values | undefined;
 }

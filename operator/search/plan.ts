@@ -1,6 +1,7 @@
+import { initialPoints } from '../api/initial-points.ts';
 import { LIMITS } from '../api/limits.ts';
 import { traitsOf } from '../api/scheduler.ts';
-import type { Algorithm, Spec } from '../api/spec.ts';
+import { type Algorithm, hasOverallLimit, type Spec } from '../api/spec.ts';
 import { gridSearchLength } from './grid-search.ts';
 import { crossedGrid, gridSize } from './space/grid.ts';
 import { Space } from './space/space.ts';
@@ -25,9 +26,9 @@ export function pickAlgorithm(spec: Spec): Algorithm {
   const population = traitsOf(spec.scheduler).population;
 
   if (gridSize(parameters) !== undefined) {
-    const length = gridSearchLength(parameters, search.initial ?? []);
+    const length = gridSearchLength(parameters, initialPoints(spec));
     const allGridded = parameters.every((parameter) => parameter.grid || parameter.derived);
-    if (budget.trials === undefined ? budget.duration === undefined : budget.trials === length) return 'grid';
+    if (budget.trials === undefined ? !hasOverallLimit(budget) : budget.trials === length) return 'grid';
     // A grid would limit a population to its own size.
     if (!population && (allGridded || (budget.trials ?? 0) > length)) return 'grid';
   }
@@ -35,15 +36,16 @@ export function pickAlgorithm(spec: Spec): Algorithm {
   if (population || traitsOf(spec.scheduler).replays || spec.objectives.length === 0) return 'sobol';
   const trials = budget.trials ?? 0;
   if (trials > GP_TRIALS && spec.objectives.length === 1 && !spec.scheduler && isSmooth(space)) return 'cmaes';
-  return trials > GP_TRIALS || space.free.length > GP_PARAMETERS ? 'tpe' : 'gp';
+  // The model of `scheduler.auto` is there anyway, and it is `gp` that uses it.
+  return (trials > GP_TRIALS && !traitsOf(spec.scheduler).plans) || space.free.length > GP_PARAMETERS ? 'tpe' : 'gp';
 }
 
-/** How many trials the experiment creates in total. Undefined when only `budget.duration` ends it. */
+/** How many trials the experiment creates in total. Undefined when only time or iterations limit them. */
 export function plannedTrials(spec: Spec, algorithm: Algorithm): number | undefined {
   const { parameters, budget } = spec;
-  const initial = spec.search.initial ?? [];
+  const initial = initialPoints(spec);
   if (traitsOf(spec.scheduler).replays) return budget.trials ?? 1;
   if (algorithm === 'grid') return Math.min(budget.trials ?? LIMITS.trials, gridSearchLength(parameters, initial));
-  if (budget.trials !== undefined || budget.duration !== undefined) return budget.trials;
+  if (budget.trials !== undefined || hasOverallLimit(budget)) return budget.trials;
   return Math.min(LIMITS.trials, initial.length + crossedGrid(parameters).size);
 }

@@ -1,5 +1,5 @@
-import type { Values } from '../api/parameter.ts';
-import { asChanges, type SearchRequest } from './contract.ts';
+import { type Answer, asChanges, type SearchRequest } from './contract.ts';
+import { plan } from './forecast/planner.ts';
 import { suggestFromGrid } from './grid-search.ts';
 import { StoredHistory } from './history/stored-history.ts';
 import { pb2Suggest } from './pb2.ts';
@@ -15,15 +15,15 @@ export class Search {
   /** The trials of the experiments in `search.warmStart`. */
   readonly prior = new StoredHistory();
 
-  /** Undefined once a grid is used up. */
-  answer(request: SearchRequest): Values | undefined {
+  answer(request: SearchRequest): Answer {
     if (request.kind === 'explore') return pb2Suggest({ ...request, random: resumed(request.random) });
-    if (request.algorithm === 'grid') return suggestFromGrid(request);
+    if (request.kind === 'newTrial' && request.algorithm === 'grid') return suggestFromGrid(request);
     this.history.apply(request.changes);
     if (request.prior) {
       this.prior.clear();
       this.prior.apply(asChanges(request.prior));
     }
-    return suggestFromSampler({ request, history: this.history.index(request), prior: this.prior.index(request) });
+    const search = { request, history: this.history.index(request), prior: this.prior.index(request) };
+    return request.kind === 'plan' ? plan(search, request.situation) : suggestFromSampler(search);
   }
 }

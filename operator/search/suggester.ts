@@ -1,5 +1,4 @@
-import type { Values } from '../api/parameter.ts';
-import type { SearchRequest } from './contract.ts';
+import type { Answer, SearchRequest } from './contract.ts';
 import { learns } from './samplers/table.ts';
 import { Search } from './search.ts';
 import { ThreadPool, type ThreadPoolOptions } from './threads/thread-pool.ts';
@@ -9,7 +8,7 @@ const THREAD = new URL(import.meta.url.endsWith('.ts') ? './thread.ts' : './sear
 
 /** One experiment's `Search`, wherever it runs. */
 export interface SearchClient {
-  answer(request: SearchRequest): Promise<Values | undefined>;
+  answer(request: SearchRequest): Promise<Answer>;
   /** Frees its history. Requests that have not been answered may fail. */
   close(): void;
 }
@@ -32,7 +31,7 @@ export class Suggester {
     const [direct, threaded] = [new Search(), new ThreadedSearch(this.#opened++, this.#pool)];
     return {
       answer: async (request) =>
-        request.kind === 'explore' || learns(request.algorithm) ? threaded.answer(request) : direct.answer(request),
+        request.kind !== 'newTrial' || learns(request.algorithm) ? threaded.answer(request) : direct.answer(request),
       close: () => threaded.close(new Error('The search is closed')),
     };
   }

@@ -10,7 +10,7 @@ function run(id: number, { history, prior, request }: Step): ThreadReply {
   try {
     if (history) search.history.applyPacked(history);
     if (prior) search.prior.applyPacked(prior);
-    return { values: request && search.answer(request) };
+    return { answer: request && search.answer(request) };
   } catch (error) {
     return { error };
   }

@@ -83,6 +83,8 @@ const decisionPoints = z.object({
    * offers. A trainable that saves nothing ends as `CannotCheckpoint`.
    */
   checkpoint: z.boolean(),
+  /** Save at the decision point if the trainable can do so there, and report the point in any case. */
+  checkpointIfPossible: z.boolean().optional(),
   /** Wait for the decision however long it takes. Otherwise wait briefly, and only while the operator is connected. */
   barrier: z.boolean(),
   /** A decision point is reported with the latest value of the first objective, even under `scope: best`. */

@@ -246,7 +246,8 @@ export class Training {
     const needed = assignment.pace?.checkpoint === true && progress.pending !== undefined;
     // After a halt, a save that is due here is the last one.
     control.allowSave();
-    const saved = (needed || checkpointer.isDue(progress)) && (await checkpointer.save(progress));
+    const wanted = assignment.pace?.checkpointIfPossible === true && progress.pending !== undefined;
+    const saved = (needed || wanted || checkpointer.isDue(progress)) && (await checkpointer.save(progress));
     if (needed && !saved) return checkMissedCheckpoint(this.#attempt, checkpointer, progress, false);
     const marked = this.#recorder.mark();
     if (marked) this.#awaitDecision();

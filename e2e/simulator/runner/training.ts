@@ -164,7 +164,8 @@ export class Training {
     saves.onResult(progress, this.#steps);
     const needed = slot.assignment.pace?.checkpoint === true && progress.pending !== undefined;
     slot.halts.extendForSave();
-    const saved = (needed || saves.isDue(progress)) && (yield* saves.save(progress, this.#steps));
+    const wanted = slot.assignment.pace?.checkpointIfPossible === true && progress.pending !== undefined;
+    const saved = (needed || wanted || saves.isDue(progress)) && (yield* saves.save(progress, this.#steps));
     if (needed && !saved) return checkMissedCheckpoint(this.#around, saves, progress, false);
     if (saved && progress.pending) yield* slot.spend('mark');
     const marked = recorder.mark();

@@ -1,12 +1,13 @@
 import { durationSeconds } from '../duration.ts';
+import { initialPoints } from '../initial-points.ts';
 import { LIMITS } from '../limits.ts';
 import { traitsOf } from '../scheduler.ts';
-import { parallelOf, type Spec } from '../spec.ts';
+import { hasOverallLimit, parallelOf, type Spec } from '../spec.ts';
 import { spaceSize } from './domain.ts';
 import type { Findings, Rule } from './findings.ts';
 
 export const checkBudget: Rule = (spec, findings) => {
-  const { budget, workers, search } = spec;
+  const { budget, workers } = spec;
   for (const field of ['duration', 'trialDuration', 'stepTimeout'] as const) {
     const text = budget[field];
     if (text !== undefined && durationSeconds(text) === 0) {
@@ -14,7 +15,8 @@ export const checkBudget: Rule = (spec, findings) => {
     }
   }
   checkTrialCount(spec, findings);
-  const initial = search.initial?.length ?? 0;
+  checkTotalIterations(spec, findings);
+  const initial = initialPoints(spec).length;
   if (initial > (budget.trials ?? Infinity)) {
     findings.warn(
       'InitialCutShort',
@@ -36,6 +38,17 @@ export const checkBudget: Rule = (spec, findings) => {
   }
 };
 
+function checkTotalIterations({ budget, scheduler }: Spec, findings: Findings): void {
+  const { totalIterations = Infinity, iterations = 1, trials = 1 } = budget;
+  const field = 'budget.totalIterations';
+  if (totalIterations < iterations)
+    findings.refuse(field, `is below budget.iterations (${iterations}), so no trial could finish`);
+  else if (traitsOf(scheduler).population && totalIterations < trials * iterations) {
+    const problem = `is below the ${trials * iterations} that ${trials} members need, so only the best will finish`;
+    findings.warn('PopulationCutShort', field, problem);
+  }
+}
+
 function checkTrialCount({ budget, search, parameters, scheduler, trainable }: Spec, findings: Findings): void {
   const size = spaceSize(parameters);
   const points = size < 1e15 ? size.toLocaleString('en-US') : 'over 10^15';
@@ -47,9 +60,9 @@ function checkTrialCount({ budget, search, parameters, scheduler, trainable }: S
   }
   // A population has its own rule, and a replay is one trial.
   const { population, replays } = traitsOf(scheduler);
-  if (budget.duration !== undefined || population || replays || (parameters.length === 0 && !trainable.style)) return;
+  if (hasOverallLimit(budget) || population || replays || (parameters.length === 0 && !trainable.style)) return;
   const isGrid = search.algorithm === 'grid' || (search.algorithm === 'auto' && size < Infinity && !trainable.style);
-  if (!isGrid) findings.refuse('budget.trials', 'is required (or budget.duration), since only a grid ends by itself');
+  if (!isGrid) findings.refuse('budget.trials', 'is required (or budget.totalIterations, gpuHours or duration), since only a grid ends by itself');
   else if (size > LIMITS.trials) {
     const limit = LIMITS.trials.toLocaleString('en-US');
     findings.refuse('budget.trials', `is required, since the grid has ${points} points, over the limit of ${limit}`);

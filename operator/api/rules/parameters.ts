@@ -65,6 +65,12 @@ function checkValues(parameter: Parameter, field: string, findings: Findings): v
   if (parameter.choice && valueCount(parameter) < parameter.choice.length) {
     findings.warn('RepeatedChoice', `${field}.choice`, 'lists a value more than once');
   }
+  if (parameter.default !== undefined) {
+    const problem = parameter.derived
+      ? 'a derived parameter follows its source; set default there'
+      : whyNotIn(parameter, parameter.default);
+    if (problem) findings.refuse(`${field}.default`, problem);
+  }
   if (parameter.grid && parameter.derived) {
     findings.refuse(`${field}.grid`, 'a derived parameter follows its source; set grid there');
   } else if (parameter.grid && valueCount(parameter) === Infinity) {

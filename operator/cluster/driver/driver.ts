@@ -23,6 +23,8 @@ import { listPods } from '../workers/pod-requests.ts';
 import { PodSet, workersIn } from '../workers/pod-set.ts';
 import { dryRun } from './dry-run.ts';
 import { LeavingPods } from './leaving-pods.ts';
+import { gpusOf } from '../pods/gpus.ts';
+import { templateOf } from '../pods/template.ts';
 import { preflight } from './preflight.ts';
 import { invalidSpec, readSnapshot } from './snapshot.ts';
 import { StatusSaver } from './status-saver.ts';
@@ -95,7 +97,7 @@ export class ExperimentDriver {
     const { snapshot, inputs } = reading;
     const { spec } = snapshot.experiment;
     inputs.push(...(await this.#preflight(spec)));
-    const engine = new Engine(snapshot);
+    const engine = new Engine({ ...snapshot, gpusPerWorker: this.#gpusPerPod(spec) });
     const trials = new TrialStore(context, folderNameOf(experiment));
     const recorder = snapshot.durable ? new Recorder(context, this.#podSet, experiment) : undefined;
     const board = new Scoreboard(snapshot.experiment, this.#claimedGpus);
@@ -154,6 +156,7 @@ export class ExperimentDriver {
     loaded.board.useSpec(loaded.spec, this.#claimedGpus);
     const annotations = errors.length === 0 ? { ...metadata.annotations } : undefined;
     context.notify({ type: 'specChanged', spec: loaded.spec, generation: metadata.generation ?? 0, annotations });
+    context.notify({ type: 'gpusChanged', perWorker: this.#gpusPerPod(loaded.spec) });
     for (const input of findings) context.notify(input);
     context.notify({
       type: 'stall',
@@ -267,7 +270,7 @@ export class ExperimentDriver {
         break;
       case 'suggest':
         search.answer(command.request).then(
-          (values) => notify({ type: 'suggested', id: command.id, values }),
+          (answer) => notify({ type: 'suggested', id: command.id, answer }),
           (error) => notify({ type: 'suggested', id: command.id, error: messageOf(error) }),
         );
         break;
@@ -316,7 +319,12 @@ export class ExperimentDriver {
       const inputs = spec === this.#specToRecheck ? await this.#preflight(spec).catch(() => []) : [];
       if (spec !== loaded.spec) continue;
       loaded.board.useSpec(spec, this.#claimedGpus);
+      if (inputs.length > 0) notify({ type: 'gpusChanged', perWorker: this.#gpusPerPod(spec) });
       for (const input of inputs) notify(input);
     }
+  }
+
+  #gpusPerPod(spec: Spec): number {
+    return gpusOf(templateOf(spec)) + this.#claimedGpus;
   }
 }

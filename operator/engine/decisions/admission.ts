@@ -11,6 +11,7 @@ import type { TrialWrites } from '../trials/writes.ts';
 import type { WorkerPool } from '../workers/pool.ts';
 import type { Worker } from '../workers/worker.ts';
 import type { NewTrials } from './new-trials.ts';
+import type { TotalBudget } from './total-budget.ts';
 
 /** When trials take less time than this, `CREATED_AHEAD` of them are created before a slot is free. */
 const SHORT_TRIAL_SECONDS = 1;
@@ -26,6 +27,7 @@ interface Parts {
   goal: Goal;
   pool: WorkerPool;
   newTrials: NewTrials;
+  totalBudget: TotalBudget;
   failurePolicy: FailurePolicy;
   diagnostics: Diagnostics;
   assign(trial: TrialView): Assignment;
@@ -52,15 +54,16 @@ export class Admission implements TrialIndex {
   }
 
   advance(now: number): void {
-    const { config, trials, writes, pool, newTrials, failurePolicy } = this.#parts;
+    const { config, trials, writes, pool, newTrials, totalBudget, failurePolicy } = this.#parts;
     this.#moveStuckTrials(now);
     const free = pool.freeSlots;
     const createsAhead = this.#trialsAreShort && config.current.settings.reuse !== 'Never' && !newTrials.learns;
     const wanted = free + (createsAhead ? CREATED_AHEAD : 0);
-    const queued = queuedTrials(this.#parts, wanted);
+    const queued = this.#queued(wanted);
+    const affordable = totalBudget.admit(queued);
 
     const ready: TrialView[] = [];
-    for (const number of queued.slice(0, Math.max(0, free))) {
+    for (const number of affordable.admitted.slice(0, Math.max(0, free))) {
       const trial = trials.get(number) as TrialView;
       if (trial.status.phase === 'Paused')
         trials.update(number, (paused) => withNextAttempt(paused, { reason: 'Resuming' }));
@@ -69,10 +72,19 @@ export class Admission implements TrialIndex {
     }
     this.#place(ready, now);
 
-    if (this.#parts.goal.isReached) return;
+    if (this.#parts.goal.isReached || config.traits.plans) return;
     // All members of a population are created at once, whether or not they have slots.
-    const missing = config.traits.population ? Infinity : wanted - queued.length;
+    const missing = config.traits.population ? Infinity : Math.min(wanted - queued.length, affordable.newTrials);
     newTrials.request(Math.min(missing, MAX_BACKLOG - writes.inFlight) - newTrials.requested);
+  }
+
+  /** The first in the queue, after the trial that the last of the budget is for. */
+  #queued(limit: number): number[] {
+    const { queue, pool, totalBudget } = this.#parts;
+    const queued = queuedTrials(this.#parts, limit);
+    const { finalist } = totalBudget;
+    if (finalist === undefined || pool.placementOf(finalist) || queue.awaitingDecision.has(finalist)) return queued;
+    return [finalist, ...queued.filter((number) => number !== finalist)];
   }
 
   /**

@@ -19,6 +19,7 @@ import { endedEarly, reasonOf } from '../trials/transitions.ts';
 import type { TrialWrites } from '../trials/writes.ts';
 import type { WorkerPool } from '../workers/pool.ts';
 import type { NewTrials } from './new-trials.ts';
+import type { TotalBudget } from './total-budget.ts';
 import { trimCheckpoints } from './trimming.ts';
 
 interface EndFacts {
@@ -30,9 +31,15 @@ interface EndFacts {
   lifeCycle: LifeCycle;
   resumable: ResumableTrials;
   newTrials: NewTrials;
+  totalBudget: TotalBudget;
 }
 
 const ABOUT_BEST: Reason[] = ['CheckpointBehind', 'ModelUnchecked', 'BestStoppedEarly'];
+
+const NO_FINISHED_MODEL: Cause<'warning'> = {
+  reason: 'NoFinishedModel',
+  message: 'The budget ran out before any trial had trained to its end, so the best model is only partly trained.',
+};
 
 const succeeded = (cause: Cause<'experimentSucceeded'>): FinalState => ({ phase: 'Succeeded', cause });
 
@@ -54,8 +61,10 @@ export function reasonToFinish(facts: EndFacts, now: number): FinalState | undef
       message: `The experiment ran for its ${config.spec.budget.duration}.`,
     });
   const remaining = trials.unfinished.size + resumable.numbers.size + newTrials.requested;
-  if (remaining > 0 || !newTrials.allCreated) return undefined;
-  return succeeded({ reason: 'TrialsFinished', message: 'Every trial has finished.' });
+  if (remaining === 0 && newTrials.allCreated)
+    return succeeded({ reason: 'TrialsFinished', message: 'Every trial has finished.' });
+  const spent = facts.totalBudget.reasonToFinish(now);
+  return spent && succeeded(spent);
 }
 
 interface Parts extends Pick<EndFacts, 'config' | 'trials' | 'leaderboard' | 'failures' | 'lifeCycle'> {
@@ -106,6 +115,7 @@ function finish(parts: Parts, finalState: FinalState): void {
   if (final.phase === 'Succeeded') {
     parts.fairness.warnAtEnd();
     warnAboutBest(parts);
+    if (final.cause.reason === 'BudgetReached' && parts.trials.counts.succeeded === 0) parts.diagnostics.warn(NO_FINISHED_MODEL);
   }
   parts.lifeCycle.finish(final);
   parts.outbox.event(final.phase === 'Failed' ? 'Warning' : 'Normal', final.cause);

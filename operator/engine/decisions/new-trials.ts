@@ -1,12 +1,14 @@
+import { initialPoints } from '../../api/initial-points.ts';
 import type { Values } from '../../api/parameter.ts';
 import { schedulerKind } from '../../api/scheduler.ts';
-import type { Observation } from '../../search/contract.ts';
+import type { NewTrialRequest, Observation } from '../../search/contract.ts';
 import { learns } from '../../search/index.ts';
 import type { Config } from '../config.ts';
 import type { Input } from '../contract.ts';
 import type { LifeCycle } from '../life-cycle/life-cycle.ts';
 import type { Outbox } from '../outbox.ts';
 import type { Preparation } from '../tasks/preparation.ts';
+import type { Costs } from '../trials/costs.ts';
 import { SpaceIndex } from '../trials/space-index.ts';
 import type { TrialTable } from '../trials/table.ts';
 import { newTrial } from '../trials/transitions.ts';
@@ -19,6 +21,7 @@ interface Parts {
   writes: TrialWrites;
   lifeCycle: LifeCycle;
   preparation: Preparation;
+  costs: Costs;
   outbox: Outbox;
 }
 
@@ -27,7 +30,7 @@ export class NewTrials {
   /** Whether the search reads the results so far. */
   readonly learns: boolean;
   readonly #parts: Parts;
-  readonly #history = new HistoryChanges();
+  readonly #history: HistoryChanges;
   /** Absent unless trials add to the space, and the algorithm can use that. */
   readonly #space?: SpaceIndex;
   /** The trial that each unanswered request is for, by the request's id. */
@@ -39,13 +42,14 @@ export class NewTrials {
 
   constructor(parts: Parts, prior: Observation[]) {
     this.#parts = parts;
-    const { search, spec } = parts.config;
+    const { search, spec, traits } = parts.config;
+    this.#history = new HistoryChanges(traits.plans ? (trial) => parts.costs.paceOf(trial) : undefined);
     // A grid has only the declared parameters, and a trial draws random values as well as the search would.
     if (spec.trainable.style && search.algorithm !== 'grid' && search.algorithm !== 'random') {
       this.#space = new SpaceIndex();
       parts.trials.addIndex(this.#space);
     }
-    this.learns = learns(search.algorithm) || this.#space !== undefined;
+    this.learns = learns(search.algorithm) || this.#space !== undefined || traits.plans;
     if (!this.learns) return;
     this.#prior = prior;
     parts.trials.addIndex(this.#history);
@@ -64,59 +68,68 @@ export class NewTrials {
     return this.#requests.size;
   }
 
+  /** The number that a further trial would have. */
+  get next(): number | undefined {
+    const { trials, writes } = this.#parts;
+    for (let number = writes.created; number < this.planned; number++) if (!trials.isTaken(number)) return number;
+    return undefined;
+  }
+
   onEdit(): void {
     this.#exhaustedAt = Infinity;
   }
 
   /** Asks for up to `count` further trials. A search that learns is asked for one at a time. */
   request(count: number): void {
-    const { trials, writes, preparation } = this.#parts;
+    const { trials, writes, preparation, outbox } = this.#parts;
     const requested = new Set(this.#requests.values());
     const replayed = preparation.schedule?.[0]?.parameters;
     let left = this.learns ? Math.min(count, 1 - requested.size) : count;
     for (let number = writes.created; left > 0 && number < this.planned; number++) {
       if (trials.isTaken(number) || requested.has(number)) continue;
       left--;
-      if (replayed) this.#create(number, replayed);
-      else this.#ask(number);
+      if (replayed) this.create(number, replayed);
+      else this.#requests.set(outbox.suggest(this.requestFor(number)), number);
     }
   }
 
-  onSuggested({ id, values, error }: Extract<Input, { type: 'suggested' }>): void {
+  onSuggested({ id, answer, error }: Extract<Input, { type: 'suggested' }>): void {
     const { trials, lifeCycle } = this.#parts;
     const number = this.#requests.get(id);
     this.#requests.delete(id);
     if (number === undefined || lifeCycle.stage.name !== 'active' || trials.isTaken(number)) return;
     if (error !== undefined) lifeCycle.fail({ reason: 'SearchFailed', message: error });
-    else if (values === undefined) this.#exhaustedAt = Math.min(this.#exhaustedAt, number);
-    else this.#create(number, values);
+    else if (answer === undefined) this.#exhaustedAt = Math.min(this.#exhaustedAt, number);
+    else this.create(number, answer as Values);
   }
 
-  #ask(number: number): void {
-    const { config, outbox } = this.#parts;
-    const { parameters, objectives, search, budget, scheduler } = config.spec;
-    const id = outbox.suggest({
+  /** The request has to be sent, since it takes the changes of the history with it. */
+  requestFor(number: number): NewTrialRequest {
+    const { config } = this.#parts;
+    const { parameters, objectives, budget, scheduler } = config.spec;
+    const prior = this.#prior;
+    this.#prior = undefined;
+    return {
       kind: 'newTrial',
       ...config.search,
       number,
       parameters: this.#space?.parameters(parameters) ?? parameters,
       objectives,
-      initial: search.initial ?? [],
+      initial: initialPoints(config.spec),
       trials: budget.trials,
       iterations: budget.iterations,
       scheduler: schedulerKind(scheduler),
       changes: this.#history.take(),
-      prior: this.#prior,
-    });
-    this.#requests.set(id, number);
-    this.#prior = undefined;
+      prior,
+    };
   }
 
-  #create(number: number, suggested: Values): void {
+  create(number: number, suggested: Values): void {
+    if (this.#parts.trials.isTaken(number) || number >= this.planned) return;
     const { identity, spec } = this.#parts.config;
     const experiment = identity.name;
     // The search leaves out a parameter that no trial has asked for yet.
-    const parameters = spec.trainable.style ? { ...suggested, ...spec.search.initial?.[number] } : suggested;
+    const parameters = spec.trainable.style ? { ...suggested, ...initialPoints(spec)[number] } : suggested;
     this.#parts.trials.add(newTrial({ experiment, number, parameters, attempt: 0 }, experiment));
   }
 }

@@ -1,6 +1,7 @@
+import { DEFAULTS_TRIAL } from '../../api/initial-points.ts';
 import type { Values } from '../../api/parameter.ts';
 import { checkpointAt, hasEnded, needsDonor } from '../../api/trial.ts';
-import type { Decision, Donation, ExperimentView, Scheduler, TrialView } from '../../schedulers/contract.ts';
+import { CONTINUE, type Decision, type Donation, type ExperimentView, PAUSE, type Scheduler, type TrialView } from '../../schedulers/contract.ts';
 import type { Config } from '../config.ts';
 import type { Input } from '../contract.ts';
 import type { LifeCycle } from '../life-cycle/life-cycle.ts';
@@ -13,6 +14,7 @@ import { endedEarly, exploited, withStatus } from '../trials/transitions.ts';
 import type { TrialWrites } from '../trials/writes.ts';
 import type { WorkerPool } from '../workers/pool.ts';
 import type { NewTrials } from './new-trials.ts';
+import type { TotalBudget } from './total-budget.ts';
 
 /** A runner does not wait long for a decision, and training on would be wasted. So after this long a child is paused. */
 const SLOW_FIT_MS = 3000;
@@ -25,6 +27,7 @@ interface Parts {
   goal: Goal;
   pool: WorkerPool;
   newTrials: NewTrials;
+  totalBudget: TotalBudget;
   lifeCycle: LifeCycle;
   pruning: Pruning;
   outbox: Outbox;
@@ -63,16 +66,25 @@ export class Scheduling {
       this.#letFinish(now);
       return;
     }
+    const { decide } = scheduler;
+    if (!decide) return;
     // All decisions are made on one view of the experiment, before any is applied.
     const experiment = this.#view(now);
-    const decisions = this.#trialsToAsk(scheduler, experiment).map((number) => {
+    const { finalist } = this.#parts.totalBudget;
+    const decisions = this.#trialsToAsk(scheduler, experiment, finalist).map((number) => {
       const trial = trials.get(number) as TrialView;
-      return { number, decision: scheduler.decide(trial, queue.decisionMark(number), experiment) };
+      const decision = decide(trial, queue.decisionMark(number), experiment);
+      return { number, decision: this.#overruled(number, decision, finalist) };
     });
-    for (const { number, decision } of decisions) this.#apply(number, decision, now);
+    for (const { number, decision } of decisions) this.apply(number, decision, now);
   }
 
-  onSuggested({ id, values, error = 'The search gave no parameters.' }: Extract<Input, { type: 'suggested' }>): void {
+  /** The defaults train to their end, so that the best trial can be compared with them. */
+  isBaseline(trial: number): boolean {
+    return trial === DEFAULTS_TRIAL && this.#parts.config.hasBaseline;
+  }
+
+  onSuggested({ id, answer, error = 'The search gave no parameters.' }: Extract<Input, { type: 'suggested' }>): void {
     const { trials, pool, lifeCycle, pruning } = this.#parts;
     const [number, exploration] = this.#exploring.entries().find(([, other]) => other.id === id) ?? [];
     if (number === undefined || !exploration) return;
@@ -80,9 +92,9 @@ export class Scheduling {
     // If the trial can no longer be exploited now, the scheduler is asked again when it can.
     const phase = trials.get(number)?.status.phase;
     const possible = phase && !hasEnded(phase) && lifeCycle.isTraining && this.#parts.writes.isAttemptStored(number);
-    if (!values) lifeCycle.fail({ reason: 'SearchFailed', message: error });
+    if (!answer) lifeCycle.fail({ reason: 'SearchFailed', message: error });
     else if (possible && pool.placementOf(number)?.halt?.mode !== 'stop')
-      this.#exploit(number, exploration.donation, values);
+      this.#exploit(number, exploration.donation, answer as Values);
     pruning.unreserve(exploration.donation);
   }
 
@@ -90,21 +102,31 @@ export class Scheduling {
   #letFinish(now: number): void {
     const { goal, queue } = this.#parts;
     for (const number of [...goal.finishing].filter((trial) => queue.awaitingDecision.has(trial)))
-      this.#apply(
+      this.apply(
         number,
         queue.decisionMark(number) ? { kind: 'continue' } : { kind: 'stop', reason: 'Diverged' },
         now,
       );
   }
 
-  #trialsToAsk(scheduler: Scheduler, experiment: ExperimentView): number[] {
+  /** At the end of a total budget, its finalist trains on, and no other trial waits in a slot for it. */
+  #overruled(number: number, decision: Decision, finalist: number | undefined): Decision {
+    if (this.isBaseline(number)) return CONTINUE;
+    if (finalist === undefined) return decision;
+    if (number !== finalist) return decision.kind === 'wait' ? PAUSE : decision;
+    return decision.kind === 'stop' && this.#parts.trials.counts.succeeded > 0 ? decision : CONTINUE;
+  }
+
+  #trialsToAsk(scheduler: Scheduler, experiment: ExperimentView, finalist: number | undefined): number[] {
     const { writes, queue, pool } = this.#parts;
     const isReady = (number: number): boolean =>
       queue.awaitingDecision.has(number) && writes.isAttemptStored(number) && !pool.placementOf(number)?.halt;
     if (!scheduler.reconsider) return queue.awaitingDecision.values().filter(isReady).toArray();
     const placed = pool.currentPlacements.map(({ trial }) => trial).filter(isReady);
     const paused = Iterator.from(scheduler.reconsider(experiment)).filter((n) => !pool.placementOf(n) && isReady(n));
-    return [...placed, ...paused.take(writes.room)];
+    const special = [finalist, this.isBaseline(DEFAULTS_TRIAL) ? DEFAULTS_TRIAL : undefined];
+    const due = special.filter((number) => number !== undefined).filter(isReady);
+    return [...new Set([...placed, ...paused.take(writes.room), ...due])];
   }
 
   #view(now: number): ExperimentView {
@@ -125,7 +147,7 @@ export class Scheduling {
     };
   }
 
-  #apply(number: number, decision: Decision, now: number): void {
+  apply(number: number, decision: Decision, now: number): void {
     const { trials, queue, pool, pruning, outbox } = this.#parts;
     const placement = pool.placementOf(number);
     if (decision.kind === 'wait') placement?.startWaiting(now);

@@ -31,9 +31,15 @@ function observationOf({ spec, status }: Omit<TrialView, 'name'>): Observation {
 /** What the search has not been sent yet. */
 export class HistoryChanges implements TrialIndex {
   readonly #changes = new Map<number, Observation | null>();
+  readonly #paceOf?: (trial: TrialView) => number | undefined;
+
+  constructor(paceOf?: (trial: TrialView) => number | undefined) {
+    this.#paceOf = paceOf;
+  }
 
   update(before: TrialView | undefined, after: TrialView | undefined): void {
-    this.#changes.set((after ?? (before as TrialView)).spec.number, after ? observationOf(after) : null);
+    const observation = after && { ...observationOf(after), ...(this.#paceOf && { pace: this.#paceOf(after) }) };
+    this.#changes.set((after ?? (before as TrialView)).spec.number, observation ?? null);
   }
 
   take(): HistoryChange[] {

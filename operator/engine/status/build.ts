@@ -1,6 +1,7 @@
 import type { Cause } from '../../../reasons/table.ts';
 import { conditionsOf } from '../../api/conditions.ts';
 import type { Best, ExperimentStatus } from '../../api/experiment.ts';
+import { DEFAULTS_TRIAL } from '../../api/initial-points.ts';
 import { LIMITS, STATUS_BOUNDS } from '../../api/limits.ts';
 import { STATUS_FORMAT, trialName } from '../../api/names.ts';
 import { scoredParameters } from '../../api/objective.ts';
@@ -10,6 +11,7 @@ import type { Diagnostics } from '../life-cycle/diagnostics.ts';
 import type { FailurePolicy } from '../life-cycle/failure-policy.ts';
 import type { FailureCount } from '../life-cycle/failures.ts';
 import type { LifeCycle } from '../life-cycle/life-cycle.ts';
+import type { Spending } from '../life-cycle/spending.ts';
 import type { ModelExport } from '../tasks/model-export.ts';
 import type { Preparation } from '../tasks/preparation.ts';
 import { namedCheckpoint } from '../trials/checkpoints.ts';
@@ -29,6 +31,7 @@ export interface StatusFacts {
   newTrials: NewTrials;
   pool: WorkerPool;
   lifeCycle: LifeCycle;
+  spending: Spending;
   failures: FailureCount;
   failurePolicy: FailurePolicy;
   diagnostics: Diagnostics;
@@ -74,12 +77,20 @@ function bestOf({ trials, leaderboard, modelExport }: StatusFacts): Best | undef
   return { trial: trial.name, value, parameters: scoredParameters(trial), ...files };
 }
 
+function defaultsOf({ config, trials }: StatusFacts, best: Best | undefined): ExperimentStatus['defaults'] {
+  const trial = config.hasBaseline ? trials.get(DEFAULTS_TRIAL) : undefined;
+  const value = trial?.status.phase === 'Succeeded' ? trial.status.value : undefined;
+  if (!trial || !best || value === undefined) return undefined;
+  return { trial: trial.name, value, gain: Math.min(Math.abs(best.value - value), Number.MAX_VALUE) };
+}
+
 export function buildStatus(facts: StatusFacts, stored: ExperimentStatus | undefined, now: number): ExperimentStatus {
   const { config, trials, lifeCycle, diagnostics, paretoIndex } = facts;
   const { planned } = facts.newTrials;
   const time = new Date(now).toISOString();
   const isFinished = lifeCycle.stage.name === 'finished';
   const cause = causeOf(facts, stored);
+  const best = bestOf(facts);
   const head = {
     observedGeneration: config.current.generation,
     phase: phaseOf(facts),
@@ -94,7 +105,9 @@ export function buildStatus(facts: StatusFacts, stored: ExperimentStatus | undef
     planned: planned < LIMITS.trials || config.spec.budget.trials ? planned : undefined,
     search: config.search,
     initialIterations: config.initialIterations,
-    best: bestOf(facts),
+    best,
+    defaults: defaultsOf(facts, best),
+    used: facts.spending.isLimited || stored?.used ? facts.spending.used : undefined,
     front: paretoIndex
       ?.front(STATUS_BOUNDS.front)
       .map(({ trial, values }) => ({ trial: trialName(config.identity.name, trial), values })),

@@ -9,6 +9,7 @@ type Limits = Pick<Settings, 'iterations' | 'trialSeconds'>;
 /** A trial that the experiment's end stopped for one of these continues when the experiment does. */
 const INTERRUPTIONS: (Reason | undefined)[] = [
   'DurationReached',
+  'BudgetReached',
   'TooManyFailures',
   'CannotCheckpoint',
   'SearchFailed',

@@ -1,12 +1,14 @@
 import type { Assignment } from '../../../trial-runner/protocol/orders.ts';
+import { initialPoints } from '../../api/initial-points.ts';
 import type { Spec } from '../../api/spec.ts';
 import type { Scheduler, TrialView } from '../../schedulers/contract.ts';
 import { seeded } from '../../search/random-source.ts';
 import { ownCheckpoint } from '../trials/checkpoints.ts';
 
 /** Those of a trial's parameters that the spec names. */
-export function chosenParameters({ spec }: TrialView, { parameters, search }: Spec): string[] {
-  const named = new Set([...parameters.map(({ name }) => name), ...Object.keys(search.initial?.[spec.number] ?? {})]);
+export function chosenParameters({ spec }: TrialView, experiment: Spec): string[] {
+  const given = Object.keys(initialPoints(experiment)[spec.number] ?? {});
+  const named = new Set([...experiment.parameters.map(({ name }) => name), ...given]);
   return Object.keys(spec.parameters).filter((name) => named.has(name));
 }
 

@@ -21,6 +21,7 @@ export class Placement {
   #halt?: Halt;
   #silence?: string;
   #meanStepSeconds = 0;
+  #reportedAt?: number;
   #unansweredSince?: number;
   #waitingSince?: number;
   #endRevision?: number;
@@ -51,6 +52,10 @@ export class Placement {
     return this.#meanStepSeconds;
   }
 
+  get reportedAt(): number | undefined {
+    return this.#reportedAt;
+  }
+
   /** Since when the runner has had a halt for it, and has sent no report. */
   get unansweredSince(): number | undefined {
     return this.#unansweredSince;
@@ -75,7 +80,8 @@ export class Placement {
     return this.#endRevision !== undefined || report.sequence <= this.#sequence;
   }
 
-  onReport(report: Report): void {
+  onReport(report: Report, now: number): void {
+    this.#reportedAt = now;
     this.#sequence = report.sequence;
     this.#canSave = report.canSave ?? this.#canSave;
     this.#sent.assignment = true;

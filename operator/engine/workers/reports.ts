@@ -11,6 +11,7 @@ import type { TrialTable } from '../trials/table.ts';
 import { withPhase, withStatus } from '../trials/transitions.ts';
 import type { Placement } from './placement.ts';
 import type { WorkerPool } from './pool.ts';
+import type { StartUpTimes } from './start-up-times.ts';
 import type { Worker } from './worker.ts';
 
 /** Reports of further attempts from one sidecar are ignored. */
@@ -23,15 +24,19 @@ export interface ReportParts {
   lifeCycle: LifeCycle;
   failurePolicy: FailurePolicy;
   pruning: Pruning;
+  startUpTimes: StartUpTimes;
 }
 
 export function onReport(parts: ReportParts, worker: Worker, report: Report, now: number): void {
   const { trials, pool, failurePolicy } = parts;
   const placement = worker.placementOf(report) ?? placeUnknownAttempt(parts, worker, report);
   if (!placement || placement.isOutdated(report)) return;
-  placement.onReport(report);
+  placement.onReport(report, now);
   const isCurrent = pool.isCurrent(placement);
-  if (isCurrent) recordProgress(parts, worker, report, now);
+  if (isCurrent) {
+    parts.startUpTimes.onReport(worker, placement, report, trials.get(report.trial)?.status.iteration ?? 0, now);
+    recordProgress(parts, worker, report, now);
+  }
 
   const { outcome } = report;
   // Only the container's state can say why it was lost, so that outcome waits for the worker's end.

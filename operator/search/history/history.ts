@@ -1,17 +1,28 @@
 import type { Values } from '../../api/parameter.ts';
 import type { SearchSettings } from '../contract.ts';
 import { seeded } from '../random-source.ts';
-import { Space } from '../space/space.ts';
+import { type Point, Space } from '../space/space.ts';
 import { Configurations } from './configurations.ts';
 import { OutcomeIndex } from './outcome-index.ts';
 import { firstObjectiveLosses, Outcomes } from './outcomes.ts';
-import { type PackedTrial, type PackedTrials, parameterCellsOf, sameCells } from './packed-trials.ts';
+import { type PackedTrial, type PackedTrials, paceOf, parameterCellsOf, type RungValue, rungsOf, sameCells, stateOf, valuesOf } from './packed-trials.ts';
 import { Points } from './points.ts';
 import { Projection } from './projection.ts';
 import { Scalarizer } from './scalarize.ts';
 import { SortedTrials } from './sorted-trials.ts';
 
 export type HistorySettings = Pick<SearchSettings, 'parameters' | 'objectives' | 'seed'>;
+
+/** One trial's first objective over time, as it was reported. */
+export interface Curve {
+  trial: number;
+  point: Point;
+  rungs: RungValue[];
+  /** Once it has trained to its end. */
+  final?: number;
+  /** The seconds of an iteration, or NaN. */
+  pace: number;
+}
 
 /** For a sampler that keeps state between suggestions. */
 export interface HistoryListener {
@@ -61,6 +72,14 @@ export class History {
     return this.#store.parameters(trial);
   }
 
+  /** Undefined for a trial that lies outside the space, or does not exist. */
+  curveOf(trial: number): Curve | undefined {
+    const packed = this.#store.get(trial);
+    if (packed.length === 0 || !this.#points.isInside(trial)) return undefined;
+    const final = stateOf(packed) === 'complete' ? valuesOf(packed)[0] : undefined;
+    return { trial, point: this.#points.get(trial), rungs: rungsOf(packed), final, pace: paceOf(packed) };
+  }
+
   listen(listener: HistoryListener): void {
     this.#listeners.push(listener);
   }
@@ -99,8 +118,13 @@ export class History {
   /** Several objectives become one loss. The same `weightsKey` gives the same weights. */
   outcomes(weightsKey: number): Outcomes {
     const index = this.#index;
-    if (index.objectiveCount <= 1) return new Outcomes(index, firstObjectiveLosses(index));
+    if (index.objectiveCount <= 1) return this.firstObjectiveOutcomes();
     return new Outcomes(index, this.#scalarizer.losses(index, seeded(this.#settings.seed, 'weights', weightsKey)));
+  }
+
+  /** By the first objective alone. */
+  firstObjectiveOutcomes(): Outcomes {
+    return new Outcomes(this.#index, firstObjectiveLosses(this.#index));
   }
 
   #addParameters(trial: number): void {

@@ -13,7 +13,7 @@ import { Dictionary } from './dictionary.ts';
  */
 export type PackedTrial = Float64Array;
 
-const [STATE, VALUE_COUNT, RUNG_COUNT, FIRST_RUNG, RUNG_SPACING, PARAMETER_COUNT, HEADER] = [0, 1, 2, 3, 4, 5, 6];
+const [STATE, VALUE_COUNT, RUNG_COUNT, FIRST_RUNG, RUNG_SPACING, PARAMETER_COUNT, PACE, HEADER] = [0, 1, 2, 3, 4, 5, 6, 7];
 const STATES = ['running', 'complete', 'stopped', 'failed'] as const;
 const PAGE_TRIALS = 1024;
 
@@ -38,6 +38,11 @@ function usableRungs({ state, rungs = [], values, iteration }: Observation): Run
 
 export function stateOf(packed: PackedTrial): Observation['state'] {
   return STATES[packed[STATE] as number] as Observation['state'];
+}
+
+/** NaN if it is not known. */
+export function paceOf(packed: PackedTrial): number {
+  return packed[PACE] as number;
 }
 
 export function valuesOf(packed: PackedTrial): Float64Array {
@@ -74,7 +79,7 @@ export class PackedTrials {
 
   pack(observation: Observation | null): PackedTrial {
     if (!observation) return new Float64Array(0);
-    const { state, values = [], parameters } = observation;
+    const { state, values = [], parameters, pace = Number.NaN } = observation;
     const rungs = usableRungs(observation);
     const first = rungs[0]?.iteration ?? 0;
     const gap = (rungs[1]?.iteration ?? first + 1) - first;
@@ -89,7 +94,7 @@ export class PackedTrials {
       columns[column] = typeof value === 'number' ? value : this.choices.add(JSON.stringify(value));
       if (typeof value !== 'number') bits[column >> 5] = (bits[column >> 5] as number) | (1 << (column & 31));
     }
-    const cells = [STATES.indexOf(state), values.length, rungs.length, first, spacing, columns.length, ...values];
+    const cells = [STATES.indexOf(state), values.length, rungs.length, first, spacing, columns.length, pace, ...values];
     for (const { value } of rungs) cells.push(value);
     if (!spacing) for (const { iteration } of rungs) cells.push(iteration);
     return new Float64Array(cells.concat(columns, bits));

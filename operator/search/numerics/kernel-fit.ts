@@ -1,20 +1,16 @@
 import { dot, factorize, inverse, symmetricProduct } from './cholesky.ts';
-import { type Kernel, matern, maternSlope, OFFSET, shortScaleCovariance, singleRoot, squaredGap } from './kernel.ts';
+import { type Kernel, matern, maternSlope, OFFSET, singleRoot, squaredGap } from './kernel.ts';
 import { minimize, type ValueAndGradient } from './minimize.ts';
-import type { Warp } from './warp.ts';
 
 export interface Fit {
   kernel: Kernel;
   noise: number;
-  logOffset: number;
 }
 
-/** The fit finds the log of each dimension's weight, then the logs of these. A smooth fit has no `SHORT_SCALE`. */
-const [JOINT, SINGLE, NOISE, WARP, SHORT_SCALE] = [0, 1, 2, 3, 4];
+/** The fit finds the log of each dimension's weight, then the logs of these. */
+const [JOINT, SINGLE, NOISE] = [0, 1, 2];
 const MIN_NOISE = 1e-6;
-const EVALUATIONS = { smooth: 30, rough: 20 };
-/** How much the short-scale term must raise the log posterior. Without this, noise is mistaken for a pattern. */
-const MIN_SHORT_SCALE_GAIN = 1.5;
+const EVALUATIONS = 30;
 
 /** Normal priors. Length scales grow with the root of the dimension, as Hvarfner et al. (2024) advise. */
 function priorsFor(unordered: Uint8Array): { centre: number; spread: number }[] {
@@ -24,19 +20,15 @@ function priorsFor(unordered: Uint8Array): { centre: number; spread: number }[] 
     { centre: -0.5, spread: 1.5 },
     { centre: 0.5 - Math.log(unordered.length), spread: 1.5 },
     { centre: -5.5, spread: 2.5 },
-    { centre: 0, spread: 1 },
-    { centre: -3, spread: 2.5 },
   ];
 }
 
 function fitOf(logs: Float64Array, unordered: Uint8Array): Fit {
   const d = unordered.length;
   const at = (slot: number): number => Math.exp(logs[d + slot] as number);
-  const shortScale = logs.length > d + SHORT_SCALE ? at(SHORT_SCALE) : 0;
   return {
-    kernel: { unordered, weights: logs.slice(0, d).map(Math.exp), joint: at(JOINT), single: at(SINGLE), shortScale },
+    kernel: { unordered, weights: logs.slice(0, d).map(Math.exp), joint: at(JOINT), single: at(SINGLE) },
     noise: at(NOISE) + MIN_NOISE,
-    logOffset: logs[d + WARP] as number,
   };
 }
 
@@ -44,22 +36,21 @@ function fitOf(logs: Float64Array, unordered: Uint8Array): Fit {
 export function negativeLogLikelihood(
   points: Float64Array[],
   unordered: Uint8Array,
-  warp: Warp,
+  targets: Float64Array,
 ): (logs: Float64Array) => ValueAndGradient {
   const [n, d] = [points.length, unordered.length];
   const pairs = (n * (n + 1)) / 2;
-  const [gaps, shortScales] = [new Float64Array(pairs * d), new Float64Array(pairs)];
+  const gaps = new Float64Array(pairs * d);
   let filled = 0;
   points.forEach((a, i) => {
     for (const b of points.slice(0, i + 1)) {
-      shortScales[filled / d] = shortScaleCovariance(a, b, unordered);
       for (let k = 0; k < d; k++) gaps[filled++] = squaredGap(a[k] as number, b[k] as number, unordered[k] as number);
     }
   });
   const [matrix, scratch] = [new Float64Array(n * n), new Float64Array(n * n)];
   const [distances, joints, roots] = [new Float64Array(pairs), new Float64Array(pairs), new Float64Array(pairs * d)];
 
-  const fill = ({ weights, joint, single, shortScale }: Kernel, noise: number): void => {
+  const fill = ({ weights, joint, single }: Kernel, noise: number): void => {
     for (let i = 0, pair = 0; i < n; i++) {
       for (let j = 0; j <= i; j++, pair++) {
         let distance = 0;
@@ -73,21 +64,20 @@ export function negativeLogLikelihood(
         }
         distances[pair] = distance;
         joints[pair] = joint * matern(distance);
-        const shared =
-          OFFSET + (joints[pair] as number) + single * singles + shortScale * (shortScales[pair] as number);
+        const shared = OFFSET + (joints[pair] as number) + single * singles;
         matrix[i * n + j] = shared + (i === j ? noise : 0);
       }
     }
   };
 
   const gradientOf = (
-    { weights, joint, single, shortScale }: Kernel,
+    { weights, joint, single }: Kernel,
     noise: number,
     inverted: Float64Array,
     alpha: Float64Array,
   ): Float64Array => {
-    const gradient = new Float64Array(d + SHORT_SCALE + 1);
-    let [byJoint, bySingle, byNoise, byShortScale] = [0, 0, 0, 0];
+    const gradient = new Float64Array(d + NOISE + 1);
+    let [byJoint, bySingle, byNoise] = [0, 0, 0];
     for (let i = 0, pair = 0; i < n; i++) {
       for (let j = 0; j <= i; j++, pair++) {
         const pairWeight =
@@ -102,53 +92,39 @@ export function negativeLogLikelihood(
         }
         byJoint += pairWeight * (joints[pair] as number);
         bySingle += pairWeight * singles;
-        byShortScale += pairWeight * (shortScales[pair] as number);
         if (i === j) byNoise += pairWeight;
       }
     }
     for (let k = 0; k < d; k++) gradient[k] = (gradient[k] as number) * (weights[k] as number);
     gradient.set([byJoint, bySingle * single, byNoise * (noise - MIN_NOISE)], d);
-    gradient[d + SHORT_SCALE] = byShortScale * shortScale;
     return gradient;
   };
 
   return (logs) => {
-    const { kernel, noise, logOffset } = fitOf(logs, unordered);
+    const { kernel, noise } = fitOf(logs, unordered);
     fill(kernel, noise);
     if (!factorize(matrix, n)) return { value: Number.POSITIVE_INFINITY, gradient: new Float64Array(logs.length) };
-    const { targets, logSlope } = warp(logOffset);
     const inverted = inverse(matrix, n, scratch);
     const alpha = symmetricProduct(inverted, targets);
-    const gradient = gradientOf(kernel, noise, inverted, alpha).subarray(0, logs.length);
-    const nudged = warp(logOffset + 1e-5);
-    gradient[d + WARP] = (dot(alpha, nudged.targets) - dot(alpha, targets) - nudged.logSlope + logSlope) / 1e-5;
-    let value = 0.5 * dot(alpha, targets) - logSlope;
+    const gradient = gradientOf(kernel, noise, inverted, alpha);
+    let value = 0.5 * dot(alpha, targets);
     for (let i = 0; i < n; i++) value += Math.log(matrix[i * n + i] as number);
     return { value, gradient };
   };
 }
 
-/** The most probable kernel, noise and warp for the values at these points. */
-export function fitKernel(
-  points: Float64Array[],
-  unordered: Uint8Array,
-  warp: Warp,
-  { tryShortScale = false } = {},
-): Fit {
+/** The most probable kernel and noise for the standardised values at these points. With no points, the prior's. */
+export function fitKernel(points: Float64Array[], unordered: Uint8Array, targets: Float64Array): Fit {
   const priors = priorsFor(unordered);
-  const likelihood = negativeLogLikelihood(points, unordered, warp);
+  const likelihood = negativeLogLikelihood(points, unordered, targets);
   const objective = (logs: Float64Array): ValueAndGradient => {
     let { value, gradient } = likelihood(logs);
-    priors.slice(0, logs.length).forEach(({ centre, spread }, i) => {
+    priors.forEach(({ centre, spread }, i) => {
       const z = ((logs[i] as number) - centre) / spread;
       value += 0.5 * z * z;
       gradient[i] = (gradient[i] as number) + z / spread;
     });
     return { value, gradient };
   };
-  const centres = new Float64Array(priors.map(({ centre }) => centre));
-  const smooth = minimize(objective, centres.slice(0, -1), EVALUATIONS.smooth);
-  if (!tryShortScale) return fitOf(smooth, unordered);
-  const rough = minimize(objective, centres, EVALUATIONS.rough);
-  return fitOf(objective(rough).value < objective(smooth).value - MIN_SHORT_SCALE_GAIN ? rough : smooth, unordered);
+  return fitOf(minimize(objective, new Float64Array(priors.map(({ centre }) => centre)), EVALUATIONS), unordered);
 }

@@ -10,14 +10,10 @@ export interface Kernel {
   /** The variances of the Matérn term and of each one-dimensional term. */
   joint: number;
   single: number;
-  /** The variance of a further term for each ordered dimension, with a short length scale. Usually 0. */
-  shortScale: number;
 }
 
 /** The variance of the constant term, which stands for an unknown mean of standardised values. */
 export const OFFSET = 1;
-/** A length scale of 4% of the range: about the finest that tens of trials can show. */
-const SHORT_SCALE_WEIGHT = 600;
 
 export function squaredGap(a: number, b: number, unordered: number): number {
   const gap = a - b;
@@ -40,16 +36,8 @@ export function singleRoot(squaredDistance: number): number {
   return 1 / (1 + squaredDistance / 2);
 }
 
-export function shortScaleCovariance(a: Float64Array, b: Float64Array, unordered: Uint8Array): number {
-  let total = 0;
-  for (let j = 0; j < a.length; j++) {
-    if (!unordered[j]) total += singleRoot(SHORT_SCALE_WEIGHT * ((a[j] as number) - (b[j] as number)) ** 2) ** 2;
-  }
-  return total;
-}
-
 export function covariance(kernel: Kernel, a: Float64Array, b: Float64Array): number {
-  const { unordered, weights, joint, single, shortScale } = kernel;
+  const { unordered, weights, joint, single } = kernel;
   let distance = 0;
   let singles = 0;
   for (let j = 0; j < weights.length; j++) {
@@ -58,10 +46,5 @@ export function covariance(kernel: Kernel, a: Float64Array, b: Float64Array): nu
     distance += part;
     singles += root * root;
   }
-  return (
-    OFFSET +
-    joint * matern(distance) +
-    single * singles +
-    (shortScale > 0 ? shortScale * shortScaleCovariance(a, b, unordered) : 0)
-  );
+  return OFFSET + joint * matern(distance) + single * singles;
 }

@@ -52,6 +52,16 @@ export class Posterior {
     const variance = covariance(x, x) - dot(shared, shared);
     return { mean: dot(shared, this.#whitened), deviation: Math.sqrt(Math.max(variance, 1e-12)) };
   }
+
+  /** The prediction at each of `others`, with its covariance with the function at `x`. */
+  predictBeside(x: Float64Array, others: Float64Array[]): (Prediction & { covariance: number })[] {
+    this.predict(x);
+    const explained = this.#scratch.slice();
+    return others.map((other) => ({
+      ...this.predict(other),
+      covariance: this.#covariance(x, other) - dot(explained, this.#scratch),
+    }));
+  }
 }
 
 /** Rounding can make the matrix of nearly equal points singular. A little more noise fixes that. */

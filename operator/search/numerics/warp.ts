@@ -1,42 +1,29 @@
-import { ascending, deviation, quantile, standardized } from './statistics.ts';
+import { ascending, deviation, mean, quantile } from './statistics.ts';
 
-/** Past this many typical gaps only the order of magnitude counts: a loss of 1e30 says little more than one of 1e3. */
-const OUTLIER_GAP = 30;
+/** In typical gaps to the lowest loss: the warp is nearly straight up to the first, and flat from the second on. */
+const [KNEE, LONGEST_GAP] = [20, 100];
 
-export interface Warped {
-  targets: Float64Array;
-  /** The sum of the logs of the warp's slope, which makes likelihoods under different warps comparable. */
-  logSlope: number;
+/** Maps losses to standardised values, and back. */
+export interface Warp {
+  to(loss: number): number;
+  from(warped: number): number;
 }
-
-/** The warped values, for the log of an offset. A large offset keeps their shape. */
-export type Warp = (logOffset: number) => Warped;
 
 /**
- * Losses have a long tail of bad values, which would hide the differences among the good ones.
- * So the model sees log(loss - lowest + offset), with an offset that is fitted too (Snelson et al. 2004).
+ * Only far outliers are compressed, since a loss of 1e30 would hide all other differences. A stronger warp, such as a
+ * fitted logarithm, makes the lowest loss so far look like a bound. The search then stops exploring.
  */
-export function logWarp(values: number[]): Warp {
-  const sorted = ascending(values);
+export function warpOf(losses: number[]): Warp {
+  const sorted = ascending(losses);
   const lowest = sorted[0] as number;
-  const gapTo = (value: number): number => value / 2 - lowest / 2;
-  const unit = gapTo(quantile(sorted, 0.6)) || gapTo(sorted.find((value) => value > lowest) ?? lowest) || 1;
-  const gaps = values.map((value) => {
-    const gap = Math.min(gapTo(value) / unit, Number.MAX_VALUE);
-    return gap > OUTLIER_GAP ? OUTLIER_GAP * (1 + Math.log1p(Math.log(gap / OUTLIER_GAP))) : gap;
-  });
-  return (logOffset) => {
-    const offset = Math.exp(logOffset);
-    const logs = gaps.map((gap) => Math.log(gap + offset));
-    const logSpread = Math.log(deviation(logs) || 1);
-    return {
-      targets: new Float64Array(standardized(logs)),
-      logSlope: logs.reduce((sum, log) => sum - log - logSpread, 0),
-    };
+  // Halved, so that the widest range of floats does not overflow.
+  const gapTo = (loss: number): number => loss / 2 - lowest / 2;
+  const unit = gapTo(quantile(sorted, 0.6)) || gapTo(sorted.find((loss) => loss > lowest) ?? lowest) || 1;
+  const compress = (loss: number): number => Math.log1p(Math.min(gapTo(loss) / unit, LONGEST_GAP) / KNEE);
+  const compressed = losses.map(compress);
+  const [centre, spread] = [mean(compressed), deviation(compressed) || 1];
+  return {
+    to: (loss) => (compress(loss) - centre) / spread,
+    from: (warped) => lowest + 2 * unit * KNEE * Math.expm1(centre + warped * spread),
   };
-}
-
-export function noWarp(values: number[]): Warp {
-  const targets = new Float64Array(values);
-  return () => ({ targets, logSlope: 0 });
 }

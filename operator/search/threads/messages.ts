@@ -1,5 +1,4 @@
-import type { Values } from '../../api/parameter.ts';
-import type { SearchRequest } from '../contract.ts';
+import type { Answer, SearchRequest } from '../contract.ts';
 import type { PackedChanges } from '../history/stored-history.ts';
 
 /** One step for one `Search` in a thread. A long history takes several, and only the last has the request. */
@@ -12,4 +11,4 @@ export interface Step {
 /** A thread replies to each `step`, and not to `drop`, which frees a `Search`. */
 export type ThreadMessage = { type: 'step'; search: number; step: Step } | { type: 'drop'; search: number };
 
-export type ThreadReply = { values: Values | undefined } | { error: unknown };
+export type ThreadReply = { answer: Answer } | { error: unknown };

@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import type { Values } from '../../api/parameter.ts';
+import type { Answer } from '../contract.ts';
 import type { Step, ThreadMessage, ThreadReply } from './messages.ts';
 
 /** One thread, which runs one step at a time. It ends if it crashes, or if a step takes longer than the limit. */
@@ -26,7 +26,7 @@ export class SearchThread {
     return this.#running !== undefined;
   }
 
-  async run(search: number, step: Step): Promise<Values | undefined> {
+  async run(search: number, step: Step): Promise<Answer> {
     this.#send({ type: 'step', search, step });
     this.#running = Promise.withResolvers();
     const limit = setTimeout(
@@ -36,7 +36,7 @@ export class SearchThread {
     try {
       const reply = await this.#running.promise;
       if ('error' in reply) throw reply.error;
-      return reply.values;
+      return reply.answer;
     } finally {
       clearTimeout(limit);
       this.#running = undefined;

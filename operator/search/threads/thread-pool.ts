@@ -1,4 +1,4 @@
-import type { Values } from '../../api/parameter.ts';
+import type { Answer } from '../contract.ts';
 import type { Step } from './messages.ts';
 import { SearchThread } from './search-thread.ts';
 
@@ -22,7 +22,7 @@ export interface PooledSearch {
   onMoved(): void;
 }
 
-interface Job extends PromiseWithResolvers<Values | undefined> {
+interface Job extends PromiseWithResolvers<Answer> {
   search: PooledSearch;
   takeStep(): Step;
   /** Set once it has waited for its own thread for as long as a refill would take. */
@@ -53,7 +53,7 @@ export class ThreadPool {
   }
 
   /** One at a time for each search. `takeStep` is called once the thread is chosen, after any `onMoved`. */
-  run(search: PooledSearch, takeStep: () => Step): Promise<Values | undefined> {
+  run(search: PooledSearch, takeStep: () => Step): Promise<Answer> {
     if (this.#closed) return Promise.reject(this.#closed);
     clearTimeout(this.#homes.get(search)?.idleTimer);
     const moveTimer = setTimeout(() => {
@@ -108,11 +108,11 @@ export class ThreadPool {
     try {
       const thread = free ?? this.#newThread();
       if (this.#homes.get(search)?.thread !== thread) this.#move(search, thread);
-      const values = await thread.run(search.id, takeStep());
+      const answer = await thread.run(search.id, takeStep());
       const home = this.#homes.get(search);
       const keepMs = this.#options.idleMs + KEEP_PER_REFILL * search.refillMs;
       if (home) home.idleTimer = setTimeout(() => this.release(search), keepMs).unref();
-      resolve(values);
+      resolve(answer);
     } catch (error) {
       // The step may have been applied only in part.
       this.release(search);

@@ -1,5 +1,4 @@
-import type { Values } from '../../api/parameter.ts';
-import { asChanges, type HistoryChange, type SearchRequest } from '../contract.ts';
+import { type Answer, asChanges, type HistoryChange, type SearchRequest } from '../contract.ts';
 import { BATCH_TRIALS, HistoryCopy } from './history-copy.ts';
 import type { Step } from './messages.ts';
 import type { PooledSearch, ThreadPool } from './thread-pool.ts';
@@ -31,8 +30,8 @@ export class ThreadedSearch implements PooledSearch {
     this.#prior.markUnsent();
   }
 
-  async answer(request: SearchRequest): Promise<Values | undefined> {
-    const start = (): Promise<Values | undefined> => this.#answer(request);
+  async answer(request: SearchRequest): Promise<Answer> {
+    const start = (): Promise<Answer> => this.#answer(request);
     const answer = this.#last ? this.#last.then(start, start) : start();
     this.#last = answer;
     try {
@@ -50,7 +49,7 @@ export class ThreadedSearch implements PooledSearch {
     this.#pool.release(this, error);
   }
 
-  async #answer(request: SearchRequest): Promise<Values | undefined> {
+  async #answer(request: SearchRequest): Promise<Answer> {
     if (request.kind === 'explore') return this.#run(() => ({ request }));
     const { changes, prior, ...settings } = request;
     if (prior) this.#prior = new HistoryCopy();
@@ -60,18 +59,18 @@ export class ThreadedSearch implements PooledSearch {
       if (!this.#closed) apply();
     }
 
-    let [values, isLastStep]: [Values | undefined, boolean] = [undefined, false];
+    let [result, isLastStep]: [Answer, boolean] = [undefined, false];
     while (!isLastStep) {
-      values = await this.#run(() => {
+      result = await this.#run(() => {
         const step = { history: this.#history.takeBatch(), prior: this.#prior.takeBatch() };
         isLastStep = this.#history.isSent && this.#prior.isSent;
         return isLastStep ? { ...step, request: { ...settings, changes: [] } } : step;
       });
     }
-    return values;
+    return result;
   }
 
-  #run(takeStep: () => Step): Promise<Values | undefined> {
+  #run(takeStep: () => Step): Promise<Answer> {
     return this.#closed ? Promise.reject(this.#closed) : this.#pool.run(this, takeStep);
   }
 }
