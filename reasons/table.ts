@@ -217,7 +217,9 @@ export const REASONS = {
   },
 
   stopped: {
-    Outperformed: ['The scheduler stopped it early. The message gives its rank and the cut-off, or what was predicted for it'],
+    Outperformed: [
+      'The scheduler stopped it early. The message gives its rank and the cut-off, or what was predicted for it',
+    ],
     Pruned: ['Its Optuna objective raised `TrialPruned`, although no scheduler had stopped it'],
     Superseded: ['A later attempt replaced this one. It appears only in `report.json`'],
     Deleted: ['The Trial was deleted. It appears only in `report.json`'],

@@ -75,7 +75,7 @@ export const experimentStatusSchema = z.object({
   initialIterations: z
     .int()
     .optional()
-    .describe("`budget.iterations` when the experiment started. The rungs of `hyperband` and `auto` follow from it."),
+    .describe('`budget.iterations` when the experiment started. The rungs of `hyperband` and `auto` follow from it.'),
   best: best.optional().describe('The best trial by the first objective.'),
   defaults: z
     .object({

@@ -57,7 +57,9 @@ export const parameterSchema = z.strictObject({
   derived: derived.optional().describe('A multiple of another parameter.'),
   default: json
     .optional()
-    .describe('The value in use today. The defaults are the first trial, and the search begins near them if they do well.'),
+    .describe(
+      'The value in use today. The defaults are the first trial, and the search begins near them if they do well.',
+    ),
   grid: z.boolean().optional().describe("Cross all of this parameter's values with every sample of the others."),
   when: condition.optional().describe('Makes the parameter conditional. While it is inactive, it is absent.'),
 });

@@ -74,7 +74,9 @@ const hyperband = z.strictObject({ minIterations, reductionFactor: reductionFact
 const auto = z.strictObject({
   minIterations: iterations
     .optional()
-    .describe('No trial is stopped or paused before this iteration. The default is a 20th of `budget.iterations`, rounded up.'),
+    .describe(
+      'No trial is stopped or paused before this iteration. The default is a 20th of `budget.iterations`, rounded up.',
+    ),
 });
 
 /** What the rest of Tunelet may know of a scheduler. Nothing outside this file asks which scheduler it has. */

@@ -146,5 +146,19 @@ export function createParts(snapshot: Snapshot): Parts {
     modelExport,
   };
   const status = new StatusWriter(facts, outbox, stored);
-  return { ...facts, outbox, fairness, resumable, retries, taskSlot, pruning, startUpTimes, scheduling, planning, admission, status, assign };
+  return {
+    ...facts,
+    outbox,
+    fairness,
+    resumable,
+    retries,
+    taskSlot,
+    pruning,
+    startUpTimes,
+    scheduling,
+    planning,
+    admission,
+    status,
+    assign,
+  };
 }

@@ -334,6 +334,10 @@ spec:
                         required:
                           - from
                           - multiply
+                      default:
+                        description: The value in use today. The defaults are the first trial, and the search begins near them if they do well.
+                        x-kubernetes-preserve-unknown-fields: true
+                        nullable: true
                       grid:
                         description: Cross all of this parameter's values with every sample of the others.
                         type: boolean
@@ -410,6 +414,15 @@ spec:
                   description: Stops, pauses or replaces trials by their results. Without one, each trial runs to its end.
                   type: object
                   properties:
+                    auto:
+                      description: Predicts where each curve will end, and decides what to start, continue, pause and stop.
+                      type: object
+                      properties:
+                        minIterations:
+                          description: No trial is stopped or paused before this iteration. The default is a 20th of `budget.iterations`, rounded up.
+                          type: integer
+                          minimum: 1
+                          maximum: 1000000000
                     pbt:
                       description: "Population based training: poor members continue from the checkpoints of good ones, with changed parameters."
                       type: object
@@ -443,6 +456,17 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 128
+                        intervalGrowth:
+                          description: Each interval is this many times as long as the one before. Unset, all are equal.
+                          type: number
+                          minimum: 1.05
+                          maximum: 10
+                        rankBy:
+                          description: "`Improvement` adds a member's gain since the last comparison to its value. The default is `Value`."
+                          type: string
+                          enum:
+                            - Value
+                            - Improvement
                         resample:
                           default: 0.25
                           description: The chance that a parameter is drawn anew, not perturbed.
@@ -570,15 +594,15 @@ spec:
                           minimum: 1
                           maximum: 100000
                   x-kubernetes-validations:
-                    - rule: "(has(self.pbt) ? 1 : 0) + (has(self.pb2) ? 1 : 0) + (has(self.replay) ? 1 : 0) + (has(self.asha) ? 1 : 0) + (has(self.hyperband) ? 1 : 0) + (has(self.median) ? 1 : 0) == 1"
-                      message: needs exactly one of pbt, pb2, replay, asha, hyperband, median
+                    - rule: "(has(self.auto) ? 1 : 0) + (has(self.pbt) ? 1 : 0) + (has(self.pb2) ? 1 : 0) + (has(self.replay) ? 1 : 0) + (has(self.asha) ? 1 : 0) + (has(self.hyperband) ? 1 : 0) + (has(self.median) ? 1 : 0) == 1"
+                      message: needs exactly one of auto, pbt, pb2, replay, asha, hyperband, median
                 budget:
                   description: How much to run. Raising it resumes a finished experiment.
                   default: {}
                   type: object
                   properties:
                     trials:
-                      description: The number of trials in all, or the population. A grid's default is its size; other searches need this or `duration`.
+                      description: The number of trials in all, or the population. A grid's default is its size; other searches need this, `totalIterations`, `gpuHours` or `duration`.
                       type: integer
                       minimum: 1
                       maximum: 100000
@@ -592,6 +616,15 @@ spec:
                       type: integer
                       minimum: 1
                       maximum: 1000000000
+                    totalIterations:
+                      description: The iterations of all trials together. The last of them finish the best trials.
+                      type: integer
+                      minimum: 1
+                    gpuHours:
+                      description: The time of all trials together, times each one's GPUs. The last of it finishes the best trials.
+                      type: number
+                      minimum: 0
+                      exclusiveMinimum: true
                     duration:
                       description: The time for the experiment, such as `1h30m`. Suspension and the wait for a first pod do not count.
                       type: string
@@ -1013,7 +1046,7 @@ spec:
                     seed:
                       type: integer
                 initialIterations:
-                  description: "`budget.iterations` when the experiment started. Hyperband's brackets follow from it."
+                  description: "`budget.iterations` when the experiment started. The rungs of `hyperband` and `auto` follow from it."
                   type: integer
                 best:
                   description: The best trial by the first objective.
@@ -1044,6 +1077,32 @@ spec:
                     model:
                       description: The folder of the exported model, once the experiment has succeeded.
                       type: string
+                defaults:
+                  description: What the parameters' defaults scored, once their trial has succeeded.
+                  type: object
+                  properties:
+                    trial:
+                      type: string
+                      description: The name of the Trial.
+                    value:
+                      type: number
+                      description: Its first objective.
+                    gain:
+                      type: number
+                      description: How much better the best value is.
+                used:
+                  description: What all trials have used, deleted ones too. Given under `totalIterations` or `gpuHours`.
+                  type: object
+                  properties:
+                    iterations:
+                      type: integer
+                      description: What counts against `budget.totalIterations`.
+                    slotSeconds:
+                      type: number
+                      description: The time that trials spent in slots.
+                    gpuHours:
+                      type: number
+                      description: What counts against `budget.gpuHours`.
                 front:
                   description: "With several objectives: up to 32 trials of the Pareto front."
                   type: array

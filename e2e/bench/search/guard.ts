@@ -29,7 +29,10 @@ async function regretsOn(python: PythonServer, problem: Problem, seeds: number):
 /** Shows whether a change that suits the public records harms the search elsewhere. */
 export async function benchGuard(seeds: number): Promise<void> {
   using python = new PythonServer();
-  const groups = { Formulas: FORMULAS, 'Small models': await smallModels((name) => python.call<Table>('dataset', name)) };
+  const groups = {
+    Formulas: FORMULAS,
+    'Small models': await smallModels((name) => python.call<Table>('dataset', name)),
+  };
   const rows: string[][] = [];
   for (const [group, problems] of Object.entries(groups)) {
     const [ours, theirs]: [Regrets, Regrets] = [[], []];
@@ -38,7 +41,11 @@ export async function benchGuard(seeds: number): Promise<void> {
       const both = await regretsOn(python, problem, seeds);
       ours.push(both[0]);
       theirs.push(both[1]);
-      rows.push([problem.name, ...both.map((regrets) => geometricMean(regrets).toPrecision(2)), ratioText([both[0]], [both[1]])]);
+      rows.push([
+        problem.name,
+        ...both.map((regrets) => geometricMean(regrets).toPrecision(2)),
+        ratioText([both[0]], [both[1]]),
+      ]);
     }
     rows.push([`**${group}**`, '', '', ratioText(ours, theirs)]);
   }

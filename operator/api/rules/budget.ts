@@ -62,7 +62,11 @@ function checkTrialCount({ budget, search, parameters, scheduler, trainable }: S
   const { population, replays } = traitsOf(scheduler);
   if (hasOverallLimit(budget) || population || replays || (parameters.length === 0 && !trainable.style)) return;
   const isGrid = search.algorithm === 'grid' || (search.algorithm === 'auto' && size < Infinity && !trainable.style);
-  if (!isGrid) findings.refuse('budget.trials', 'is required (or budget.totalIterations, gpuHours or duration), since only a grid ends by itself');
+  if (!isGrid)
+    findings.refuse(
+      'budget.trials',
+      'is required (or budget.totalIterations, gpuHours or duration), since only a grid ends by itself',
+    );
   else if (size > LIMITS.trials) {
     const limit = LIMITS.trials.toLocaleString('en-US');
     findings.refuse('budget.trials', `is required, since the grid has ${points} points, over the limit of ${limit}`);

@@ -115,7 +115,8 @@ function finish(parts: Parts, finalState: FinalState): void {
   if (final.phase === 'Succeeded') {
     parts.fairness.warnAtEnd();
     warnAboutBest(parts);
-    if (final.cause.reason === 'BudgetReached' && parts.trials.counts.succeeded === 0) parts.diagnostics.warn(NO_FINISHED_MODEL);
+    if (final.cause.reason === 'BudgetReached' && parts.trials.counts.succeeded === 0)
+      parts.diagnostics.warn(NO_FINISHED_MODEL);
   }
   parts.lifeCycle.finish(final);
   parts.outbox.event(final.phase === 'Failed' ? 'Warning' : 'Normal', final.cause);

@@ -40,7 +40,8 @@ interface Parts {
   outbox: Outbox;
 }
 
-const ifFinished = (trial?: TrialView): TrialView | undefined => (trial?.status.phase === 'Succeeded' ? trial : undefined);
+const ifFinished = (trial?: TrialView): TrialView | undefined =>
+  trial?.status.phase === 'Succeeded' ? trial : undefined;
 
 /** Under `scheduler.auto`: asks the search what to start, continue, pause and stop, one plan at a time. */
 export class Planning implements TrialIndex {
@@ -63,7 +64,8 @@ export class Planning implements TrialIndex {
   update(before: TrialView | undefined, after: TrialView | undefined): void {
     if (!this.#parts.config.traits.plans) return;
     this.#finished.update(ifFinished(before), ifFinished(after));
-    if (before?.status.phase !== after?.status.phase || before?.status.marks !== after?.status.marks) this.#phaseChanges++;
+    if (before?.status.phase !== after?.status.phase || before?.status.marks !== after?.status.marks)
+      this.#phaseChanges++;
   }
 
   advance(now: number): void {
@@ -78,7 +80,14 @@ export class Planning implements TrialIndex {
     const number = newTrials.next;
     const situation = this.#situation(inSlots.slice(0, MAX_CANDIDATES.inSlots), paused, number !== undefined);
     const { slots, candidates, newTrial } = situation;
-    const question = JSON.stringify([this.#phaseChanges, config.current.generation, slots, candidates.length, number, !newTrial]);
+    const question = JSON.stringify([
+      this.#phaseChanges,
+      config.current.generation,
+      slots,
+      candidates.length,
+      number,
+      !newTrial,
+    ]);
     if (slots <= 0 || (candidates.length === 0 && !newTrial) || question === this.#lastQuestion) return;
     this.#lastQuestion = question;
     const id = outbox.suggest({ ...newTrials.requestFor(number ?? newTrials.planned), kind: 'plan', situation });
@@ -111,7 +120,9 @@ export class Planning implements TrialIndex {
   #ready(trials: Iterable<number>): number[] {
     const { writes, queue, pool } = this.#parts;
     return Iterator.from(trials)
-      .filter((trial) => queue.awaitingDecision.has(trial) && writes.isAttemptStored(trial) && !pool.placementOf(trial)?.halt)
+      .filter(
+        (trial) => queue.awaitingDecision.has(trial) && writes.isAttemptStored(trial) && !pool.placementOf(trial)?.halt,
+      )
       .take(MAX_CANDIDATES.paused)
       .toArray();
   }

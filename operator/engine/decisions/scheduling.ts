@@ -1,7 +1,15 @@
 import { DEFAULTS_TRIAL } from '../../api/initial-points.ts';
 import type { Values } from '../../api/parameter.ts';
 import { checkpointAt, hasEnded, needsDonor } from '../../api/trial.ts';
-import { CONTINUE, type Decision, type Donation, type ExperimentView, PAUSE, type Scheduler, type TrialView } from '../../schedulers/contract.ts';
+import {
+  CONTINUE,
+  type Decision,
+  type Donation,
+  type ExperimentView,
+  PAUSE,
+  type Scheduler,
+  type TrialView,
+} from '../../schedulers/contract.ts';
 import type { Config } from '../config.ts';
 import type { Input } from '../contract.ts';
 import type { LifeCycle } from '../life-cycle/life-cycle.ts';
@@ -102,11 +110,7 @@ export class Scheduling {
   #letFinish(now: number): void {
     const { goal, queue } = this.#parts;
     for (const number of [...goal.finishing].filter((trial) => queue.awaitingDecision.has(trial)))
-      this.apply(
-        number,
-        queue.decisionMark(number) ? { kind: 'continue' } : { kind: 'stop', reason: 'Diverged' },
-        now,
-      );
+      this.apply(number, queue.decisionMark(number) ? { kind: 'continue' } : { kind: 'stop', reason: 'Diverged' }, now);
   }
 
   /** At the end of a total budget, its finalist trains on, and no other trial waits in a slot for it. */

@@ -145,7 +145,9 @@ export class TotalBudget implements TrialIndex {
   #training(): TrialView[] {
     const { config, trials, queue, pool } = this.#parts;
     const isPlanned = (trial: number): boolean => config.traits.plans && queue.awaitingDecision.has(trial);
-    return pool.currentPlacements.flatMap(({ trial, halt }) => (halt || isPlanned(trial) ? [] : (trials.get(trial) ?? [])));
+    return pool.currentPlacements.flatMap(({ trial, halt }) =>
+      halt || isPlanned(trial) ? [] : (trials.get(trial) ?? []),
+    );
   }
 
   #scored({ spec, status: { value } }: TrialView): Scored {

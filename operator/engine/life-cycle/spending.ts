@@ -41,7 +41,11 @@ export class Spending implements TrialIndex {
   get used(): Used {
     const { iterations, seconds } = this.#spent;
     const { slotSeconds, gpuHours } = this.#counted;
-    return { iterations, slotSeconds: seconds, gpuHours: gpuHours + ((seconds - slotSeconds) * this.#gpusPerSlot) / 3600 };
+    return {
+      iterations,
+      slotSeconds: seconds,
+      gpuHours: gpuHours + ((seconds - slotSeconds) * this.#gpusPerSlot) / 3600,
+    };
   }
 
   /** Infinite where there is no limit, and negative once one is passed. */

@@ -66,7 +66,12 @@ export class CurveModel {
     this.#sign = sign;
     const ranked = subsample(history.firstObjectiveOutcomes().successes(), MAX_RANKED).map(({ trial }) => trial);
     const training = running.slice(-MAX_RUNNING);
-    const chosen = new Set([...ranked, ...candidates.map(({ trial }) => trial), ...training, situation.bestFinished ?? -1]);
+    const chosen = new Set([
+      ...ranked,
+      ...candidates.map(({ trial }) => trial),
+      ...training,
+      situation.bestFinished ?? -1,
+    ]);
     const curves = [...chosen].flatMap((trial) => (trial < 0 ? [] : (history.curveOf(trial) ?? [])));
     const values = curves.map((curve) => {
       const earlier = curve.rungs.filter(({ iteration }) => curve.final === undefined || iteration < length);
@@ -75,22 +80,28 @@ export class CurveModel {
     });
     const modelled = chooseValues(values, MAX_VALUES);
     this.#warp = warpOf(modelled.map(({ loss }) => loss));
-    this.bestFinished = Math.min(...curves.map(({ final }) => (final === undefined ? Infinity : this.#warp.to(sign * final))));
+    this.bestFinished = Math.min(
+      ...curves.map(({ final }) => (final === undefined ? Infinity : this.#warp.to(sign * final))),
+    );
 
     const isFresh = fit && fit.kernel.unordered.length === this.#unordered.length && spent < REFIT_AT * fit.spent;
     this.fit = isFresh ? fit : { ...this.#fitKernel(values), spent };
     const { kernel, noise } = this.fit;
     const kernelCovariance: Covariance = (a, b) => covariance(kernel, a, b);
     const measured = modelled.map(
-      ({ curve, iteration, loss }): Measurement => ({ x: this.#input(curve, iteration), y: this.#warp.to(loss), noise }),
+      ({ curve, iteration, loss }): Measurement => ({
+        x: this.#input(curve, iteration),
+        y: this.#warp.to(loss),
+        noise,
+      }),
     );
     const known = new Posterior(kernelCovariance, measured);
     // A running trial is assumed to reach its next decision point as predicted, so that no other goes to the same place.
     const underWay = curves.filter(({ trial }) => training.includes(trial));
     const assumed = underWay.map((curve) => {
-        const x = this.#input(curve, rungs.find((rung) => rung > (curve.rungs.at(-1)?.iteration ?? 0)) ?? length);
-        return { x, y: known.predict(x).mean, noise };
-      });
+      const x = this.#input(curve, rungs.find((rung) => rung > (curve.rungs.at(-1)?.iteration ?? 0)) ?? length);
+      return { x, y: known.predict(x).mean, noise };
+    });
     this.#posterior = assumed.length > 0 ? new Posterior(kernelCovariance, [...measured, ...assumed]) : known;
     this.bestRunning = Math.min(...underWay.map((curve) => (curve.rungs.length > 0 ? this.end(curve).mean : Infinity)));
   }

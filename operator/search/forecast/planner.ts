@@ -125,7 +125,8 @@ class Planner {
   #byPromise(options: Option[]): Option[] {
     const best = Math.min(this.#best, this.#options[0]?.end.mean ?? Infinity);
     const promise = ({ end, iteration }: Option): number =>
-      logExpectedImprovement(end.mean, end.deviation, best) - Math.log(Math.max(1, this.#situation.length - iteration)) / 2;
+      logExpectedImprovement(end.mean, end.deviation, best) -
+      Math.log(Math.max(1, this.#situation.length - iteration)) / 2;
     return options.toSorted((a, b) => promise(b) - promise(a));
   }
 
@@ -135,10 +136,14 @@ class Planner {
     const costUpTo = (last: number): number => {
       const iterations = Math.max(1, last - iteration);
       if (countsSeconds) return Math.max(1e-6, restart + iterations * pace);
-      return iterations + (restart > FREE_RESTART_SECONDS ? (restart - FREE_RESTART_SECONDS) / Math.max(1e-6, pace) : 0);
+      return (
+        iterations + (restart > FREE_RESTART_SECONDS ? (restart - FREE_RESTART_SECONDS) / Math.max(1e-6, pace) : 0)
+      );
     };
     const later = rungs.filter((rung) => rung > iteration);
-    const stages = this.#model.revealedAt(subject, later).map((revealed, i) => ({ revealed, cost: costUpTo(later[i] as number) }));
+    const stages = this.#model
+      .revealedAt(subject, later)
+      .map((revealed, i) => ({ revealed, cost: costUpTo(later[i] as number) }));
     return logGainRate(end, best, stages, costUpTo(length));
   }
 
@@ -166,7 +171,13 @@ class Planner {
     if (isEarly) return { values, rate: Number.MAX_VALUE };
     const point = model.space.encode(values);
     const subject = { trial: -1, point };
-    const option = { subject, end: endAt(point), iteration: 0, pace: pace * Math.exp(logPace(point)), place: 'paused' as const };
+    const option = {
+      subject,
+      end: endAt(point),
+      iteration: 0,
+      pace: pace * Math.exp(logPace(point)),
+      place: 'paused' as const,
+    };
     return { values, rate: this.#rate(option, best) - Math.log(NEW_TRIAL_HANDICAP) };
   }
 

@@ -5,7 +5,17 @@ import { type Point, Space } from '../space/space.ts';
 import { Configurations } from './configurations.ts';
 import { OutcomeIndex } from './outcome-index.ts';
 import { firstObjectiveLosses, Outcomes } from './outcomes.ts';
-import { type PackedTrial, type PackedTrials, paceOf, parameterCellsOf, type RungValue, rungsOf, sameCells, stateOf, valuesOf } from './packed-trials.ts';
+import {
+  type PackedTrial,
+  type PackedTrials,
+  paceOf,
+  parameterCellsOf,
+  type RungValue,
+  rungsOf,
+  sameCells,
+  stateOf,
+  valuesOf,
+} from './packed-trials.ts';
 import { Points } from './points.ts';
 import { Projection } from './projection.ts';
 import { Scalarizer } from './scalarize.ts';

@@ -13,7 +13,9 @@ import { Dictionary } from './dictionary.ts';
  */
 export type PackedTrial = Float64Array;
 
-const [STATE, VALUE_COUNT, RUNG_COUNT, FIRST_RUNG, RUNG_SPACING, PARAMETER_COUNT, PACE, HEADER] = [0, 1, 2, 3, 4, 5, 6, 7];
+const [STATE, VALUE_COUNT, RUNG_COUNT, FIRST_RUNG, RUNG_SPACING, PARAMETER_COUNT, PACE, HEADER] = [
+  0, 1, 2, 3, 4, 5, 6, 7,
+];
 const STATES = ['running', 'complete', 'stopped', 'failed'] as const;
 const PAGE_TRIALS = 1024;
 

@@ -6,24 +6,20 @@ import { fitKernel } from '../numerics/kernel-fit.ts';
 import { logExpectedImprovement } from '../numerics/normal.ts';
 import { type Covariance, Posterior } from '../numerics/posterior.ts';
 import { warpOf } from '../numerics/warp.ts';
-import { shuffled } from '../random-source.ts';
 import type { Point } from '../space/space.ts';
 import { optimizeAcquisition } from './acquisition.ts';
 import { defaultPrior } from './default-prior.ts';
 import { MAX_CLASSIFIED, withFailureRisk } from './failure-risk.ts';
 import { initialDesign } from './initial-design.ts';
 import { inputOf, unorderedInputs } from './model-input.ts';
-import { neglectedChoices } from './neglected-choices.ts';
 import type { PointScore, SampleContext } from './sampler.ts';
 
 /** A model costs the cube of its number of points, so these limit the time of a suggestion. */
 const MAX_MODELLED = 150;
 const MAX_FITTED = 80;
 const MAX_RUNNING = 64;
-const MAX_NEGLECTED = 32;
 /** How many of the latest trials show whether the search is learning anything. */
 const RECENT = 6;
-const X = () => globalThis.X ?? {};
 
 /** A successful trial, of this experiment or of a warm start. */
 interface Row extends Outcome {
@@ -35,8 +31,7 @@ interface Row extends Outcome {
  * chance or a small validation set. The model takes that for precision and would stay there, so ties widen the search.
  */
 export function explorationScale(outcomes: Outcomes, known: Outcome[]): number {
-  const tol = known.length < 3 ? 0 : (X().tol ?? 0) * (known[Math.floor(0.9 * (known.length - 1))].loss - known[0].loss);
-  const isTied = ({ loss }: Outcome): boolean => known.filter((other) => Math.abs(other.loss - loss) <= tol).length > 1;
+  const isTied = ({ loss }: Outcome): boolean => known.filter((other) => other.loss === loss).length > 1;
   return 1 + outcomes.last(RECENT).filter(isTied).length / 2;
 }
 
@@ -45,7 +40,11 @@ function expectedImprovement(context: SampleContext, outcomes: Outcomes, rows: R
   // Under a warm start, one more input says whose trial it is.
   const unordered = unorderedInputs(context.space, ...(rows.every(({ own }) => own) ? [] : ['unordered' as const]));
   const warp = warpOf(rows.map(({ loss }) => loss));
-  const measured = rows.map((row) => ({ ...row, x: inputOf(row.point, unordered, Number(row.own)), y: warp.to(row.loss) }));
+  const measured = rows.map((row) => ({
+    ...row,
+    x: inputOf(row.point, unordered, Number(row.own)),
+    y: warp.to(row.loss),
+  }));
   const fitted = subsample(rankingOf(measured), MAX_FITTED);
   const { kernel, noise } = fitKernel(
     fitted.map(({ x }) => x),
@@ -85,15 +84,11 @@ export function sampleGp(context: SampleContext): Point[] {
   const acquisition = withFailureRisk(improvement, space, all, outcomes.last(10));
   const nearDefaults = defaultPrior(context, outcomes);
   const score: PointScore = (point) => acquisition(point) + nearDefaults(point);
-  const neglected = shuffled(X().noneglect ? [] : neglectedChoices(context, outcomes), random)
-    .slice(0, MAX_NEGLECTED)
-    .map((point) => ({ point, score: score(point) }));
-  const maxima = optimizeAcquisition({
+  return optimizeAcquisition({
     space,
     score,
     startPoints: rows.slice(0, 5).map(({ point }) => point),
     evaluations: (promise ? 0.5 : 1) * Math.min(1000, 200 + 60 * space.free.length),
     random,
   });
-  return [...neglected.sort((a, b) => b.score - a.score).map(({ point }) => point), ...maxima];
 }

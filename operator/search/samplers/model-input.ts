@@ -2,7 +2,10 @@ import type { Point, Space } from '../space/space.ts';
 
 /** For a kernel: which of the space's axes, and of the further inputs, have no order. */
 export function unorderedInputs({ axes }: Space, ...further: ('ordered' | 'unordered')[]): Uint8Array {
-  return Uint8Array.from([...axes.map(({ ordered }) => !ordered), ...further.map((kind) => kind === 'unordered')], Number);
+  return Uint8Array.from(
+    [...axes.map(({ ordered }) => !ordered), ...further.map((kind) => kind === 'unordered')],
+    Number,
+  );
 }
 
 /** A model's input: the point's positions, with a fixed one for an inactive parameter, and then the further inputs. */

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { API_VERSION } from '../../../../operator/api/names.ts';
 import type { SpecInput } from '../../../../operator/api/spec.ts';
-import { deviation, mean, median } from '../../../../operator/search/numerics/statistics.ts';
 import { range } from '../../../../operator/search/numerics/select.ts';
+import { deviation, mean, median } from '../../../../operator/search/numerics/statistics.ts';
 import { setUpFashionMnist } from '../../../../scripts/fashion-mnist.ts';
 import { run } from '../../../../scripts/process.ts';
 import { isolatedRay, pythonEnvironment } from '../../../../scripts/python-tools.ts';
@@ -18,7 +18,9 @@ import { printTable } from '../table.ts';
 const [MEMBERS, ITERATIONS, INTERVAL] = [8, 30, 2];
 const HIGHEST_RATES = { classifier: 0.5, autoencoder: 0.05 };
 
-const pbt = (options: object): SpecInput['scheduler'] => ({ pbt: { interval: INTERVAL, synchronous: true, ...options } });
+const pbt = (options: object): SpecInput['scheduler'] => ({
+  pbt: { interval: INTERVAL, synchronous: true, ...options },
+});
 const SCHEDULERS: Record<string, SpecInput['scheduler']> = {
   'Random search': undefined,
   '`pbt`': pbt({}),
@@ -77,7 +79,11 @@ export async function benchPopulation(seeds: number): Promise<void> {
   for (const [model, highest] of Object.entries(HIGHEST_RATES)) {
     const setup = {
       config: { model, images, iterations: ITERATIONS },
-      parameters: [float('lr', highest / 5000, highest, 'log'), float('momentum', 0.1, 0.97), float('decay', 1e-6, 1, 'log')],
+      parameters: [
+        float('lr', highest / 5000, highest, 'log'),
+        float('momentum', 0.1, 0.97),
+        float('decay', 1e-6, 1, 'log'),
+      ],
     };
     const winners = new Map<string, Winner[]>();
     for (const [name, scheduler] of Object.entries(SCHEDULERS)) {
@@ -89,8 +95,12 @@ export async function benchPopulation(seeds: number): Promise<void> {
     }
     const ray = await cached('population', [models, setup, INTERVAL, seeds], () => runRay(setup, seeds));
     const plain = winners.get('`pbt`') as Winner[];
-    const cells = (all: Winner[]): string[] => [withError(all.map(({ test }) => test)), median(all.map(({ lr }) => lr)).toPrecision(2)];
-    const beside = (all: Winner[]): string => withError(all.map(({ test }, seed) => test - (plain[seed] as Winner).test));
+    const cells = (all: Winner[]): string[] => [
+      withError(all.map(({ test }) => test)),
+      median(all.map(({ lr }) => lr)).toPrecision(2),
+    ];
+    const beside = (all: Winner[]): string =>
+      withError(all.map(({ test }, seed) => test - (plain[seed] as Winner).test));
     printTable(
       `The ${model}: means over ${seeds} seeds, with their standard errors`,
       ['Scheduler', "The winner's test loss", 'Its median last rate', 'Loss minus that of `pbt`, seed by seed'],

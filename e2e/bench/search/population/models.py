@@ -40,7 +40,9 @@ class Network:
         shared = {"batch_size": 50, "random_state": int(config["lr"] * 1e9) % 2**31}
         self.classifies = config["model"] == "classifier"
         self.model = (
-            MLPClassifier((64,), solver="sgd", **shared) if self.classifies else MLPRegressor(hidden_layer_sizes=(48, 12, 48), **shared)
+            MLPClassifier((64,), solver="sgd", **shared)
+            if self.classifies
+            else MLPRegressor(hidden_layer_sizes=(48, 12, 48), **shared)
         )
         return True
 

@@ -17,7 +17,9 @@ def _pruner(name: str | None, task: Task) -> Any:
     return optuna.pruners.MedianPruner() if name == "MedianPruner" else optuna.pruners.NopPruner()
 
 
-def run_study(task: Task, sampler: str, pruner: str | None, trainings: int, parallel: int, seed: int) -> list[list[float]]:
+def run_study(
+    task: Task, sampler: str, pruner: str | None, trainings: int, parallel: int, seed: int
+) -> list[list[float]]:
     """For each trial that trained to its end: the iterations that the study had used by then, and its value.
 
     With a pruner the budget is the iterations of `trainings` full trials, and without one it is that many trials.

@@ -191,9 +191,15 @@ class XgBoost(Surrogate):
 
     def _outputs(self, configs: list[Config]) -> np.ndarray:
         codes = self._codes
-        dataset, boosters, imputers = codes["task_id"][self._dataset], codes["booster"], codes["num.impute.selected.cpo"]
+        dataset, boosters, imputers = (
+            codes["task_id"][self._dataset],
+            codes["booster"],
+            codes["num.impute.selected.cpo"],
+        )
         categories = [[dataset, boosters[c["booster"]], imputers[f"impute.{c['impute']}"]] for c in configs]
-        return self._predict(categories, [[*(c.get(p["name"], 0) for p in self.parameters[2:]), 1, 10] for c in configs])
+        return self._predict(
+            categories, [[*(c.get(p["name"], 0) for p in self.parameters[2:]), 1, 10] for c in configs]
+        )
 
     def run(self, config: Config) -> Run:
         [outputs] = self._outputs([config]).tolist()

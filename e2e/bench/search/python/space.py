@@ -74,5 +74,7 @@ def suggest(trial: Any, parameters: list[Parameter]) -> Config:
             continue
         bounds = parameter.get("float") or parameter["int"]
         ask, step = (trial.suggest_int, 1) if "int" in parameter else (trial.suggest_float, None)
-        config[name] = ask(name, bounds["min"], bounds["max"], step=bounds.get("step", step), log=bounds["scale"] == "log")
+        config[name] = ask(
+            name, bounds["min"], bounds["max"], step=bounds.get("step", step), log=bounds["scale"] == "log"
+        )
     return config

@@ -38,7 +38,10 @@ function optuna(sampler: Study['sampler'], pruner: Study['pruner'], parallel: nu
 }
 
 function scheduled(scheduler: SpecInput['scheduler'], parallel: number, saves = true): Arm {
-  const specFor = ({ iterations }: Task) => ({ scheduler, budget: { totalIterations: TRAININGS * iterations, parallel } });
+  const specFor = ({ iterations }: Task) => ({
+    scheduler,
+    budget: { totalIterations: TRAININGS * iterations, parallel },
+  });
   return tunelet(true, specFor, saves);
 }
 

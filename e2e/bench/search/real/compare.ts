@@ -28,7 +28,8 @@ interface Result {
 async function runArms(task: Task, parallel: number, { seeds, gpSeeds }: RealOptions): Promise<Result> {
   const runs: Result['runs'] = {};
   for (const [name, arm] of Object.entries(armsAt(parallel))) {
-    if ((arm.needsCurves && task.iterations === 1) || (parallel > 1 && !IN_PARALLEL.includes(name as ArmName))) continue;
+    if ((arm.needsCurves && task.iterations === 1) || (parallel > 1 && !IN_PARALLEL.includes(name as ArmName)))
+      continue;
     const finished: Finished[] = [];
     for (const seed of range(0, arm.isSlow ? gpSeeds : seeds)) finished.push(await arm.run(task, seed));
     runs[name as ArmName] = finished;
@@ -52,17 +53,34 @@ function figuresOf(results: Result[]): Map<string, string> {
   compare('auto', 'TPESampler');
   compare('auto', 'GPSampler');
   if (has('scheduler.auto')) {
-    const pruner = overall(regrets('MedianPruner')) < overall(regrets('HyperbandPruner')) ? 'MedianPruner' : 'HyperbandPruner';
+    const pruner =
+      overall(regrets('MedianPruner')) < overall(regrets('HyperbandPruner')) ? 'MedianPruner' : 'HyperbandPruner';
     compare('scheduler.auto', pruner, 'the better pruner');
-    const trainings = needed('scheduler.auto', pruner, range(1, 101).map((percent) => (TRAININGS * percent) / 100));
-    figures.set('The share of the budget in which it matches that pruner', trainings ? `${Math.round((100 * trainings) / TRAININGS)}%` : 'never');
+    const trainings = needed(
+      'scheduler.auto',
+      pruner,
+      range(1, 101).map((percent) => (TRAININGS * percent) / 100),
+    );
+    figures.set(
+      'The share of the budget in which it matches that pruner',
+      trainings ? `${Math.round((100 * trainings) / TRAININGS)}%` : 'never',
+    );
     compare('scheduler.auto with no checkpoints', pruner, 'the better pruner');
-    for (const arm of ['scheduler.auto', 'asha', 'pausing asha'] as const) if (has('no scheduler')) compare(arm, 'no scheduler');
-    const all = results.flatMap(({ runs }) => Object.entries(runs).flatMap(([arm, seeds]) => (/auto|asha/.test(arm) ? seeds : [])));
-    figures.set("Tunelet's runs with no finished model", `${all.filter((run) => run.length === 0).length} of ${all.length}`);
+    for (const arm of ['scheduler.auto', 'asha', 'pausing asha'] as const)
+      if (has('no scheduler')) compare(arm, 'no scheduler');
+    const all = results.flatMap(({ runs }) =>
+      Object.entries(runs).flatMap(([arm, seeds]) => (/auto|asha/.test(arm) ? seeds : [])),
+    );
+    figures.set(
+      "Tunelet's runs with no finished model",
+      `${all.filter((run) => run.length === 0).length} of ${all.length}`,
+    );
   }
   if (has('good defaults'))
-    figures.set(`Trials with good defaults to match ${TRIALS} without`, `${needed('good defaults', 'auto', range(1, TRIALS + 1)) ?? 'never'}`);
+    figures.set(
+      `Trials with good defaults to match ${TRIALS} without`,
+      `${needed('good defaults', 'auto', range(1, TRIALS + 1)) ?? 'never'}`,
+    );
   compare('good defaults', 'auto', 'none');
   compare('bad defaults', 'auto', 'none');
   return figures;
@@ -79,13 +97,18 @@ function report(parallel: number, results: Result[]): void {
     [true, false].flatMap((curves) => {
       const group = results.filter(({ task }) => names.includes(task.name) && task.iterations > 1 === curves);
       const isWhole = names.every((name) => results.some(({ task }) => task.name === name));
-      return isWhole ? [{ title: `${curves ? 'Curves' : 'XGBoost'}, ${set} (${group.length})`, figures: figuresOf(group) }] : [];
+      return isWhole
+        ? [{ title: `${curves ? 'Curves' : 'XGBoost'}, ${set} (${group.length})`, figures: figuresOf(group) }]
+        : [];
     }),
   );
   printTable(
     `Ratios of regret, ${parallel} at a time`,
     ['Measure', ...groups.map(({ title }) => title)],
-    [...(groups[0]?.figures.keys() ?? [])].map((name) => [name, ...groups.map(({ figures }) => figures.get(name) ?? '')]),
+    [...(groups[0]?.figures.keys() ?? [])].map((name) => [
+      name,
+      ...groups.map(({ figures }) => figures.get(name) ?? ''),
+    ]),
   );
 }
 
@@ -98,7 +121,9 @@ export async function benchReal(options: RealOptions): Promise<void> {
     throw new Error(`${data} lacks ${[...missing].join(', ')}. docs/search-benchmark.md says where to get them.`);
 
   using python = new PythonServer();
-  console.log(`Optuna ${await python.call('version')}. ${options.seeds} seeds, and ${options.gpSeeds} for GPSampler.\n`);
+  console.log(
+    `Optuna ${await python.call('version')}. ${options.seeds} seeds, and ${options.gpSeeds} for GPSampler.\n`,
+  );
   for (const parallel of [1, 4]) {
     const results: Result[] = [];
     for (const name of names) {
