@@ -1,4 +1,4 @@
-"""Real Ray Tune's PBT, once for each seed: `ray_peer.py FOLDER SETUP_JSON`. It writes the winners to FOLDER/winners.json."""
+"""Real Ray Tune's PBT, once for each seed: `ray_peer.py FOLDER SETUP_JSON`. It writes FOLDER/winners.json."""
 
 from __future__ import annotations
 

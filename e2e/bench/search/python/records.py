@@ -1,4 +1,4 @@
-"""Public records of real training runs, as tasks. Lower values are better. docs/search-benchmark.md has their sources."""
+"""Public records of real training runs, as tasks. Lower values are better. See docs/search-benchmark.md."""
 
 from __future__ import annotations
 
