@@ -1,3 +1,4 @@
+import { hasOverallLimit } from '../../operator/api/spec.ts';
 import { learns } from '../../operator/search/index.ts';
 import { seeded } from '../../operator/search/random-source.ts';
 import { hasClass } from '../../reasons/table.ts';
@@ -12,7 +13,7 @@ const ENDS_ALL = ['ReplayFailed', 'CannotCheckpoint'];
 function isRepeatable({ experiment, history, trials }: World): boolean {
   const { budget, objectives } = experiment.spec;
   const { search, reason } = experiment.status ?? {};
-  if (budget.duration || budget.trialDuration || objectives[0]?.goal !== undefined) return false;
+  if (hasOverallLimit(budget) || budget.trialDuration || objectives[0]?.goal !== undefined) return false;
   if (!search || learns(search.algorithm) || reason === 'TooManyFailures') return false;
   // A restart can lose the mark of a replaced member, which PB2's model would have been fitted to.
   if (history.explored && history.operatorRestarted) return false;

@@ -98,7 +98,9 @@ const EDITS: ((target: Target) => void)[] = [
   (target) => editBudget(target, ({ trials }) => ({ trials: trials && trials + 1 })),
   (target) => editBudget(target, ({ iterations = 0 }) => ({ iterations: iterations + 2 })),
   (target) =>
-    editBudget(target, ({ duration, trialDuration, maxFailedTrials }) => ({
+    editBudget(target, ({ duration, trialDuration, maxFailedTrials, totalIterations, gpuHours }) => ({
+      totalIterations: totalIterations && 2 * totalIterations,
+      gpuHours: gpuHours && 2 * gpuHours,
       duration: doubled(duration),
       trialDuration: doubled(trialDuration),
       maxFailedTrials: maxFailedTrials === undefined ? undefined : maxFailedTrials + 1,

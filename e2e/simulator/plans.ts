@@ -88,7 +88,7 @@ export function drawSpec(plan: string, random: Random): Spec {
   const progress = oneIn(2) ? pick(CLOCKS, random) : undefined;
   const config = drawBehaviour(traitsOf(scheduler), progress !== undefined, size.iterations, random);
   const seconds = (least: number, more: number): string => `${(least + random.int(more)) * (config.stepSeconds ?? 1)}s`;
-  return specSchema.parse({
+  const spec = specSchema.parse({
     trainable: isCommand(config) ? { command: ['train'] } : { node: 'train.js' },
     config: { ...config },
     progress,
@@ -118,6 +118,12 @@ export function drawSpec(plan: string, random: Random): Spec {
     prepare: oneIn(8) ? { command: ['true'] } : undefined,
     workers: pick([{}, { reuse: 'Pod' }, { reuse: 'Process' }, { trialsPerPod: 2 }] as const, random),
   } satisfies SpecInput);
+  // From one whole trial to all of them.
+  const iterations = size.iterations + random.int(1 + (size.trials - 1) * size.iterations);
+  const gpuHours = (iterations * (config.stepSeconds ?? 1)) / 3600;
+  const total =
+    oneIn(traitsOf(scheduler).plans ? 2 : 8) && pick([{ totalIterations: iterations }, { gpuHours }], random);
+  return { ...spec, budget: { ...spec.budget, ...total } };
 }
 
 /** A grid with a point or two more than the budget has trials, or fewer. */

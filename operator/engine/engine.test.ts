@@ -15,7 +15,7 @@ function drive(more = {}) {
   const answers = {
     saveStatus: ({ status }) => Object.assign(seen, { status }) && { type: 'statusSaved' },
     saveTrial: ({ status }) => Object.assign(seen, { trial: status }) && { type: 'trialSaved', trial: 0 },
-    suggest: ({ id }) => ({ type: 'suggested', id, values: {} }),
+    suggest: ({ id }) => ({ type: 'suggested', id, answer: {} }),
     startWorker: ({ worker }) => void seen.workers.push(worker),
     stopWorker: ({ worker }) => ({ type: 'workerGone', worker }),
   };

@@ -63,7 +63,14 @@ export function checkAck(world: World, { trial, attempt }: { trial: number; atte
 /** Whether a limit ended the trial that an edit may have lifted since. */
 export function mayContinue({ experiment }: World, { reason, iteration }: TrialStatus): boolean {
   if (reason === 'IterationsReached') return iteration < (experiment.spec.budget.iterations ?? 0);
-  const limits = ['TrialDuration', 'DurationReached', 'TooManyFailures', 'CannotCheckpoint', 'SearchFailed'];
+  const limits = [
+    'TrialDuration',
+    'DurationReached',
+    'BudgetReached',
+    'TooManyFailures',
+    'CannotCheckpoint',
+    'SearchFailed',
+  ];
   return limits.includes(reason ?? '');
 }
 

@@ -86,6 +86,8 @@ function isAtGoal(world: World, decision: Decision): boolean {
 export function checkDecisions(world: World): void {
   const { decisions, decisionPoints, deleted, firstSpec } = world.history;
   const { scheduler, budget } = world.experiment.spec;
+  // The last part of a total budget goes to the leader, whatever the rule says.
+  if (budget.totalIterations ?? budget.gpuHours) return;
   const kind = schedulerKind(scheduler);
   const ruleFor = (trial: number): Rule | undefined =>
     kind && scheduler && ruleOf(kind, scheduler, trial, firstSpec?.budget.iterations ?? 1);

@@ -82,6 +82,12 @@ function checkReason(world: World, status: ExperimentStatus, trials: Finished[])
     GoalReached: () => history.results.some(({ steps }) => reachesGoal(world, steps.at(-1)?.score)),
     // The two times are rounded to seconds.
     DurationReached: () => budget.duration !== undefined && seconds + 1 >= durationSeconds(budget.duration),
+    BudgetReached: () => {
+      // Less is left than two whole trials take: one to start, beside the one that the rest is kept for.
+      const { iterations = 0, slotSeconds = 0 } = status.used ?? {};
+      const left = (budget.totalIterations ?? Infinity) - iterations;
+      return left < 2 * (budget.iterations ?? 0) || (budget.gpuHours !== undefined && slotSeconds > 0);
+    },
     TooManyFailures: () => failed + history.deleted.size > (budget.maxFailedTrials ?? FAILURES_IN_A_ROW - 1),
     NoResult: () => status.best === undefined,
     ReplayFailed: () => history.crashes.length > 0,

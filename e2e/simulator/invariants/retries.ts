@@ -1,3 +1,4 @@
+import { hasOverallLimit } from '../../../operator/api/spec.ts';
 import type { Trial } from '../../../operator/api/trial.ts';
 import { hasClass } from '../../../reasons/table.ts';
 import { invariant, type World } from '../world.ts';
@@ -39,7 +40,7 @@ function checkCrashes({ history, experiment, checkpoints: onVolume }: World, { s
 /** Only where the experiment could have run it: it had time left, and no goal to end it. */
 function checkNotForgotten({ history, experiment }: World, { spec, status }: Finished): void {
   const { budget, objectives } = experiment.spec;
-  if (budget.duration || objectives[0]?.goal !== undefined || status.phase !== 'Failed') return;
+  if (hasOverallLimit(budget) || objectives[0]?.goal !== undefined || status.phase !== 'Failed') return;
   invariant(
     !history.requests.some(({ failedAttempts }) => failedAttempts.get(spec.number) === spec.attempt),
     () => `trial ${spec.number} was not run again on request`,

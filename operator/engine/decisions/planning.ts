@@ -137,7 +137,7 @@ export class Planning implements TrialIndex {
 
   #situation(inSlots: number[], paused: number[], mayCreate: boolean): Situation {
     const { config, trials, queue, pool, spending, costs, startUpTimes, totalBudget } = this.#parts;
-    const queued = queuedTrials(this.#parts, config.current.parallel);
+    const { admitted: queued, newTrials } = totalBudget.admit(queuedTrials(this.#parts, config.current.parallel));
     const leaving = pool.activePlacements.filter((placement) => placement.halt || !pool.isCurrent(placement)).length;
     const training = pool.currentPlacements.filter(({ trial, halt }) => !halt && !queue.awaitingDecision.has(trial));
     const length = costs.length ?? 1;
@@ -146,7 +146,7 @@ export class Planning implements TrialIndex {
       candidates: [...inSlots, ...paused].map((trial) => this.#candidate(trials.get(trial) as TrialView)),
       running: [...training.map(({ trial }) => trial), ...queued],
       slots: inSlots.length + Math.max(0, pool.freeSlots + leaving - queued.length),
-      newTrial: mayCreate && totalBudget.admit(queued).newTrials > 0 ? costs.ofNewTrial : undefined,
+      newTrial: mayCreate && newTrials > 0 ? costs.ofNewTrial : undefined,
       length,
       rungs: this.#rungs.filter((rung) => rung < length),
       spare: queued.reduce(

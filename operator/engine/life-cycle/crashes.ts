@@ -1,4 +1,4 @@
-import type { Spec } from '../../api/spec.ts';
+import { hasOverallLimit, type Spec } from '../../api/spec.ts';
 import type { TrialStatus } from '../../api/trial.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import { ownCheckpoint } from '../trials/checkpoints.ts';
@@ -12,8 +12,8 @@ const MOST_REFILLS_WITHOUT_LIMIT = 20;
 type Crashes = NonNullable<TrialStatus['crashes']>;
 
 function mayRefill({ budget, progress }: Spec, refills: number): boolean {
-  const isBounded = progress ?? budget.iterations ?? budget.trialDuration ?? budget.duration;
-  return isBounded !== undefined || refills < MOST_REFILLS_WITHOUT_LIMIT;
+  const isBounded = (progress ?? budget.iterations ?? budget.trialDuration) !== undefined || hasOverallLimit(budget);
+  return isBounded || refills < MOST_REFILLS_WITHOUT_LIMIT;
 }
 
 /**

@@ -128,10 +128,15 @@ export class UnevenIterations {
   #compare(seen: Seen): string | undefined {
     const pair = this.#extremes.get(seen.unit) ?? { most: seen, least: seen };
     this.#extremes.set(seen.unit, pair);
-    if (seen.least > pair.most.least) pair.most = seen;
+    const others = [pair.least, pair.most].filter(({ trial }) => trial !== seen.trial);
+    // On a tie two trials are kept, since a member of a population may come to the same point again.
+    if (seen.least >= pair.most.least) pair.most = seen;
     if (seen.most < pair.least.most) pair.least = seen;
-    const { most, least } = pair;
-    if (most.trial === least.trial || most.least <= PLAINLY_UNEVEN * least.most) return undefined;
+    const [most, least] =
+      others
+        .map((other) => (seen.least > other.least ? ([seen, other] as const) : ([other, seen] as const)))
+        .find(([more, less]) => more.least > PLAINLY_UNEVEN * less.most) ?? [];
+    if (!most || !least) return undefined;
     return `Trials are compared after different amounts of training: ${most.text}, but ${least.text}. ${seen.advice}`;
   }
 }
