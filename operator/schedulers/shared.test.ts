@@ -4,11 +4,12 @@ import { exampleScheduler, SCHEDULER_KINDS, traitsOf } from '../api/scheduler.ts
 import { seeded, shuffled } from '../search/random-source.ts';
 import { harness, trial } from './fixtures/harness.ts';
 
-// What every scheduler has to do. A new one is tested here without an edit.
+// What every scheduler has to do. A new one is tested here without an edit. The decisions of one that plans are
+// the search's, and are tested there.
 
 const SCHEDULE = [0, 2].map((iteration) => ({ iteration, parameters: { rate: 0.5 } }));
 
-describe.each(SCHEDULER_KINDS)('%s', (kind) => {
+describe.each(SCHEDULER_KINDS.filter((kind) => !traitsOf(exampleScheduler(kind)).plans))('%s', (kind) => {
   const spec = exampleScheduler(kind);
   const create = (trials, mode = 'max') => harness(spec, trials, { mode, iterations: 27, schedule: SCHEDULE });
   const points = create([]).scheduler.decisionPoints(0);

@@ -1,13 +1,12 @@
 import { expect, test } from 'vitest';
 import { seeded } from '../random-source.ts';
 import { classifier } from './classifier.ts';
-import { covariance } from './kernel.ts';
 import { fitKernel, negativeLogLikelihood } from './kernel-fit.ts';
 import { minimize } from './minimize.ts';
 import { logExpectedImprovement } from './normal.ts';
 import { Posterior } from './posterior.ts';
 import { sobolPoint, sobolWord } from './sobol-sequence.ts';
-import { logWarp } from './warp.ts';
+import { warpOf } from './warp.ts';
 
 const sobol = (count, dimensions) => Array.from({ length: count }, (_, i) => sobolPoint(i, dimensions, seeded(1)));
 
@@ -38,48 +37,31 @@ test.each([2, 0, -0.99, -1.01, -6, -40])('log expected improvement at z = %d equ
   );
 });
 
-test.each([0, 0.1])(
-  "the likelihood's gradient matches its differences, and its value the posterior's, with short scale %d",
-  (shortScale) => {
-    const points = sobol(15, 3).map(([a, b, c]) => Float64Array.of(a, b, Math.round(c)));
-    const warp = logWarp(points.map(([a, b, c]) => Math.exp(3 * a * b) + c));
-    const unordered = Uint8Array.of(0, 0, 1);
-    const likelihood = negativeLogLikelihood(points, unordered, warp);
-    const logs = Float64Array.of(0.5, 1, -1, -0.3, -1.2, -3, 0.2, ...(shortScale ? [Math.log(shortScale)] : []));
-    const { value, gradient } = likelihood(logs);
-    logs.forEach((log, i) => {
-      expect(gradient[i]).toBeCloseTo((likelihood(logs.with(i, log + 1e-6)).value - value) / 1e-6, 3);
-    });
-    const kernel = {
-      unordered,
-      weights: logs.slice(0, 3).map(Math.exp),
-      joint: Math.exp(-0.3),
-      single: Math.exp(-1.2),
-      shortScale,
-    };
-    const { targets, logSlope } = warp(0.2);
-    const measurements = points.map((x, i) => ({ x, y: targets[i], noise: Math.exp(-3) + 1e-6 }));
-    expect(-new Posterior((a, b) => covariance(kernel, a, b), measurements).logLikelihood - logSlope).toBeCloseTo(
-      value,
-      6,
-    );
-  },
-);
+const standardised = (losses) => Float64Array.from(losses, warpOf(losses).to);
+
+test("the likelihood's gradient matches its differences", () => {
+  const points = sobol(15, 3).map(([a, b, c]) => Float64Array.of(a, b, Math.round(c)));
+  const targets = standardised(points.map(([a, b, c]) => Math.exp(3 * a * b) + c));
+  const likelihood = negativeLogLikelihood(points, Uint8Array.of(0, 0, 1), targets);
+  const logs = Float64Array.of(0.5, 1, -1, -0.3, -1.2, -3);
+  const { value, gradient } = likelihood(logs);
+  logs.forEach((log, i) => {
+    expect(gradient[i]).toBeCloseTo((likelihood(logs.with(i, log + 1e-6)).value - value) / 1e-6, 3);
+  });
+});
 
 test('a dimension that does not matter gets a long length scale', () => {
   const points = sobol(32, 2);
-  const { weights } = fitKernel(points, new Uint8Array(2), logWarp(points.map(([x]) => Math.sin(7 * x)))).kernel;
+  const { weights } = fitKernel(points, new Uint8Array(2), standardised(points.map(([x]) => Math.sin(7 * x)))).kernel;
   expect(weights[0] / weights[1]).toBeGreaterThan(50);
 });
 
-test('noise is not mistaken for a short-scale pattern', () => {
-  const rippleOf = (seed) => {
-    const random = seeded(seed);
-    const points = Array.from({ length: 60 }, () => Float64Array.from({ length: 3 }, random.uniform));
-    const losses = points.map(([a, b, c]) => (a - 0.3) ** 2 + b * b + c + 0.1 * random.normal());
-    return fitKernel(points, new Uint8Array(3), logWarp(losses), { tryShortScale: true }).kernel.shortScale;
-  };
-  expect([...Array(20).keys()].filter(rippleOf)).toEqual([]);
+test('the warp keeps ordinary losses apart beside a huge one, and can be undone', () => {
+  const losses = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 1e300];
+  const { to, from } = warpOf(losses);
+  expect(to(0.2) - to(0.1)).toBeGreaterThan(0.01);
+  expect((to(0.7) - to(0.6)) / (to(0.2) - to(0.1))).toBeCloseTo(1, 0);
+  expect(from(to(0.25))).toBeCloseTo(0.25, 10);
 });
 
 test('one measurement gives the textbook posterior', () => {

@@ -13,6 +13,7 @@ import { MAX_CLASSIFIED, withFailureRisk } from './failure-risk.ts';
 import { initialDesign } from './initial-design.ts';
 import { inputOf, unorderedInputs } from './model-input.ts';
 import type { PointScore, SampleContext } from './sampler.ts';
+import { sampleSobol } from './sobol.ts';
 
 /** A model costs the cube of its number of points, so these limit the time of a suggestion. */
 const MAX_MODELLED = 150;
@@ -80,6 +81,8 @@ export function sampleGp(context: SampleContext): Point[] {
   const own = [...subsample(outcomes.successes(), MAX_MODELLED), ...outcomes.lastFailures(MAX_CLASSIFIED)];
   const all = [...prior.map((row) => ({ ...row, own: false })), ...own.map((row) => ({ ...row, own: true }))];
   const rows = ranked(all.filter(succeeded));
+  // While most results tie with the best, a model has no slope to follow, and would only visit the corners.
+  if (rows[0]?.loss === rows[rows.length >> 1]?.loss) return [...sampleSobol(context)];
   const improvement = promise && prior.length === 0 ? promise : expectedImprovement(context, outcomes, rows);
   const acquisition = withFailureRisk(improvement, space, all, outcomes.last(10));
   const nearDefaults = defaultPrior(context, outcomes);
