@@ -40,6 +40,7 @@ function check({ metadata: { name }, spec, status }: Experiment, failed: number,
   const waits = [
     spec.suspend && 'it is resumed',
     status?.reason === 'DurationReached' && 'budget.duration is raised',
+    status?.reason === 'BudgetReached' && 'budget.totalIterations or gpuHours is raised',
     status?.reason === 'InvalidSpec' && 'its spec is fixed',
     single &&
       status?.reason === 'TooManyFailures' &&

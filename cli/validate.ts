@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { floatParameters } from '../operator/api/float-parameters.ts';
+import { initialPoints } from '../operator/api/initial-points.ts';
 import type { Values } from '../operator/api/parameter.ts';
 import { schedulerKind, traitsOf } from '../operator/api/scheduler.ts';
 import type { Algorithm, Spec } from '../operator/api/spec.ts';
@@ -49,8 +50,7 @@ function validate(file: string, options: Options): void {
   }
 
   const scheduler = schedulerKind(spec.scheduler);
-  const count =
-    trials === undefined ? `trials for ${spec.budget.duration}` : `${trials} trial${trials === 1 ? '' : 's'}`;
+  const count = countText(trials, spec.budget);
   const lines = [
     `${metadata.name} is valid: ${count}, ${algorithm} search${scheduler ? `, ${scheduler} scheduler` : ''}`,
   ];
@@ -64,6 +64,13 @@ function validate(file: string, options: Options): void {
   console.log([...lines, ...clusterErrors.map((error) => `  ${error}`)].join('\n'));
 }
 
+function countText(trials: number | undefined, { duration, totalIterations, gpuHours }: Spec['budget']): string {
+  const totals = [totalIterations && `${totalIterations} iterations`, gpuHours && `${gpuHours} GPU hours`];
+  const limits = [trials === undefined && duration, ...totals].filter(Boolean).join(' or ');
+  if (trials === undefined) return `trials for ${limits}`;
+  return `${trials} trial${trials === 1 ? '' : 's'}${limits && ` within ${limits}`}`;
+}
+
 /** What the search suggests before there is any result. A replay takes its parameters from another experiment. */
 function sampleParameters(spec: Spec, algorithm: Algorithm, trials: number | undefined, count: number): Values[] {
   const { parameters, objectives, search, budget } = spec;
@@ -71,7 +78,7 @@ function sampleParameters(spec: Spec, algorithm: Algorithm, trials: number | und
   const request = {
     ...shared,
     seed: search.seed ?? 0,
-    initial: search.initial ?? [],
+    initial: initialPoints(spec),
     scheduler: schedulerKind(spec.scheduler),
   };
   const running: Observation[] = [];

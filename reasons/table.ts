@@ -370,6 +370,7 @@ export const REASONS = {
     GridCutShort: ['`budget.trials` is less than the size of the grid', 'Raise it'],
     PopulationCutShort: ['`budget.totalIterations` cannot finish every member of the population', 'Raise it'],
     InitialCutShort: ['`budget.trials` is less than the length of `search.initial`', 'Raise it'],
+    DefaultMissing: ['Some parameters have a `default`, and this one has none', 'Give it one'],
     SingleValue: ['A step is wider than its range', 'Use a smaller step'],
     RepeatedChoice: ['A `choice` lists a value twice', 'Remove one'],
     GoalUnused: ['An objective after the first has a `goal`', 'Put that objective first'],

@@ -16,7 +16,7 @@ export interface ExperimentFile {
 }
 
 /** In these fields, a null may be a value that the user meant, and not just an empty field. */
-const USER_VALUE_FIELD = /^spec\.(config|search\.initial|parameters\[\d+\]\.(choice|when\.in))[.[]/;
+const USER_VALUE_FIELD = /^spec\.(config|search\.initial|parameters\[\d+\]\.(choice|default|when\.in))[.[]/;
 const MAX_WARNINGS = 20;
 
 /** Reads and validates the one Experiment in a file. Other objects are skipped. */

@@ -19,7 +19,7 @@ export class WrittenFloat {
 
 type Path = (string | number)[];
 
-const TAKES_TYPED_FLOATS = /^spec\.(search\.initial|parameters\[\d+\]\.(choice|when\.in))\[/;
+const TAKES_TYPED_FLOATS = /^spec\.(search\.initial|parameters\[\d+\]\.(choice|default|when\.in))([.[]|$)/;
 /** Settings of scikit-learn and Lightning for which an int is a count, and a float is a share. */
 const COUNT_OR_SHARE =
   /(^|[/._])(max_(features|samples)|min_samples_(split|leaf)|n_components|(min|max)_df|(train|test)_size|(limit_[a-z]+|overfit)_batches|val_check_interval)$/;

@@ -29,8 +29,8 @@ export interface Observed {
 const IMAGES = { python: 'python:3.13-slim', node: 'node:24-slim', other: 'debian:stable-slim' };
 /** For a trainable that does not end by itself. */
 const ITERATIONS = 10;
-/** With fewer, ASHA has nothing to save. */
-const ITERATIONS_FOR_ASHA = 4;
+/** With fewer, a scheduler has nothing to save. */
+const ITERATIONS_FOR_SCHEDULER = 4;
 
 const unlessEmpty = <T extends object>(value: T | undefined): T | undefined =>
   Object.keys(value ?? {}).length > 0 ? value : undefined;
@@ -61,7 +61,7 @@ export function draftExperiment(found: Script, request: Request, source: string,
   const isEndless = script.form === 'class' || script.mayBeEndless;
   const iterations = stated.budget?.iterations ?? own?.iterations ?? (isEndless ? ITERATIONS : undefined);
   const rungs = (own?.isEven && iterations) || 0;
-  const canStopEarly = parameters.length > 0 && rungs >= ITERATIONS_FOR_ASHA;
+  const canStopEarly = parameters.length > 0 && rungs >= ITERATIONS_FOR_SCHEDULER;
   const spec: SpecInput = {
     trainable: stated.trainable ?? {
       ...trainableOf(
@@ -76,7 +76,7 @@ export function draftExperiment(found: Script, request: Request, source: string,
     progress: own?.progress ?? (own && !own.framework ? stepClock(own, script.inputs) : undefined),
     config: unlessEmpty(stated.config ?? fixedValues(script, tuned)),
     parameters: unlessEmpty(parameters),
-    scheduler: stated.scheduler ?? (canStopEarly ? { asha: { minIterations: Math.ceil(rungs / 10) } } : undefined),
+    scheduler: stated.scheduler ?? (canStopEarly ? { auto: {} } : undefined),
     budget: {
       trials: stated.budget?.trials ?? (parameters.length > 0 ? 12 : 1),
       parallel: stated.budget?.parallel ?? 2,

@@ -1,5 +1,5 @@
 import { durationSeconds } from '../../operator/api/duration.ts';
-import type { Best, Experiment } from '../../operator/api/experiment.ts';
+import type { Best, Experiment, ExperimentStatus } from '../../operator/api/experiment.ts';
 import { scoredParameters } from '../../operator/api/objective.ts';
 import { displayText } from '../../operator/api/typed-float.ts';
 import type { RunView } from '../../operator/local/folder.ts';
@@ -13,6 +13,15 @@ function elapsedOf({ status }: Experiment, now: number): number {
   return (status?.elapsedSeconds ?? 0) + since;
 }
 
+/** For each total budget: how much of it is used. */
+function totalsOf({ spec, status }: Experiment): { used: number; limit: number; unit: string }[] {
+  const { totalIterations, gpuHours } = spec.budget ?? {};
+  return [
+    ...(totalIterations ? [{ used: status?.used?.iterations ?? 0, limit: totalIterations, unit: 'iterations' }] : []),
+    ...(gpuHours ? [{ used: status?.used?.gpuHours ?? 0, limit: gpuHours, unit: 'GPU hours' }] : []),
+  ];
+}
+
 /** Extrapolates the rate so far to the end of the budget. Undefined while there is no basis for an estimate. */
 export function secondsLeft(experiment: Experiment, standings: Standings, now: number): number | undefined {
   const { spec, status } = experiment;
@@ -21,7 +30,10 @@ export function secondsLeft(experiment: Experiment, standings: Standings, now: n
   const partlyDone = iterations ? Math.min(standings.unfinished, standings.unfinishedIterations / iterations) : 0;
   const done = standings.finished + partlyDone;
   const byRate = status?.planned && done > 0 ? (elapsed * (status.planned - done)) / done : Infinity;
-  const left = Math.min(byRate, duration ? durationSeconds(duration) - elapsed : Infinity);
+  const byTotals = totalsOf(experiment).map(({ used, limit }) =>
+    used > 0 ? (elapsed * (limit - used)) / used : Infinity,
+  );
+  const left = Math.min(byRate, ...byTotals, duration ? durationSeconds(duration) - elapsed : Infinity);
   return Number.isFinite(left) ? Math.max(0, left) : undefined;
 }
 
@@ -31,6 +43,9 @@ export function headline(experiment: Experiment, standings: Standings, now: numb
   return [
     `${metadata.name}: ${status?.phase ?? 'Pending'}${status?.reason ? ` (${status.reason})` : ''}`,
     `${standings.finished}${status?.planned ? ` of ${status.planned}` : ''} trials finished`,
+    ...totalsOf(experiment).map(
+      ({ used, limit, unit }) => `${Number.isInteger(used) ? used : Number(used.toPrecision(3))} of ${limit} ${unit}`,
+    ),
     `${durationText(elapsedOf(experiment, now))} elapsed`,
     ...(left === undefined ? [] : [`about ${durationText(left)} left`]),
   ].join(', ');
@@ -65,6 +80,11 @@ function scoreNote({ value, checkpointValue, checkpointIteration }: Best): strin
   return ` (from iteration ${checkpointIteration}, which ${scored})`;
 }
 
+function gainText({ trial, value, gain }: NonNullable<ExperimentStatus['defaults']>): string {
+  const result = gain > 0 ? `the best is better by ${Number(gain.toPrecision(4))}` : 'no trial is better';
+  return `Defaults: ${value} in ${trial}; ${result}`;
+}
+
 /** The best result and where its files are. */
 export function bestText({ spec, status }: Experiment): string {
   const best = status?.best;
@@ -72,6 +92,7 @@ export function bestText({ spec, status }: Experiment): string {
   const lines = [
     `Best: ${spec.objectives?.[0]?.metric} = ${best.value} in ${best.trial}`,
     ...Object.entries(best.parameters).map(([name, value]) => `  ${name}: ${displayText(value)}`),
+    ...(status.defaults ? [gainText(status.defaults)] : []),
     ...(best.checkpoint ? [`Checkpoint: ${best.checkpoint}${scoreNote(best)}`] : []),
     ...(best.model ? [`Model: ${best.model}${scoreNote(best)}`] : []),
     ...(best.logDir ? [`Logs: ${best.logDir}`] : []),

@@ -25,7 +25,7 @@ it.each([
 ])('takes the clock from a script that counts %s as %s', async (values, counter, option, progress, iterations) => {
   const { spec } = await tried(printing(values, `${counter} val_loss={1 / (n + 1)}`), { options: [option] });
   expect([spec.progress, spec.budget.iterations]).toEqual([progress, iterations]);
-  expect(spec.scheduler).toHaveProperty('asha');
+  expect(spec.scheduler).toEqual({ auto: {} });
 });
 
 it.each([

@@ -1,9 +1,18 @@
-import type { Parameter, Values } from './parameter.ts';
+import type { Json, Parameter, Values } from './parameter.ts';
 import { valueKey } from './rules/domain.ts';
 import type { Spec } from './spec.ts';
 
 /** The trial that runs the defaults. */
 export const DEFAULTS_TRIAL = 0;
+
+/** kubectl drops `default: null`. So beside other defaults, a choice that has null and no default takes null. */
+export function takesNull(parameter: Parameter, parameters: Parameter[]): boolean {
+  const hasNull = parameter.default === undefined && !!parameter.choice?.includes(null);
+  return hasNull && parameters.some((one) => one.default !== undefined);
+}
+
+const withNulls = (parameters: Parameter[]): Parameter[] =>
+  parameters.map((one) => (takesNull(one, parameters) ? { ...one, default: null } : one));
 
 /** Whether the parameter is active under the defaults. Undefined if that depends on a parameter that has none. */
 function isActive({ when }: Parameter, parameters: Parameter[]): boolean | undefined {
@@ -16,18 +25,25 @@ function isActive({ when }: Parameter, parameters: Parameter[]): boolean | undef
 
 /** By name. It has those of inactive parameters too. */
 export function defaultValues(parameters: Parameter[]): Values {
-  return Object.fromEntries(parameters.flatMap((one) => (one.default === undefined ? [] : [[one.name, one.default]])));
+  const given = withNulls(parameters).filter((one) => one.default !== undefined);
+  return Object.fromEntries(given.map((one) => [one.name, one.default as Json]));
+}
+
+/** The parameters that the first trial may need a value for, with their defaults. */
+export function neededByDefaults(parameters: Parameter[]): Parameter[] {
+  const all = withNulls(parameters);
+  return all.filter((one) => !one.derived && isActive(one, all) !== false);
 }
 
 /** Whether the defaults are a whole configuration, so that the first trial is the one in use today. */
 export function hasBaseline(parameters: Parameter[]): boolean {
-  const needed = parameters.filter((one) => !one.derived && isActive(one, parameters) !== false);
+  const needed = neededByDefaults(parameters);
   return needed.length > 0 && needed.every((one) => one.default !== undefined);
 }
 
 /** What the first trials are given: the defaults, and then `search.initial`. */
 export function initialPoints({ parameters, search: { initial = [] } }: Pick<Spec, 'parameters' | 'search'>): Values[] {
-  const active = parameters.filter((one) => one.default !== undefined && isActive(one, parameters) !== false);
+  const active = neededByDefaults(parameters).filter((one) => one.default !== undefined);
   if (active.length === 0) return initial;
   const defaults = defaultValues(active);
   return [defaults, ...initial.filter((point) => valueKey(point) !== valueKey(defaults))];

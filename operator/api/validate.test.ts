@@ -69,6 +69,22 @@ describe('validateSpec', () => {
       "runs 1 of the grid's 2 points",
       { parameters: [optimizer], search: { algorithm: 'grid' }, budget: { trials: 1 } },
     ],
+    ['DefaultMissing', 'no gain', { parameters: [optimizer, { name: 'x', choice: [1, 2], default: 1 }] }],
+    [
+      'DefaultMissing',
+      'taken to be null',
+      {
+        parameters: [
+          { ...optimizer, default: 'sgd' },
+          { name: 'x', choice: [null, 2] },
+        ],
+      },
+    ],
+    [
+      'PopulationCutShort',
+      'the 36 that 4 members',
+      { scheduler: { pbt: { interval: 2 } }, budget: { trials: 4, iterations: 9, totalIterations: 20 } },
+    ],
     ['InitialCutShort', 'runs 1 of the 2', { search: { initial: [{}, {}] }, budget: { trials: 1 } }],
     ['SchedulerIdle', 'first exploit', { scheduler: { pbt: { interval: 9 } } }],
     ['SchedulerIdle', 'no trial is stopped', { scheduler: { asha: { minIterations: 9 } } }],

@@ -67,7 +67,9 @@ export class Config {
     this.search = status?.search ?? { algorithm: pickAlgorithm(spec), seed: spec.search.seed ?? freshSeed };
     this.traits = traitsOf(spec.scheduler);
     this.replayed = replayedOf(this.traits, sources);
-    this.hasBaseline = !this.traits.population && !this.traits.replays && hasBaseline(spec.parameters);
+    // An Optuna objective may ask for parameters that have no default.
+    const mayDiffer = this.traits.population || this.traits.replays || spec.trainable.style;
+    this.hasBaseline = !mayDiffer && hasBaseline(spec.parameters);
     this.initialIterations = initialIterationsOf(experiment);
     this.#current = this.#derive(spec, metadata.generation ?? 1);
   }

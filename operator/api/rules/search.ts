@@ -1,3 +1,4 @@
+import { neededByDefaults, takesNull } from '../initial-points.ts';
 import type { Parameter, Values } from '../parameter.ts';
 import { keysOf, valueCount, valueKey, whyNotIn } from './domain.ts';
 import { type Findings, fieldPath, type Rule, show } from './findings.ts';
@@ -25,6 +26,7 @@ export const checkSearch: Rule = ({ search, parameters, objectives, trainable },
     findings.warn('WarmStartUnused', 'search.warmStart', `has no effect, since ${search.algorithm} does not learn`);
   }
 
+  checkDefaults(parameters, findings);
   const byName = new Map(parameters.map((parameter) => [parameter.name, parameter]));
   for (const [index, point] of (search.initial ?? []).entries()) {
     // Only an Optuna objective itself knows its other parameters.
@@ -32,6 +34,17 @@ export const checkSearch: Rule = ({ search, parameters, objectives, trainable },
     checkInitial(Object.fromEntries(known), index, byName, findings);
   }
 };
+
+function checkDefaults(parameters: Parameter[], findings: Findings): void {
+  if (parameters.every((one) => one.default === undefined)) return;
+  const warn = (index: number, text: string): void =>
+    findings.warn('DefaultMissing', `parameters[${index}].default`, text);
+  for (const [index, parameter] of parameters.entries())
+    if (takesNull(parameter, parameters)) warn(index, 'is taken to be null, since kubectl drops `default: null`');
+  const lacking = neededByDefaults(parameters).find((one) => one.default === undefined);
+  const problem = 'is missing, so the first trial draws a value, and no gain over the defaults is reported';
+  if (lacking) warn(parameters.indexOf(lacking), problem);
+}
 
 function checkInitial(point: Values, index: number, byName: Map<string, Parameter>, findings: Findings): void {
   if (findings.isFull) return;
