@@ -44,6 +44,23 @@ describe.concurrent("PBT's toy problem", () => {
     await noPods(s, 'toy');
   });
 
+  test('scheduler.auto pauses and resumes trials, and counts the GPU time of their pods', async ({ s }) => {
+    const { status } = await runExample(s, 'experiment.yaml', {
+      parameters: ['h0', 'h1'].map((name) => ({ name, float: { min: 0, max: 1 }, default: 0.1 })),
+      search: { seed: 1 },
+      scheduler: { auto: {} },
+      budget: { iterations: 8, totalIterations: 32, gpuHours: 1, parallel: 1 },
+      workers: { reuse: 'Pod' },
+    });
+    const trials = await s.trials('toy');
+    expect(status.reason).toBe('BudgetReached');
+    expect(status.used.iterations).toBeLessThanOrEqual(32);
+    expect(status.used.gpuHours).toBeCloseTo(status.used.slotSeconds / 3600, 9);
+    expect(status.defaults.gain).toBeGreaterThan(0);
+    expect(trials.some(({ spec, status }) => spec.attempt > 0 && status.iteration === 8)).toBe(true);
+    expect(trials.some(({ status }) => status.message?.includes('It was predicted to end at'))).toBe(true);
+  });
+
   test('reaches the optimum with PBT', async ({ s }) => {
     const experiment = await runExample(s, 'experiment.yaml');
     expect(experiment.status.best.value).toBeGreaterThanOrEqual(1.19);

@@ -16,6 +16,13 @@ test.each([true, false])('the worst copies the best, with a perturbed rate (sync
   });
 });
 
+test('with rankBy Improvement, a member that is catching up outranks one that has stalled', () => {
+  const members = [trial(0, { 2: 5, 4: 5 }), trial(1, { 2: 1, 4: 4 })];
+  const kinds = (rankBy) => pbt(members, { rankBy, quantile: 0.5 }).kinds();
+  expect(kinds('Value')).toEqual(['continue', 'exploit']);
+  expect(kinds('Improvement')).toEqual(['exploit', 'continue']);
+});
+
 test('the first comparison is at the first multiple of the interval from burnIn on', () => {
   expect(pbt([], { burnIn: 5 }).scheduler.decisionPoints(0)).toMatchObject({ from: 6, every: 2, checkpoint: true });
 });

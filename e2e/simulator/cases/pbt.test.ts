@@ -98,3 +98,10 @@ test.each([true, false])('a population that all crashes fails with the crash (sy
   const { status } = run({ pbt: { interval: 2, synchronous } }, { trials: 2, iterations: 6 }, more);
   expect(status).toMatchObject({ reason: 'NoResult', message: expect.stringContaining('TrainableError') });
 });
+
+test('with intervalGrowth, members are compared ever more rarely', () => {
+  const pbt = { interval: 2, intervalGrowth: 2, quantile: 0.5, synchronous: true };
+  const { trials } = run({ pbt }, { trials: 4, iterations: 32 });
+  const points = trials.flatMap(({ status }) => status.exploits ?? []).map(({ iteration }) => iteration);
+  expect([...new Set(points)].sort((a, b) => a - b)).toEqual([2, 6, 14, 30]);
+});

@@ -88,6 +88,7 @@ export function checkDecisions(world: World): void {
   const { scheduler, budget } = world.experiment.spec;
   // The last part of a total budget goes to the leader, whatever the rule says.
   if (budget.totalIterations ?? budget.gpuHours) return;
+  const { status } = world.experiment;
   const kind = schedulerKind(scheduler);
   const ruleFor = (trial: number): Rule | undefined =>
     kind && scheduler && ruleOf(kind, scheduler, trial, firstSpec?.budget.iterations ?? 1);
@@ -106,7 +107,8 @@ export function checkDecisions(world: World): void {
   const pointsOf = new Map(decisionPoints.map(({ trial, points }) => [trial, points]));
   for (const decision of decisions.values()) {
     const { trial, kind, iteration } = decision;
-    // A trial that has reached the goal is no longer compared.
+    // A trial that has reached the goal is no longer compared, and that of the defaults never is.
+    if (trial === 0 && status?.defaults) continue;
     if (deleted.has(trial) || (kind === 'continue' && isAtGoal(world, decision))) continue;
     const rule = ruleFor(trial) as Rule;
     const open = (at: number): boolean => at > iteration && isDecisionPoint(pointsOf.get(trial), at);

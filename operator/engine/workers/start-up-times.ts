@@ -6,8 +6,7 @@ import type { Worker } from './worker.ts';
 const SAMPLES = 9;
 
 interface Watched {
-  /** The seconds that its new worker took to start, and the iteration that it started from. */
-  forWorker: number;
+  /** The iteration that it started from. */
   from: number;
   /** Its first report with a step. */
   first?: Pick<Report, 'iteration' | 'seconds' | 'stepSeconds'>;
@@ -20,8 +19,8 @@ interface Watched {
  */
 export class StartUpTimes {
   readonly #watched = new WeakMap<Placement, Watched>();
-  #samples: { inSlot: number; whole: number }[] = [];
-  #usual = { inSlot: 0, whole: 0 };
+  readonly #samples = { inSlot: [] as number[], forWorker: [] as number[] };
+  readonly #usual = { inSlot: 0, forWorker: 0 };
 
   /** The part that counts in a trial's `seconds`. */
   get inSlot(): number {
@@ -30,7 +29,7 @@ export class StartUpTimes {
 
   /** With the start of its pod, if it needs a new one. */
   get whole(): number {
-    return this.#usual.whole;
+    return this.#usual.inSlot + this.#usual.forWorker;
   }
 
   /** `before` is the trial's iteration before this report. */
@@ -38,19 +37,21 @@ export class StartUpTimes {
     const { iteration, seconds, stepSeconds } = report;
     let watched = this.#watched.get(placement);
     if (!watched) {
-      const forWorker = worker.plan.single ? Math.max(0, (now - worker.createdAt) / 1000 - seconds) : 0;
-      watched = { forWorker, from: Math.min(before, iteration) };
+      this.#add('forWorker', worker.plan.single ? (now - worker.createdAt) / 1000 - seconds : 0);
+      watched = { from: Math.min(before, iteration) };
       this.#watched.set(placement, watched);
     }
-    const { first, from, forWorker } = watched;
+    const { first, from } = watched;
     if (watched.isMeasured || iteration <= (first?.iteration ?? from)) return;
     watched.first = { iteration, seconds, stepSeconds };
     if (!first) return;
     const pace = (stepSeconds - first.stepSeconds) / (iteration - first.iteration);
-    const inSlot = Math.max(0, first.seconds - pace * (first.iteration - from));
-    this.#samples = [...this.#samples.slice(1 - SAMPLES), { inSlot, whole: inSlot + forWorker }];
-    const medianOf = (part: 'inSlot' | 'whole'): number => median(this.#samples.map((sample) => sample[part]));
-    this.#usual = { inSlot: medianOf('inSlot'), whole: medianOf('whole') };
+    this.#add('inSlot', first.seconds - pace * (first.iteration - from));
     watched.isMeasured = true;
+  }
+
+  #add(part: 'inSlot' | 'forWorker', seconds: number): void {
+    this.#samples[part] = [...this.#samples[part].slice(1 - SAMPLES), Math.max(0, seconds)];
+    this.#usual[part] = median(this.#samples[part]);
   }
 }

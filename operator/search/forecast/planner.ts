@@ -149,7 +149,7 @@ class Planner {
 
   #propose(): { values: Values; rate: number } | undefined {
     const [search, model] = [this.#search, this.#model];
-    const { countsSeconds, pace, spare, spent } = this.#situation;
+    const { countsSeconds, pace, spare, spent, restartSeconds, length } = this.#situation;
     const outcomes = search.history.firstObjectiveOutcomes();
     const scale = explorationScale(outcomes, top(outcomes.successes(), 150));
     const best = Math.min(this.#best, this.#options[0]?.end.mean ?? Infinity);
@@ -167,7 +167,9 @@ class Planner {
     const values = suggest(search, search.request.objectives.length === 1 ? promise : undefined);
     if (!values) return undefined;
     // Pausing the first trials costs only their restarts, but stopping them would be for good.
-    const isEarly = search.history.size < FIRST_TRIALS && this.#options.every(({ place }) => place !== 'leaving');
+    const isCheap = restartSeconds - FREE_RESTART_SECONDS < (length * pace) / 2;
+    const isEarly =
+      search.history.size < FIRST_TRIALS && isCheap && this.#options.every(({ place }) => place !== 'leaving');
     if (isEarly) return { values, rate: Number.MAX_VALUE };
     const point = model.space.encode(values);
     const subject = { trial: -1, point };
