@@ -89,6 +89,12 @@ spec:
                 attempt:
                   type: integer
                   description: "Counts every start from 0: exploits, retries and resumptions."
+                initial:
+                  description: The index of the entry of `search.initial` that it runs.
+                  type: integer
+                confirms:
+                  description: "Under `confirm`: the number of the trial that it repeats with a new seed."
+                  type: integer
                 restore:
                   description: The checkpoint that the latest exploit started from.
                   type: object

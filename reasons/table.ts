@@ -337,6 +337,10 @@ export const REASONS = {
       'The best trial is one that the scheduler stopped: the trials that trained longer failed, or ended with worse values',
       'Check the failed trials. If the objective gets worse with training, lower `budget.iterations` or use `scope: best`',
     ],
+    NotConfirmed: ['The experiment ended before the repeats of `confirm` had', 'Raise the limit that ended it'],
+    WinnerUnclear: ['Under `confirm`, the gap between the best means may be chance', 'Raise `confirm.seeds`'],
+    SeedUnused: ['Under `confirm`, every repeat gave the same value', "Seed the trainable from the trial's seed"],
+    PointsNotRun: ['The experiment ended before every entry of `search.initial` had a trial', 'Raise the budget'],
     NoFinishedModel: [
       '`budget.totalIterations` or `gpuHours` ran out before any trial had trained to its end',
       'Raise it. The trials continue from their checkpoints',

@@ -1,5 +1,6 @@
 import { durationSeconds } from '../../operator/api/duration.ts';
 import { withRetryOffset } from '../../operator/api/retry-requests.ts';
+import { traitsOf } from '../../operator/api/scheduler.ts';
 import type { Spec } from '../../operator/api/spec.ts';
 import { templateHashOf } from '../../operator/engine/config.ts';
 import type { Input } from '../../operator/engine/contract.ts';
@@ -94,7 +95,36 @@ const OTHER_FAULTS: ((target: Target) => void)[] = [
 
 const doubled = (duration: string | undefined): string | undefined => duration && `${2 * durationSeconds(duration)}s`;
 
+/** Moves both bounds of the rate, each in or out. A grid keeps its step, so its points move too. */
+function editRange(target: Target): void {
+  const { experiment, random, history } = target.world;
+  const parameters = experiment.spec.parameters.map((parameter) => {
+    const [min, max] = [pick([0, 0, 0.25, 0.5], random), pick([0.6, 0.75, 1, 1], random)];
+    return { ...parameter, float: { scale: 'linear' as const, ...parameter.float, min, max } };
+  });
+  history.spaceEdits.push({ time: target.world.timeline.now, parameters });
+  edit(target, { parameters });
+}
+
+/** As `tunelet add` does it, but sometimes with no room in the budget. */
+function addTrial(target: Target): void {
+  const { experiment, random } = target.world;
+  const { search, budget, scheduler } = experiment.spec;
+  if (traitsOf(scheduler).replays) return;
+  const initial = [...(search.initial ?? []), { rate: 0.5 + 0.1 * random.uniform() }];
+  edit(target, { search: { ...search, initial }, budget: { ...budget, trials: (budget.trials ?? 0) + random.int(2) } });
+}
+
+function editConfirm(target: Target): void {
+  const { experiment, random } = target.world;
+  const { population, replays } = traitsOf(experiment.spec.scheduler);
+  if (!population && !replays) edit(target, { confirm: { top: 1 + random.int(2), seeds: 1 + random.int(2) } });
+}
+
 const EDITS: ((target: Target) => void)[] = [
+  editRange,
+  addTrial,
+  editConfirm,
   (target) => editBudget(target, ({ trials }) => ({ trials: trials && trials + 1 })),
   (target) => editBudget(target, ({ iterations = 0 }) => ({ iterations: iterations + 2 })),
   (target) =>

@@ -1,4 +1,4 @@
-import type { Values } from '../../operator/api/parameter.ts';
+import type { Parameter, Values } from '../../operator/api/parameter.ts';
 import type { Spec } from '../../operator/api/spec.ts';
 import type { DecisionPoints } from '../../trial-runner/protocol/orders.ts';
 import type { Step } from './runner/trainable.ts';
@@ -47,6 +47,9 @@ export interface Decision {
 
 /** What really happened in a run. The invariants compare the engine's work with this. */
 export class History {
+  readonly spaceEdits: { time: number; parameters: Parameter[] }[] = [];
+  /** When each trial's Trial was first stored. */
+  readonly createdAt = new Map<number, number>();
   readonly results: Result[] = [];
   readonly attempts: AttemptTruth[] = [];
   /** Under `onGoal: Finish`: the trials whose stored value met the goal before the engine had ordered them to stop. */

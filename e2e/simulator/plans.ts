@@ -123,7 +123,9 @@ export function drawSpec(plan: string, random: Random): Spec {
   const gpuHours = (iterations * (config.stepSeconds ?? 1)) / 3600;
   const total =
     oneIn(traitsOf(scheduler).plans ? 2 : 8) && pick([{ totalIterations: iterations }, { gpuHours }], random);
-  return { ...spec, budget: { ...spec.budget, ...total } };
+  const mayConfirm = !population && !traitsOf(scheduler).replays;
+  const confirm = mayConfirm && oneIn(6) ? { top: 1 + random.int(3), seeds: 1 + random.int(2) } : undefined;
+  return { ...spec, confirm, budget: { ...spec.budget, ...total } };
 }
 
 /** A grid with a point or two more than the budget has trials, or fewer. */

@@ -13,6 +13,7 @@ import { checkDecisions } from './invariants/decisions.ts';
 import { checkGoal } from './invariants/goal.ts';
 import { checkResults } from './invariants/results.ts';
 import { checkFailures } from './invariants/retries.ts';
+import { checkSteering } from './invariants/steering.ts';
 import { checkWinner } from './invariants/winner.ts';
 import { Kubelet } from './kubelet.ts';
 import { Leader } from './leader.ts';
@@ -110,5 +111,6 @@ export function simulate(
   checkWinner(world);
   checkComparisons(world);
   checkGoal(world);
+  checkSteering(world);
   return world;
 }

@@ -27,6 +27,8 @@ export type Counts = z.output<typeof counts>;
 const best = z.object({
   trial: z.string().describe('The name of the Trial.'),
   value: z.number().describe('Its first objective.'),
+  mean: z.number().optional().describe('Under `confirm`: the mean of its repeats on new seeds.'),
+  standardError: z.number().optional().describe('Of that mean, if there are several repeats.'),
   parameters: parameterValues.describe('The parameters that it had when it scored that value.'),
   checkpoint: z.string().optional().describe('The folder of its checkpoint.'),
   checkpointValue: z
@@ -76,23 +78,45 @@ export const experimentStatusSchema = z.object({
     .int()
     .optional()
     .describe('`budget.iterations` when the experiment started. The rungs of `hyperband` and `auto` follow from it.'),
-  best: best.optional().describe('The best trial by the first objective.'),
+  best: best.optional().describe('The best trial by the first objective, or the winner of `confirm`.'),
   defaults: z
     .object({
       trial: z.string().describe('The name of the Trial.'),
-      value: z.number().describe('Its first objective.'),
-      gain: z.number().describe('How much better the best value is.'),
+      value: z.number().describe('Its first objective, or under `confirm` the mean of its repeats.'),
+      gain: z.number().describe('How much better the best value, or mean, is.'),
+      gainError: z.number().optional().describe('Under `confirm`: the standard error of that gain.'),
     })
     .optional()
     .describe("What the parameters' defaults scored, once their trial has succeeded."),
+  confirmed: z
+    .array(
+      z.object({
+        trial: z.string(),
+        mean: z.number().optional(),
+        standardError: z.number().optional(),
+        seeds: z.int().describe('The repeats that have a value.'),
+        failed: z.int().optional().describe('Those that have none.'),
+      }),
+    )
+    .optional()
+    .describe('Under `confirm`, once all repeats are done: what each configuration scored, the winner first.'),
+  space: z
+    .object({
+      hash: z.string().describe('Of `parameters` and `search.initial` at the start.'),
+      edited: z.boolean().optional().describe('Whether they have changed since.'),
+      accepted: z.int().describe('So many entries of `search.initial` have been checked.'),
+      started: z.int().describe('So many of those have got their trials.'),
+    })
+    .optional()
+    .describe('What the search needs to continue after an edit.'),
   used: z
     .object({
       iterations: z.int().describe('What counts against `budget.totalIterations`.'),
       slotSeconds: z.number().describe('The time that trials spent in slots.'),
-      gpuHours: z.number().describe('What counts against `budget.gpuHours`.'),
+      gpuHours: z.number().describe('That time in hours, times the GPUs of a slot.'),
     })
     .optional()
-    .describe('What all trials have used, deleted ones too. Given under `totalIterations` or `gpuHours`.'),
+    .describe('What all trials have used, deleted ones too.'),
   front: z
     .array(z.object({ trial: z.string(), values: z.array(z.number()) }))
     .optional()

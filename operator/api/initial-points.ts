@@ -2,9 +2,6 @@ import type { Json, Parameter, Values } from './parameter.ts';
 import { valueKey } from './rules/domain.ts';
 import type { Spec } from './spec.ts';
 
-/** The trial that runs the defaults. */
-export const DEFAULTS_TRIAL = 0;
-
 /** kubectl drops `default: null`. So beside other defaults, a choice that has null and no default takes null. */
 export function takesNull(parameter: Parameter, parameters: Parameter[]): boolean {
   const hasNull = parameter.default === undefined && !!parameter.choice?.includes(null);
@@ -41,10 +38,15 @@ export function hasBaseline(parameters: Parameter[]): boolean {
   return needed.length > 0 && needed.every((one) => one.default !== undefined);
 }
 
+/** The defaults of the active parameters. Undefined if there are none. */
+export function defaultsPoint(parameters: Parameter[]): Values | undefined {
+  const active = neededByDefaults(parameters).filter((one) => one.default !== undefined);
+  return active.length > 0 ? defaultValues(active) : undefined;
+}
+
 /** What the first trials are given: the defaults, and then `search.initial`. */
 export function initialPoints({ parameters, search: { initial = [] } }: Pick<Spec, 'parameters' | 'search'>): Values[] {
-  const active = neededByDefaults(parameters).filter((one) => one.default !== undefined);
-  if (active.length === 0) return initial;
-  const defaults = defaultValues(active);
+  const defaults = defaultsPoint(parameters);
+  if (!defaults) return initial;
   return [defaults, ...initial.filter((point) => valueKey(point) !== valueKey(defaults))];
 }

@@ -67,7 +67,9 @@ const search = z.strictObject({
     .array(parameterValues)
     .max(1024)
     .optional()
-    .describe('Points to try first, as maps from parameter name to value. The search fills in what they leave out.'),
+    .describe(
+      'Points to try first, as maps from parameter name to value. The search fills in what they leave out. More may be added at the end.',
+    ),
   warmStart: z.array(objectName(63)).max(16).optional().describe('Earlier experiments whose trials to learn from.'),
 });
 
@@ -108,6 +110,11 @@ const budget = z.strictObject({
     .max(LIMITS.trials)
     .optional()
     .describe('The failed trials to tolerate. Unset, 5 in a row fail an experiment that has no results.'),
+});
+
+const confirm = z.strictObject({
+  top: z.int().min(1).max(31).describe('How many configurations train again. So do the defaults, if there are any.'),
+  seeds: z.int().min(1).max(100).describe('The new trials of each, beyond `budget.trials`.'),
 });
 
 const plateau = z.strictObject({
@@ -251,6 +258,9 @@ export const specSchema = z.strictObject({
     .optional()
     .describe('Stops, pauses or replaces trials by their results. Without one, each trial runs to its end.'),
   budget: budget.prefault({}).describe('How much to run. Raising it resumes a finished experiment.'),
+  confirm: confirm
+    .optional()
+    .describe('After the search, the best configurations train again on new seeds, and the best mean wins.'),
   stop: z
     .array(stopRule)
     .max(32)

@@ -21,6 +21,8 @@ export const trialSpecSchema = z.object({
   parameters: parameterValues.describe('The current parameters, by name.'),
   initialParameters: parameterValues.optional().describe('The first parameters, once the current ones differ.'),
   attempt: z.int().describe('Counts every start from 0: exploits, retries and resumptions.'),
+  initial: z.int().optional().describe('The index of the entry of `search.initial` that it runs.'),
+  confirms: z.int().optional().describe('Under `confirm`: the number of the trial that it repeats with a new seed.'),
   restore: restore.optional().describe('The checkpoint that the latest exploit started from.'),
 });
 export type TrialSpec = z.output<typeof trialSpecSchema>;

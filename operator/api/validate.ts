@@ -2,12 +2,13 @@ import type { Cause } from '../../reasons/table.ts';
 import { checkBlanks } from './rules/blanks.ts';
 import { checkBudget } from './rules/budget.ts';
 import { checkConfig } from './rules/config.ts';
+import { checkConfirm } from './rules/confirm.ts';
 import { Findings, MAX_ERRORS, type Place, type Rule } from './rules/findings.ts';
 import { checkFramework } from './rules/framework.ts';
 import { checkMetrics } from './rules/metrics.ts';
 import { checkParameters } from './rules/parameters.ts';
 import { checkScheduler } from './rules/scheduler.ts';
-import { checkSearch } from './rules/search.ts';
+import { checkInitialPoints, checkSearch } from './rules/search.ts';
 import { parseShape } from './rules/shape.ts';
 import { checkSidecar } from './rules/sidecar.ts';
 import { sizeProblem } from './rules/size.ts';
@@ -35,10 +36,17 @@ const RULES: Rule[] = [
   checkSidecar,
 ];
 /** These follow the references between parameters, so they run only on a valid space. */
-const SPACE_RULES: Rule[] = [checkSearch, checkScheduler, checkBudget];
+const SPACE_RULES: Rule[] = [checkSearch, checkScheduler, checkBudget, checkConfirm];
+
+interface Known {
+  /** The text of the command's script. */
+  code?: string;
+  /** So many entries of `search.initial` are already part of the experiment, and are not checked again. */
+  accepted?: number;
+}
 
 /** Checks a spec and fills in its defaults. Each error starts with the path of its field. */
-export function validateSpec(input: unknown, place: Place, code?: string): Validation {
+export function validateSpec(input: unknown, place: Place, { code, accepted = 0 }: Known = {}): Validation {
   const tooLarge = sizeProblem(input);
   if (tooLarge) return refusal([tooLarge]);
   const shape = parseShape(input);
@@ -50,8 +58,9 @@ export function validateSpec(input: unknown, place: Place, code?: string): Valid
 
   const findings = new Findings();
   checkParameters(spec, findings, place);
-  const rules = findings.errors.length === 0 ? [...RULES, ...SPACE_RULES] : RULES;
-  for (const rule of rules) rule(spec, findings, place, code);
+  const hasSpace = findings.errors.length === 0;
+  for (const rule of hasSpace ? [...RULES, ...SPACE_RULES] : RULES) rule(spec, findings, place, code);
+  if (hasSpace) checkInitialPoints(spec, accepted, findings);
   return findings.errors.length > 0 ? refusal(findings.errors) : { ok: true, spec, warnings: findings.warnings };
 }
 

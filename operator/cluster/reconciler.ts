@@ -3,7 +3,7 @@ import type { Experiment, ExperimentStatus } from '../api/experiment.ts';
 import { STATUS_FORMAT } from '../api/names.ts';
 import { specSchema } from '../api/spec.ts';
 import { type RequestContext, StaleState } from './context.ts';
-import { deletedWithoutFinalizer, hasFinalizer } from './deletion/finalizer.ts';
+import { deletedWithoutFinalizer, hasFinalizer, setFinalizer } from './deletion/finalizer.ts';
 import { Purge } from './deletion/purge.ts';
 import { deleteIfExpired } from './deletion/ttl.ts';
 import { blockedStatus } from './driver/blocked-status.ts';
@@ -87,7 +87,7 @@ export class Reconciler {
       this.#stopWork(entry);
       return events.record(entry.owner, 'Warning', because('NewerFormat', message));
     }
-    if (experiment.spec.storage?.onDelete === 'Delete') entry.toPurge = folderOf(experiment);
+    entry.toPurge = experiment.spec.storage?.onDelete === 'Delete' ? folderOf(experiment) : undefined;
     experiment = await keepMarks(api, experiment);
     if (!experiment || entry.work instanceof Restore) return;
     entry.marks = marksOf(experiment.metadata);
@@ -209,11 +209,16 @@ export class Reconciler {
     return requestContextFor(this.#services, owner, this.#services.term.signal);
   }
 
-  #finalize(entry: Entry, experiment: Experiment): void {
+  async #finalize(entry: Entry, experiment: Experiment): Promise<void> {
     if (entry.work instanceof Purge) return;
     this.#stopWork(entry);
     if (!hasFinalizer(experiment.metadata)) return;
     entry.toPurge = undefined;
+    // `onDelete` may have been changed just before the deletion.
+    if (experiment.spec.storage?.onDelete !== 'Delete') {
+      await setFinalizer(this.#services.api, experiment.metadata, false);
+      return;
+    }
     const purge = new Purge(this.#services, experiment);
     entry.work = purge;
     const spec = hasOwnStatus(experiment) ? (specSchema.safeParse(experiment.spec).data ?? experiment.spec) : undefined;

@@ -5,7 +5,7 @@ import { LIMITS } from '../api/limits.ts';
 import { shortHash } from '../api/names.ts';
 import { type SchedulerTraits, traitsOf } from '../api/scheduler.ts';
 import { type Algorithm, parallelOf, type Spec } from '../api/spec.ts';
-import { pickAlgorithm, plannedTrials } from '../search/index.ts';
+import { gridSize, pickAlgorithm, plannedTrials } from '../search/index.ts';
 import type { Snapshot } from './contract.ts';
 import { runnerSettings } from './runner-settings.ts';
 
@@ -16,7 +16,11 @@ export interface Generation {
   readonly settings: Settings;
   /** A hash of `template` and `workers`. A worker with another one gets no new work. */
   readonly templateHash: string;
-  /** How many trials the budget allows. */
+  /** The stored one, unless an edit has made a grid continuous. */
+  readonly algorithm: Algorithm;
+  /** A trial runs the defaults from its start to its end, as no member of a population does. */
+  readonly hasBaseline: boolean;
+  /** How many trials the budget allows the search, if its space was never edited. */
   readonly planned: number;
   readonly parallel: number;
 }
@@ -52,8 +56,6 @@ export class Config {
   readonly search: { algorithm: Algorithm; seed: number };
   readonly traits: SchedulerTraits;
   readonly replayed?: Replayed;
-  /** The first trial runs the defaults from its start to its end, as no member of a population does. */
-  readonly hasBaseline: boolean;
   /** `budget.iterations` when the experiment started, if its rungs may follow from that. */
   readonly initialIterations?: number;
   #current: Generation;
@@ -67,9 +69,6 @@ export class Config {
     this.search = status?.search ?? { algorithm: pickAlgorithm(spec), seed: spec.search.seed ?? freshSeed };
     this.traits = traitsOf(spec.scheduler);
     this.replayed = replayedOf(this.traits, sources);
-    // An Optuna objective may ask for parameters that have no default.
-    const mayDiffer = this.traits.population || this.traits.replays || spec.trainable.style;
-    this.hasBaseline = !mayDiffer && hasBaseline(spec.parameters);
     this.initialIterations = initialIterationsOf(experiment);
     this.#current = this.#derive(spec, metadata.generation ?? 1);
   }
@@ -101,12 +100,18 @@ export class Config {
 
   #derive(given: Spec, generation: number): Generation {
     const spec = this.#resolve(given);
+    const hasNoGrid = this.search.algorithm === 'grid' && gridSize(spec.parameters) === undefined;
+    const algorithm = hasNoGrid ? 'sobol' : this.search.algorithm;
+    // An Optuna objective may ask for parameters that have no default.
+    const mayDiffer = this.traits.population || this.traits.replays || spec.trainable.style;
     return {
       generation,
       spec,
       settings: runnerSettings(spec, { experiment: this.identity, root: this.root, durable: this.durable }),
       templateHash: templateHashOf(spec),
-      planned: this.traits.replays ? 1 : (plannedTrials(spec, this.search.algorithm) ?? LIMITS.trials),
+      algorithm,
+      hasBaseline: !mayDiffer && hasBaseline(spec.parameters),
+      planned: this.traits.replays ? 1 : (plannedTrials(spec, algorithm) ?? LIMITS.trials),
       parallel: parallelOf(spec),
     };
   }

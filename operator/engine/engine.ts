@@ -1,7 +1,8 @@
 import { changesOnlyTtl } from '../api/rules/change.ts';
 import type { Trial } from '../api/trial.ts';
 import type { Command, ExistingWorker, Input, Snapshot } from './contract.ts';
-import { finalize, followBest, reasonToFinish, stopTrials } from './decisions/finishing.ts';
+import { createRepeat } from './decisions/confirming.ts';
+import { finalize, followBest, reasonToFinish, searchEnd, stopTrials } from './decisions/finishing.ts';
 import { pauseAll, pauseExcess, pauseWaiting, waitingDeadlines } from './decisions/pausing.ts';
 import { trimCheckpoints } from './decisions/trimming.ts';
 import { createParts, type Parts } from './parts.ts';
@@ -144,6 +145,7 @@ export class Engine {
     // The seed is stored before the first trial is drawn from it.
     if (informed && lifeCycle.isTraining && status.stored?.search) {
       preparation.advance(now);
+      if (parts.config.spec.confirm && !goal.isReached && searchEnd(parts)) createRepeat(parts);
       if (this.#isPrepared() && !scheduling.isDeciding) admission.advance(now);
       if (this.#isPrepared() && resumable.numbers.size === 0) parts.planning.advance(now);
     }
@@ -204,6 +206,9 @@ export class Engine {
     queue.setIterations(config.spec.budget.iterations);
     resumable.setLimits(config.current.settings);
     retries.onEdit(annotations);
+    this.#parts.baseline.onEdit(trials);
+    this.#parts.chosenPoints.onEdit();
+    this.#parts.confirmation.onEdit();
     if (before.checkpoints.keep !== spec.checkpoints.keep)
       trimCheckpoints(this.#parts, trials.all(), config.traits.population);
     this.#resumeAfterEdit();

@@ -23,6 +23,9 @@ import { ModelExport } from './tasks/model-export.ts';
 import { Preparation } from './tasks/preparation.ts';
 import { Pruning } from './tasks/pruning.ts';
 import { TaskSlot } from './tasks/task-slot.ts';
+import { Baseline } from './trials/baseline.ts';
+import { ChosenPoints } from './trials/chosen-points.ts';
+import { Confirmation } from './trials/confirmation.ts';
 import { Costs } from './trials/costs.ts';
 import { Goal } from './trials/goal.ts';
 import { Leaderboard } from './trials/leaderboard.ts';
@@ -60,7 +63,7 @@ export function createParts(snapshot: Snapshot): Parts {
   const created = stored?.created ?? 0;
   const config = new Config(snapshot);
   const { spec, traits, search, initialIterations } = config;
-  const { objectives, parameters } = spec;
+  const { objectives } = spec;
   const outbox = new Outbox();
 
   const trials = new TrialTable(config.identity.name, created, !traits.population);
@@ -68,6 +71,9 @@ export function createParts(snapshot: Snapshot): Parts {
   const queue = new TrialQueue(traits.queueOrder, spec.budget.iterations);
   const resumable = new ResumableTrials(config.current.settings);
   const leaderboard = new Leaderboard(objectives[0]);
+  const baseline = new Baseline(config);
+  const chosenPoints = new ChosenPoints(config, baseline, writes, snapshot.experiment);
+  const confirmation = new Confirmation(config, trials, baseline);
   const goal = new Goal(objectives[0]);
   const paretoIndex = objectives.length > 1 ? new ParetoIndex(objectives) : undefined;
 
@@ -84,7 +90,7 @@ export function createParts(snapshot: Snapshot): Parts {
   const pool = new WorkerPool(config, trials, outbox);
   const startUpTimes = new StartUpTimes();
   const costs = new Costs({ config, trials, spending, startUpTimes });
-  const totalBudget = new TotalBudget({ config, trials, queue, pool, spending, costs });
+  const totalBudget = new TotalBudget({ config, trials, queue, pool, spending, costs, confirmation });
   const failurePolicy = new FailurePolicy({ config, trials, pool, lifeCycle, retries, diagnostics, outbox });
   const taskSlot = new TaskSlot(config, pool, diagnostics);
   const preparation = new Preparation({ config, taskSlot, lifeCycle, outbox }, stored?.prepared);
@@ -94,21 +100,23 @@ export function createParts(snapshot: Snapshot): Parts {
   const schedule = (): NonNullable<Preparation['schedule']> => preparation.schedule ?? [];
   const scheduler = createScheduler(spec.scheduler, {
     objectives,
-    parameters,
+    get parameters() {
+      return config.spec.parameters;
+    },
     seed: search.seed,
     initialIterations,
     schedule,
   });
   const assign = (trial: TrialView): Assignment => ({
     ...assignmentOf(trial, search.seed, scheduler),
-    ...(spec.trainable.style && { chosen: chosenParameters(trial, spec) }),
+    ...(spec.trainable.style && { chosen: chosenParameters(trial, config.spec) }),
     template: config.current.templateHash,
   });
   const newTrials = new NewTrials(
-    { config, trials, writes, lifeCycle, preparation, costs, outbox },
+    { config, trials, writes, lifeCycle, preparation, costs, chosenPoints, confirmation, outbox },
     priorOf(spec, snapshot.sources),
   );
-  const slots = { config, trials, writes, queue, goal, pool, newTrials, totalBudget };
+  const slots = { config, trials, writes, queue, goal, pool, newTrials, totalBudget, baseline, confirmation };
   const scheduling = new Scheduling({ ...slots, lifeCycle, pruning, outbox }, scheduler);
   const planning = new Planning({ ...slots, lifeCycle, spending, costs, startUpTimes, scheduling, outbox }, scheduler);
   const admission = new Admission({ ...slots, failurePolicy, diagnostics, assign });
@@ -117,6 +125,9 @@ export function createParts(snapshot: Snapshot): Parts {
     queue,
     resumable,
     leaderboard,
+    baseline,
+    chosenPoints,
+    confirmation,
     goal,
     fairness,
     failures,
@@ -136,6 +147,7 @@ export function createParts(snapshot: Snapshot): Parts {
   const facts = {
     ...slots,
     leaderboard,
+    chosenPoints,
     paretoIndex,
     lifeCycle,
     spending,

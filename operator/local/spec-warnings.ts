@@ -6,6 +6,9 @@ import { codeText } from './code-files.ts';
 
 /** The warnings about a valid Experiment, judged with its script if that is in `cwd`. */
 export function specWarnings({ spec, metadata }: Experiment, place: Place, cwd: string): Cause[] {
-  const validation = validateSpec(spec, place, spec.trainable.command && codeText(spec, cwd));
+  const validation = validateSpec(spec, place, {
+    code: spec.trainable.command && codeText(spec, cwd),
+    accepted: Infinity,
+  });
   return withoutIgnored(validation.ok ? validation.warnings : [], metadata);
 }

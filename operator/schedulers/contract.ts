@@ -84,6 +84,7 @@ export interface Scheduler {
 export type Schedule = { iteration: number; parameters: Values }[];
 
 /** What a scheduler is created with. None of it changes while the experiment runs. */
+/** `parameters` follows the edits of the spec, so read it for each decision. */
 export interface SchedulerSetup extends Pick<Spec, 'objectives' | 'parameters'> {
   seed: number;
   /** `budget.iterations` when the experiment started. */

@@ -46,9 +46,9 @@ function atBarrier(members: readonly TrialView[], iteration: number): TrialView[
 
 /** Explores with a Gaussian process bandit, fitted to what earlier intervals gained. */
 export function pb2(options: OptionsOf<'pb2'>, setup: SchedulerSetup): Scheduler {
-  const { parameters } = setup;
   const sign = signOf(setup.objectives[0]);
   return population(options, setup, ({ donor, mark }, random, current) => {
+    const { parameters } = setup;
     const members = options.synchronous ? atBarrier(current, mark.iteration) : current;
     const request: ExploreRequest = {
       kind: 'explore',

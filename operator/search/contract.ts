@@ -29,6 +29,11 @@ export interface SearchSettings {
   objectives: Objective[];
   /** Trial `i` takes `initial[i]`, and the algorithm fills in what it leaves out. */
   initial: Values[];
+  /**
+   * Set once a trial's number no longer says what it runs, as after an edit of the space. Then `initial` is empty, and
+   * every algorithm is sent the history. `given` is for this trial, and `skipped` earlier trials were not sampled.
+   */
+  edited?: { given?: Values; skipped: number };
   trials?: number;
   iterations?: number;
   scheduler?: SchedulerKind;

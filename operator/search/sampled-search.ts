@@ -82,19 +82,21 @@ function sharedSample({ history, request }: SearchContext, cellIndex: number): V
 
 /** The initial points come first. Then each sample is run with every cell of the `grid: true` parameters. */
 export function suggestFromSampler(search: SearchContext): Values {
-  const { algorithm, number, initial, parameters } = search.request;
+  const { algorithm, number, initial, parameters, edited } = search.request;
   const used = search.history.configurations;
-  const given = initial[number];
+  const given = edited ? edited.given : initial[number];
   if (given) return sample(search, -1 - number, given, used);
 
   const grid = crossedGrid(parameters);
-  const position = number - initial.length;
-  if (grid.size === 1) return sample(search, position, {}, learns(algorithm) ? used : redrawn(search, position));
+  const position = Math.max(0, number - (edited?.skipped ?? initial.length));
+  if (grid.size === 1)
+    return sample(search, position, {}, learns(algorithm) || edited ? used : redrawn(search, position));
   const cellIndex = position % grid.size;
   const cell = grid.at(cellIndex);
   const shared = sharedSample(search, cellIndex);
   const values = sample(search, Math.floor(position / grid.size), { ...shared, ...cell }, used);
   // A sample that turns a gridded parameter off makes cells equal. All but the first get a sample of their own.
   const first = grid.at(grid.indexOf(values));
-  return isSame(first, cell) ? values : sample(search, -1 - number, cell, used);
+  // So does a cell whose sample has run with it before an edit.
+  return isSame(first, cell) && !(edited && used.has(values)) ? values : sample(search, -1 - number, cell, used);
 }

@@ -31,7 +31,9 @@ export class Suggester {
     const [direct, threaded] = [new Search(), new ThreadedSearch(this.#opened++, this.#pool)];
     return {
       answer: async (request) =>
-        request.kind !== 'newTrial' || learns(request.algorithm) ? threaded.answer(request) : direct.answer(request),
+        request.kind !== 'newTrial' || learns(request.algorithm) || request.edited
+          ? threaded.answer(request)
+          : direct.answer(request),
       close: () => threaded.close(new Error('The search is closed')),
     };
   }

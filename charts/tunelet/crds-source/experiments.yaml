@@ -74,6 +74,10 @@ spec:
           description: "A hyperparameter search: what to train, over which space, and within which budget."
           required:
             - spec
+          x-kubernetes-validations:
+            - rule: "!has(oldSelf.spec.search.initial) || size(oldSelf.spec.search.initial) == 0 || (has(oldSelf.status) && has(oldSelf.status.reason) && oldSelf.status.reason == 'InvalidSpec') || (has(self.spec.search.initial) && (size(self.spec.search.initial) > size(oldSelf.spec.search.initial) || self.spec.search.initial == oldSelf.spec.search.initial))"
+              message: entries can be added at the end, but earlier ones cannot change or go; `tunelet add` may have added some
+              fieldPath: .spec.search.initial
           properties:
             apiVersion:
               type: string
@@ -396,7 +400,7 @@ spec:
                       type: integer
                       minimum: 0
                     initial:
-                      description: Points to try first, as maps from parameter name to value. The search fills in what they leave out.
+                      description: Points to try first, as maps from parameter name to value. The search fills in what they leave out. More may be added at the end.
                       maxItems: 1024
                       type: array
                       items:
@@ -651,6 +655,23 @@ spec:
                       type: integer
                       minimum: 0
                       maximum: 100000
+                confirm:
+                  description: After the search, the best configurations train again on new seeds, and the best mean wins.
+                  type: object
+                  properties:
+                    top:
+                      type: integer
+                      minimum: 1
+                      maximum: 31
+                      description: How many configurations train again. So do the defaults, if there are any.
+                    seeds:
+                      type: integer
+                      minimum: 1
+                      maximum: 100
+                      description: The new trials of each, beyond `budget.trials`.
+                  required:
+                    - top
+                    - seeds
                 stop:
                   default: []
                   description: A trial succeeds when it meets any of these rules, or when its result has a truthy `done`.
@@ -915,47 +936,50 @@ spec:
                 - rule: "!(has(self.scheduler) && (has(self.scheduler.pbt) || has(self.scheduler.pb2))) || !has(self.budget.trials) || !has(oldSelf.budget.trials) || self.budget.trials >= oldSelf.budget.trials"
                   message: a population cannot shrink
                   fieldPath: .budget.trials
+                - rule: "!(has(self.scheduler) && (has(self.scheduler.pbt) || has(self.scheduler.pb2))) || !has(self.confirm)"
+                  message: cannot be used with a population, whose winner is a model and not a configuration
+                  fieldPath: .confirm
                 - rule: has(self.trainable) == has(oldSelf.trainable) && (!has(self.trainable) || self.trainable == oldSelf.trainable)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .trainable
                 - rule: has(self.code) == has(oldSelf.code) && (!has(self.code) || self.code == oldSelf.code)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .code
                 - rule: has(self.objectives) == has(oldSelf.objectives) && (!has(self.objectives) || self.objectives == oldSelf.objectives)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .objectives
                 - rule: has(self.progress) == has(oldSelf.progress) && (!has(self.progress) || self.progress == oldSelf.progress)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .progress
                 - rule: has(self.config) == has(oldSelf.config) && (!has(self.config) || self.config == oldSelf.config)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .config
                 - rule: has(self.configText) == has(oldSelf.configText) && (!has(self.configText) || self.configText == oldSelf.configText)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .configText
-                - rule: has(self.parameters) == has(oldSelf.parameters) && (!has(self.parameters) || self.parameters == oldSelf.parameters)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                - rule: "self.parameters.map(p, p.name) == oldSelf.parameters.map(p, p.name) && self.parameters.map(p, has(p.float) ? (p.float.scale == 'log' ? 1 : 2) : has(p.int) ? (p.int.scale == 'log' ? 3 : 4) : 0) == oldSelf.parameters.map(p, has(p.float) ? (p.float.scale == 'log' ? 1 : 2) : has(p.int) ? (p.int.scale == 'log' ? 3 : 4) : 0) && self.parameters.map(p, has(p.float) && has(p.float.step) ? double(p.float.step) : has(p.int) && has(p.int.step) ? double(p.int.step) : 0.0) == oldSelf.parameters.map(p, has(p.float) && has(p.float.step) ? double(p.float.step) : has(p.int) && has(p.int.step) ? double(p.int.step) : 0.0) && self.parameters.map(p, has(p.normal) ? [p.normal] : []) == oldSelf.parameters.map(p, has(p.normal) ? [p.normal] : []) && self.parameters.map(p, has(p.derived) ? [p.derived] : []) == oldSelf.parameters.map(p, has(p.derived) ? [p.derived] : []) && self.parameters.map(p, has(p.grid) && p.grid) == oldSelf.parameters.map(p, has(p.grid) && p.grid) && self.parameters.map(p, has(p.when) ? p.when.parameter : '') == oldSelf.parameters.map(p, has(p.when) ? p.when.parameter : '')"
+                  message: only min, max, choice, default and when.in can change; the names, their order, and the kind, scale and step of each cannot
                   fieldPath: .parameters
-                - rule: has(self.search) == has(oldSelf.search) && (!has(self.search) || self.search == oldSelf.search)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                - rule: has(self.search) == has(oldSelf.search) && (!has(self.search) || (has(self.search.algorithm) == has(oldSelf.search.algorithm) && (!has(self.search.algorithm) || self.search.algorithm == oldSelf.search.algorithm) && has(self.search.seed) == has(oldSelf.search.seed) && (!has(self.search.seed) || self.search.seed == oldSelf.search.seed) && has(self.search.warmStart) == has(oldSelf.search.warmStart) && (!has(self.search.warmStart) || self.search.warmStart == oldSelf.search.warmStart)))
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .search
                 - rule: has(self.scheduler) == has(oldSelf.scheduler) && (!has(self.scheduler) || self.scheduler == oldSelf.scheduler)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .scheduler
                 - rule: has(self.stop) == has(oldSelf.stop) && (!has(self.stop) || self.stop == oldSelf.stop)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .stop
-                - rule: has(self.checkpoints.every) == has(oldSelf.checkpoints.every) && (!has(self.checkpoints.every) || self.checkpoints.every == oldSelf.checkpoints.every) && has(self.checkpoints.keepBest) == has(oldSelf.checkpoints.keepBest) && (!has(self.checkpoints.keepBest) || self.checkpoints.keepBest == oldSelf.checkpoints.keepBest) && has(self.checkpoints.atEnd) == has(oldSelf.checkpoints.atEnd) && (!has(self.checkpoints.atEnd) || self.checkpoints.atEnd == oldSelf.checkpoints.atEnd) && has(self.checkpoints.from) == has(oldSelf.checkpoints.from) && (!has(self.checkpoints.from) || self.checkpoints.from == oldSelf.checkpoints.from)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                - rule: has(self.checkpoints) == has(oldSelf.checkpoints) && (!has(self.checkpoints) || (has(self.checkpoints.every) == has(oldSelf.checkpoints.every) && (!has(self.checkpoints.every) || self.checkpoints.every == oldSelf.checkpoints.every) && has(self.checkpoints.keepBest) == has(oldSelf.checkpoints.keepBest) && (!has(self.checkpoints.keepBest) || self.checkpoints.keepBest == oldSelf.checkpoints.keepBest) && has(self.checkpoints.atEnd) == has(oldSelf.checkpoints.atEnd) && (!has(self.checkpoints.atEnd) || self.checkpoints.atEnd == oldSelf.checkpoints.atEnd) && has(self.checkpoints.from) == has(oldSelf.checkpoints.from) && (!has(self.checkpoints.from) || self.checkpoints.from == oldSelf.checkpoints.from)))
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .checkpoints
-                - rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                - rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || (has(self.storage.claimName) == has(oldSelf.storage.claimName) && (!has(self.storage.claimName) || self.storage.claimName == oldSelf.storage.claimName) && has(self.storage.subPath) == has(oldSelf.storage.subPath) && (!has(self.storage.subPath) || self.storage.subPath == oldSelf.storage.subPath)))
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .storage
                 - rule: has(self.prepare) == has(oldSelf.prepare) && (!has(self.prepare) || self.prepare == oldSelf.prepare)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .prepare
                 - rule: has(self.metrics) == has(oldSelf.metrics) && (!has(self.metrics) || self.metrics == oldSelf.metrics)
-                  message: cannot change once the experiment exists; only budget, checkpoints.keep, checkpoints.period, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
+                  message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .metrics
             status:
               description: Its progress and its results.
@@ -1049,7 +1073,7 @@ spec:
                   description: "`budget.iterations` when the experiment started. The rungs of `hyperband` and `auto` follow from it."
                   type: integer
                 best:
-                  description: The best trial by the first objective.
+                  description: The best trial by the first objective, or the winner of `confirm`.
                   type: object
                   properties:
                     trial:
@@ -1058,6 +1082,12 @@ spec:
                     value:
                       type: number
                       description: Its first objective.
+                    mean:
+                      description: "Under `confirm`: the mean of its repeats on new seeds."
+                      type: number
+                    standardError:
+                      description: Of that mean, if there are several repeats.
+                      type: number
                     parameters:
                       type: object
                       description: The parameters that it had when it scored that value.
@@ -1086,12 +1116,49 @@ spec:
                       description: The name of the Trial.
                     value:
                       type: number
-                      description: Its first objective.
+                      description: Its first objective, or under `confirm` the mean of its repeats.
                     gain:
                       type: number
-                      description: How much better the best value is.
+                      description: How much better the best value, or mean, is.
+                    gainError:
+                      description: "Under `confirm`: the standard error of that gain."
+                      type: number
+                confirmed:
+                  description: "Under `confirm`, once all repeats are done: what each configuration scored, the winner first."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      trial:
+                        type: string
+                      mean:
+                        type: number
+                      standardError:
+                        type: number
+                      seeds:
+                        type: integer
+                        description: The repeats that have a value.
+                      failed:
+                        description: Those that have none.
+                        type: integer
+                space:
+                  description: What the search needs to continue after an edit.
+                  type: object
+                  properties:
+                    hash:
+                      type: string
+                      description: Of `parameters` and `search.initial` at the start.
+                    edited:
+                      description: Whether they have changed since.
+                      type: boolean
+                    accepted:
+                      type: integer
+                      description: So many entries of `search.initial` have been checked.
+                    started:
+                      type: integer
+                      description: So many of those have got their trials.
                 used:
-                  description: What all trials have used, deleted ones too. Given under `totalIterations` or `gpuHours`.
+                  description: What all trials have used, deleted ones too.
                   type: object
                   properties:
                     iterations:
@@ -1102,7 +1169,7 @@ spec:
                       description: The time that trials spent in slots.
                     gpuHours:
                       type: number
-                      description: What counts against `budget.gpuHours`.
+                      description: That time in hours, times the GPUs of a slot.
                 front:
                   description: "With several objectives: up to 32 trials of the Pareto front."
                   type: array

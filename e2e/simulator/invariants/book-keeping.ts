@@ -38,7 +38,8 @@ export function checkResumePoint(
   const { trial, expect, restore, parameters } = assignment;
   invariant(own || !expect, () => `trial ${trial} lost its own checkpoint ${JSON.stringify(expect)}`);
   invariant(
-    !own || isDeepStrictEqual(own.parameters, parameters),
+    // The number of a Trial that was deleted before `created` counted it may be used again.
+    !own || isDeepStrictEqual(own.parameters, parameters) || world.history.deleted.has(trial),
     () => `trial ${trial} resumes from a checkpoint that was trained with other parameters`,
   );
   if (!restore || own || !isCurrent(world, assignment)) return;
@@ -79,6 +80,7 @@ export function checkWrite(world: World, before: Trial | undefined, after: Trial
   if (!before) {
     invariant(number >= (world.experiment.status?.created ?? 0), () => `trial ${number} was created twice`);
     world.history.exploits.delete(number);
+    world.history.createdAt.set(number, world.timeline.now);
     return;
   }
   invariant(attempt >= before.spec.attempt, () => `trial ${number} went back to attempt ${attempt}`);

@@ -96,7 +96,7 @@ export function checkDecisions(world: World): void {
   if (!ruleFor(0) || (ruleFor(0)?.by === 'average' && (budget.iterations ?? 0) >= REPORT_BOUNDS.curve)) return;
 
   for (const { trial, points } of decisionPoints) {
-    const rungs = ruleFor(trial)?.bracket?.rungs;
+    const rungs = points && ruleFor(trial)?.bracket?.rungs;
     invariant(
       !rungs || isDeepStrictEqual(points?.at?.slice(0, rungs.length), rungs),
       () => `trial ${trial} has moved to another bracket: its rungs are [${points?.at}], not [${rungs}]`,

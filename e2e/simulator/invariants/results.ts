@@ -39,13 +39,15 @@ function checkValue({ spec, status }: Finished, results: Result[]): void {
   invariant(!values || peak || values[1] === costOf(parameters), () => `trial ${spec.number} has a wrong second value`);
 }
 
-function checkBest(world: World, { best, front }: ExperimentStatus, trials: Finished[]): void {
+function checkBest(world: World, { best, front, confirmed }: ExperimentStatus, trials: Finished[]): void {
   const sign = directionOf(world);
   const counted = trials.filter(
     ({ status }) => status.value !== undefined && (status.phase !== 'Failed' || status.peak),
   );
   const scoreOf = ({ status }: Finished): number => sign * (status.value as number);
-  const [top] = counted.toSorted((a, b) => scoreOf(b) - scoreOf(a) || a.spec.number - b.spec.number);
+  const [top] = counted
+    .filter(({ spec, metadata }) => (confirmed ? metadata.name === confirmed[0]?.trial : spec.confirms === undefined))
+    .sort((a, b) => scoreOf(b) - scoreOf(a) || a.spec.number - b.spec.number);
   const shown = best && [best.trial, best.value, best.checkpoint, best.parameters];
   const parameters = top?.status.peak?.parameters ?? top?.spec.parameters;
   const expected = top && [top.metadata.name, top.status.value, top.status.checkpoint, parameters];
@@ -84,9 +86,11 @@ function checkReason(world: World, status: ExperimentStatus, trials: Finished[])
     DurationReached: () => budget.duration !== undefined && seconds + 1 >= durationSeconds(budget.duration),
     BudgetReached: () => {
       // Less is left than two whole trials take: one to start, beside the one that the rest is kept for.
+      // The part that was kept for repeats may be unused too.
       const { iterations = 0, slotSeconds = 0 } = status.used ?? {};
       const left = (budget.totalIterations ?? Infinity) - iterations;
-      return left < 2 * (budget.iterations ?? 0) || (budget.gpuHours !== undefined && slotSeconds > 0);
+      const { top = 0, seeds = 0 } = experiment.spec.confirm ?? {};
+      return left < (2 + top * seeds) * (budget.iterations ?? 0) || (budget.gpuHours !== undefined && slotSeconds > 0);
     },
     TooManyFailures: () => failed + history.deleted.size > (budget.maxFailedTrials ?? FAILURES_IN_A_ROW - 1),
     NoResult: () => status.best === undefined,
@@ -96,7 +100,8 @@ function checkReason(world: World, status: ExperimentStatus, trials: Finished[])
     SearchFailed: () => history.searchFailed,
   };
   invariant(isTrue[status.reason ?? '']?.(), () => `the experiment ended as ${status.reason}, which is not true`);
-  invariant(trials.length <= (budget.trials ?? Infinity), () => `${trials.length} trials are over the budget`);
+  const searched = trials.filter(({ spec }) => spec.confirms === undefined).length;
+  invariant(searched <= (budget.trials ?? Infinity), () => `${searched} trials are over the budget`);
 }
 
 export function checkResults(world: World): void {
@@ -104,6 +109,7 @@ export function checkResults(world: World): void {
   const trials = [...world.trials.values()] as Finished[];
   const results = Map.groupBy(world.history.results, ({ trial }) => trial);
   for (const trial of trials) {
+    if (world.history.deleted.has(trial.spec.number)) continue;
     checkValue(trial, results.get(trial.spec.number) ?? []);
   }
   checkBest(world, status, trials);

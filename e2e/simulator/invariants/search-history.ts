@@ -10,7 +10,7 @@ export class SearchHistoryCheck {
   readonly #observations = new Map<number, Observation | null>();
 
   check(world: World, request: SearchRequest): void {
-    if (request.kind !== 'newTrial' || !learns(request.algorithm)) return;
+    if (request.kind === 'explore' || !(request.kind === 'plan' || learns(request.algorithm) || request.edited)) return;
     for (const { trial, observation } of request.changes) this.#observations.set(trial, observation);
     for (const [trial, { spec, status }] of world.trials) {
       if (world.history.deleted.has(trial)) continue;

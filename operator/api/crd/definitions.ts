@@ -4,7 +4,7 @@ import { LIMITS } from '../limits.ts';
 import { GROUP, VERSION } from '../names.ts';
 import { specSchema } from '../spec.ts';
 import { trialSpecSchema, trialStatusSchema } from '../trial.ts';
-import { addRules, withSpecRules } from './spec-rules.ts';
+import { addRules, INITIAL_RULE, withSpecRules } from './spec-rules.ts';
 import { structural } from './structural.ts';
 
 interface Column {
@@ -104,6 +104,7 @@ export function customResourceDefinition({ kind, shortName, description, spec, s
     type: 'object',
     description,
     required: ['spec'],
+    ...(kind === 'Experiment' && { 'x-kubernetes-validations': [INITIAL_RULE] }),
     properties: {
       apiVersion: { type: 'string' },
       kind: { type: 'string' },

@@ -1,6 +1,6 @@
 import { type SchemaNode, schemaNodes } from '../json-schema.ts';
 import { API_VERSION } from '../names.ts';
-import { IMMUTABLE_FIELDS, MUTABLE_CHECKPOINT_FIELDS } from '../rules/change.ts';
+import { IMMUTABLE_FIELDS, MUTABLE_MEMBERS } from '../rules/change.ts';
 import type { Kind } from './definitions.ts';
 import { EXACTLY_ONE } from './spec-rules.ts';
 
@@ -12,13 +12,13 @@ export function referencePage(experiment: Kind, trial: Kind): string {
   const fields = Object.entries(experiment.spec.properties ?? {});
   const hasMembers = ([, node]: [string, SchemaNode]): boolean => (node.items ?? node).properties !== undefined;
   const mutable = fields.map(([name]) => name).filter((name) => !IMMUTABLE_FIELDS.some((field) => field === name));
-  mutable.push(...MUTABLE_CHECKPOINT_FIELDS.map((name) => `checkpoints.${name}`));
+  mutable.push(...Object.entries(MUTABLE_MEMBERS).flatMap(([field, names]) => names.map((name) => `${field}.${name}`)));
   const blocks = [
     '# Field reference',
     '<!-- Generated from operator/api by `npm run generate`. -->',
     `Both kinds are namespaced, in ${code(API_VERSION)}. ${code('kubectl explain experiment.spec')} gives the same text, and ${code('kubectl get tunelet')} lists both. [Experiment files](experiment-files.md) has the limits and the rules between fields.`,
     ...introduction(experiment),
-    `Of its spec, only ${mutable.map(code).join(', ')} may change.`,
+    `Of its spec, only ${mutable.map(code).join(', ')} and the [bounds and choices](steering.md) of parameters may change.`,
     table(experiment.spec, 'spec', 1),
     ...fields
       .filter(hasMembers)

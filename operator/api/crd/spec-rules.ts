@@ -1,10 +1,18 @@
 import type { SchemaNode } from '../json-schema.ts';
-import { IMMUTABLE, IMMUTABLE_FIELDS, MUTABLE_CHECKPOINT_FIELDS, POPULATION_SHRINKS } from '../rules/change.ts';
+import {
+  IMMUTABLE,
+  IMMUTABLE_FIELDS,
+  INITIAL_GROWS,
+  MUTABLE_MEMBERS,
+  PARAMETERS_FIXED,
+  POPULATION_SHRINKS,
+} from '../rules/change.ts';
+import { NOT_WITH_POPULATION } from '../rules/confirm.ts';
 import { STOP_KINDS } from '../rules/metrics.ts';
 import { PARAMETER_KINDS } from '../rules/parameters.ts';
 import { TRAINABLE_KINDS } from '../rules/trainable.ts';
 import { exampleScheduler, SCHEDULER_KINDS, traitsOf } from '../scheduler.ts';
-import { specSchema } from '../spec.ts';
+import type { Spec } from '../spec.ts';
 import { nodeAt } from './structural.ts';
 
 // What the API server refuses at apply. Each rule is also in `validateSpec`, which refuses the rest.
@@ -39,19 +47,55 @@ const RANGE: CelRule[] = [
   },
 ];
 
-const FIXED_CHECKPOINT_FIELDS = Object.keys(specSchema.shape.checkpoints.unwrap().shape)
-  .filter((field) => !MUTABLE_CHECKPOINT_FIELDS.includes(field))
-  .map((field) => `checkpoints.${field}`);
-
 const isUnchanged = (path: string): string =>
   `has(self.${path}) == has(oldSelf.${path}) && (!has(self.${path}) || self.${path} == oldSelf.${path})`;
 
+/** For each part of a parameter that cannot change: an expression of it. CEL cannot see `choice` or `default`. */
+const FIXED_IN_PARAMETER = [
+  'p.name',
+  "has(p.float) ? (p.float.scale == 'log' ? 1 : 2) : has(p.int) ? (p.int.scale == 'log' ? 3 : 4) : 0",
+  'has(p.float) && has(p.float.step) ? double(p.float.step) : has(p.int) && has(p.int.step) ? double(p.int.step) : 0.0',
+  'has(p.normal) ? [p.normal] : []',
+  'has(p.derived) ? [p.derived] : []',
+  'has(p.grid) && p.grid',
+  "has(p.when) ? p.when.parameter : ''",
+];
+
+function fixedPartRule(field: keyof Spec, spec: SchemaNode): string {
+  const mutable = MUTABLE_MEMBERS[field];
+  if (field === 'parameters')
+    return FIXED_IN_PARAMETER.map((part) => `self.${field}.map(p, ${part}) == oldSelf.${field}.map(p, ${part})`).join(
+      ' && ',
+    );
+  if (!mutable) return isUnchanged(field);
+  const members = Object.keys(nodeAt(spec, `spec.${field}`).properties ?? {}).filter((name) => !mutable.includes(name));
+  const same = members.map((name) => isUnchanged(`${field}.${name}`)).join(' && ');
+  return `has(self.${field}) == has(oldSelf.${field}) && (!has(self.${field}) || (${same}))`;
+}
+
 // A rule on a field does not run when the field is added or removed, so these rules are on the spec.
-const IMMUTABILITY: CelRule[] = IMMUTABLE_FIELDS.map((field) => ({
-  rule: (field === 'checkpoints' ? FIXED_CHECKPOINT_FIELDS : [field]).map(isUnchanged).join(' && '),
-  message: IMMUTABLE,
-  fieldPath: `.${field}`,
-}));
+const immutability = (spec: SchemaNode): CelRule[] =>
+  IMMUTABLE_FIELDS.map((field) => ({
+    rule: fixedPartRule(field, spec),
+    message: field === 'parameters' ? PARAMETERS_FIXED : IMMUTABLE,
+    fieldPath: `.${field}`,
+  }));
+
+const [OLD_INITIAL, NEW_INITIAL] = ['oldSelf.spec.search.initial', 'self.spec.search.initial'];
+
+/**
+ * For the whole object, since an entry that the operator has refused must be removable. CEL cannot compare the start
+ * of a list within its cost limit, so it misses a changed entry if one is added in the same edit.
+ */
+export const INITIAL_RULE: CelRule = {
+  rule: [
+    `!has(${OLD_INITIAL}) || size(${OLD_INITIAL}) == 0`,
+    "(has(oldSelf.status) && has(oldSelf.status.reason) && oldSelf.status.reason == 'InvalidSpec')",
+    `(has(${NEW_INITIAL}) && (size(${NEW_INITIAL}) > size(${OLD_INITIAL}) || ${NEW_INITIAL} == ${OLD_INITIAL}))`,
+  ].join(' || '),
+  message: INITIAL_GROWS,
+  fieldPath: '.spec.search.initial',
+};
 
 const RULES: Record<string, CelRule[]> = {
   spec: [
@@ -71,7 +115,11 @@ const RULES: Record<string, CelRule[]> = {
       message: POPULATION_SHRINKS,
       fieldPath: '.budget.trials',
     },
-    ...IMMUTABILITY,
+    {
+      rule: `!${hasScheduler('population')} || !has(self.confirm)`,
+      message: NOT_WITH_POPULATION,
+      fieldPath: '.confirm',
+    },
   ],
   'spec.parameters[].float': RANGE,
   'spec.parameters[].int': RANGE,
@@ -90,6 +138,7 @@ export function addRules(node: SchemaNode, rules: CelRule[]): void {
 
 export function withSpecRules(spec: SchemaNode): SchemaNode {
   for (const [path, rules] of Object.entries(RULES)) addRules(nodeAt(spec, path), rules);
+  addRules(spec, immutability(spec));
   for (const [path, members] of Object.entries(EXACTLY_ONE)) {
     const node = nodeAt(spec, path);
     // CEL gives a clearer error, but cannot see a field that holds any JSON.

@@ -1,12 +1,13 @@
 import { neededByDefaults, takesNull } from '../initial-points.ts';
 import type { Parameter, Values } from '../parameter.ts';
+import type { Spec } from '../spec.ts';
 import { keysOf, valueCount, valueKey, whyNotIn } from './domain.ts';
 import { type Findings, fieldPath, type Rule, show } from './findings.ts';
 import { noSuchParameter } from './parameters.ts';
 
 const NEED_OBJECTIVE = ['tpe', 'gp', 'cmaes'];
 
-export const checkSearch: Rule = ({ search, parameters, objectives, trainable }, findings) => {
+export const checkSearch: Rule = ({ search, parameters, objectives }, findings) => {
   if (search.algorithm === 'grid') {
     parameters.forEach((parameter, index) => {
       if (valueCount(parameter) < Infinity) return;
@@ -27,13 +28,21 @@ export const checkSearch: Rule = ({ search, parameters, objectives, trainable },
   }
 
   checkDefaults(parameters, findings);
+};
+
+export function checkInitialPoints(
+  { search, parameters, trainable }: Spec,
+  accepted: number,
+  findings: Findings,
+): void {
   const byName = new Map(parameters.map((parameter) => [parameter.name, parameter]));
   for (const [index, point] of (search.initial ?? []).entries()) {
+    if (index < accepted) continue;
     // Only an Optuna objective itself knows its other parameters.
     const known = Object.entries(point).filter(([name]) => !trainable.style || byName.has(name));
     checkInitial(Object.fromEntries(known), index, byName, findings);
   }
-};
+}
 
 function checkDefaults(parameters: Parameter[], findings: Findings): void {
   if (parameters.every((one) => one.default === undefined)) return;

@@ -138,7 +138,7 @@ export class ExperimentDriver {
     const context = this.#context;
     const loaded = this.#loaded;
     if (!loaded || metadata.generation === this.#generation) return;
-    const checked = validateSpec(edited, 'cluster');
+    const checked = validateSpec(edited, 'cluster', { accepted: loaded.spec.search.initial?.length });
     const errors = checked.ok ? await dryRun(context, checked.spec) : checked.errors;
     let findings: Input[];
     if (checked.ok && errors.length === 0) {

@@ -2,6 +2,7 @@ import { randomInt } from 'node:crypto';
 import { because, type Cause } from '../../../reasons/table.ts';
 import type { Experiment } from '../../api/experiment.ts';
 import { withoutIgnored } from '../../api/ignored-warnings.ts';
+import { acceptedInitial } from '../../api/space-status.ts';
 import { type Spec, specSchema } from '../../api/spec.ts';
 import { validateSpec } from '../../api/validate.ts';
 import type { Input, Snapshot } from '../../engine/contract.ts';
@@ -28,7 +29,7 @@ function usableSpec({ spec }: Experiment, errors: string[]): Spec | undefined {
 
 /** What an engine is created from, with its first inputs, or the cause why no engine can be created. */
 export async function readSnapshot(context: ExperimentContext, experiment: Experiment): Promise<Reading> {
-  const checked = validateSpec(experiment.spec, 'cluster');
+  const checked = validateSpec(experiment.spec, 'cluster', { accepted: acceptedInitial(experiment) });
   const ran = hasRun(experiment.status);
   const spec = checked.ok ? checked.spec : usableSpec(experiment, checked.errors);
   const errors = checked.ok ? await dryRun(context, checked.spec) : checked.errors;

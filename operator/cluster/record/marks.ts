@@ -22,12 +22,12 @@ export function annotate(
 }
 
 /**
- * Adds the finalizer and the folder's annotation, also after `kubectl replace` has dropped them. Returns the
+ * Sets the finalizer and the folder's annotation, also after `kubectl replace` has dropped them. Returns the
  * Experiment, or undefined if it is deleted.
  */
 export async function keepMarks(api: KubeClient, given: Experiment): Promise<Experiment | undefined> {
-  const needsFinalizer = given.spec.storage?.onDelete === 'Delete' && !hasFinalizer(given.metadata);
-  const experiment = needsFinalizer ? await setFinalizer(api, given.metadata, true) : given;
+  const purges = given.spec.storage?.onDelete === 'Delete';
+  const experiment = purges === hasFinalizer(given.metadata) ? given : await setFinalizer(api, given.metadata, purges);
   if (!experiment || !hasOwnStatus(experiment)) return experiment;
   const { metadata, status } = experiment;
   // Before a trial has started there may be no folder to continue from.

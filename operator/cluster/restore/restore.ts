@@ -100,7 +100,8 @@ export class Restore {
 
   async #step(experiment: Experiment, { evidence, folder }: Origin): Promise<Step> {
     const { owner } = this.#context;
-    const checked = validateSpec(experiment.spec, 'cluster');
+    // The entries are checked once the status is back.
+    const checked = validateSpec(experiment.spec, 'cluster', { accepted: Infinity });
     if (!checked.ok) return cannot(`The spec is invalid:\n${checked.errors.join('\n')}`);
     const { spec } = checked;
     if (evidence === 'request' && !spec.storage) return cannot(`${RESTORE_ANNOTATION}: needs spec.storage.`);

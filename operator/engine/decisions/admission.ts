@@ -3,6 +3,7 @@ import type { TrialView } from '../../schedulers/contract.ts';
 import type { Config } from '../config.ts';
 import type { Diagnostics } from '../life-cycle/diagnostics.ts';
 import type { FailurePolicy } from '../life-cycle/failure-policy.ts';
+import type { Confirmation } from '../trials/confirmation.ts';
 import type { Goal } from '../trials/goal.ts';
 import type { TrialQueue } from '../trials/queue.ts';
 import type { TrialIndex, TrialTable } from '../trials/table.ts';
@@ -28,6 +29,7 @@ interface Parts {
   pool: WorkerPool;
   newTrials: NewTrials;
   totalBudget: TotalBudget;
+  confirmation: Confirmation;
   failurePolicy: FailurePolicy;
   diagnostics: Diagnostics;
   assign(trial: TrialView): Assignment;
@@ -72,16 +74,19 @@ export class Admission implements TrialIndex {
     }
     this.#place(ready, now);
 
-    if (this.#parts.goal.isReached || config.traits.plans) return;
+    if (this.#parts.goal.isReached) return;
+    newTrials.requestChosenPoint();
+    if (config.traits.plans) return;
     // All members of a population are created at once, whether or not they have slots.
     const missing = config.traits.population ? Infinity : Math.min(wanted - queued.length, affordable.newTrials);
     newTrials.request(Math.min(missing, MAX_BACKLOG - writes.inFlight) - newTrials.requested);
   }
 
-  /** The first in the queue, after the trial that the last of the budget is for. */
+  /** The first in the queue, after the trials that the last of the budget is for. */
   #queued(limit: number): number[] {
-    const { queue, pool, totalBudget } = this.#parts;
-    const queued = queuedTrials(this.#parts, limit);
+    const { queue, pool, totalBudget, confirmation } = this.#parts;
+    const repeats = confirmation.unfinished.values().filter((number) => !pool.placementOf(number));
+    const queued = [...new Set([...repeats.take(Math.max(0, limit)), ...queuedTrials(this.#parts, limit)])];
     const { finalist } = totalBudget;
     if (finalist === undefined || pool.placementOf(finalist) || queue.awaitingDecision.has(finalist)) return queued;
     return [finalist, ...queued.filter((number) => number !== finalist)];

@@ -2,14 +2,18 @@ import type { Cause, Reason } from '../../../reasons/table.ts';
 import type { Best } from '../../api/experiment.ts';
 import { meetsGoal } from '../../api/objective.ts';
 import type { Config } from '../config.ts';
-import type { Diagnostics } from '../life-cycle/diagnostics.ts';
+import { ABOUT_BEST, type Diagnostics } from '../life-cycle/diagnostics.ts';
 import type { FailureCount } from '../life-cycle/failures.ts';
 import type { Fairness } from '../life-cycle/fairness.ts';
 import type { FinalState, LifeCycle } from '../life-cycle/life-cycle.ts';
+import type { Spending } from '../life-cycle/spending.ts';
 import type { Outbox } from '../outbox.ts';
+import { bestTrial } from '../status/results.ts';
 import type { ModelExport } from '../tasks/model-export.ts';
 import type { Pruning } from '../tasks/pruning.ts';
 import type { TaskSlot } from '../tasks/task-slot.ts';
+import type { ChosenPoints } from '../trials/chosen-points.ts';
+import type { Confirmation } from '../trials/confirmation.ts';
 import type { Goal } from '../trials/goal.ts';
 import type { Leaderboard } from '../trials/leaderboard.ts';
 import { modelWarning } from '../trials/model-warning.ts';
@@ -18,6 +22,7 @@ import type { TrialTable } from '../trials/table.ts';
 import { endedEarly, reasonOf } from '../trials/transitions.ts';
 import type { TrialWrites } from '../trials/writes.ts';
 import type { WorkerPool } from '../workers/pool.ts';
+import { confirmationWarning, isConfirming } from './confirming.ts';
 import type { NewTrials } from './new-trials.ts';
 import type { TotalBudget } from './total-budget.ts';
 import { trimCheckpoints } from './trimming.ts';
@@ -32,9 +37,9 @@ interface EndFacts {
   resumable: ResumableTrials;
   newTrials: NewTrials;
   totalBudget: TotalBudget;
+  spending: Spending;
+  confirmation: Confirmation;
 }
-
-const ABOUT_BEST: Reason[] = ['CheckpointBehind', 'ModelUnchecked', 'BestStoppedEarly'];
 
 const NO_FINISHED_MODEL: Cause<'warning'> = {
   reason: 'NoFinishedModel',
@@ -51,7 +56,7 @@ function goalReached({ config, trials, leaderboard }: EndFacts): Cause<'experime
 
 /** Why the experiment should finish now, if it should. */
 export function reasonToFinish(facts: EndFacts, now: number): FinalState | undefined {
-  const { config, trials, goal, failures, lifeCycle, resumable, newTrials } = facts;
+  const { config, goal, failures, lifeCycle } = facts;
   if (goal.isReached && goal.finishing.size === 0) return succeeded(goalReached(facts));
   const cause = failures.fatalCause;
   if (cause) return { phase: 'Failed', cause };
@@ -60,14 +65,27 @@ export function reasonToFinish(facts: EndFacts, now: number): FinalState | undef
       reason: 'DurationReached',
       message: `The experiment ran for its ${config.spec.budget.duration}.`,
     });
-  const remaining = trials.unfinished.size + resumable.numbers.size + newTrials.requested;
-  if (remaining === 0 && newTrials.allCreated)
-    return succeeded({ reason: 'TrialsFinished', message: 'Every trial has finished.' });
-  const spent = facts.totalBudget.reasonToFinish(now);
-  return spent && succeeded(spent);
+  const end = searchEnd(facts);
+  if (end?.reason !== 'TrialsFinished' || isConfirming(facts)) {
+    if (facts.totalBudget.isPassed(now)) return succeeded({ reason: 'BudgetReached', message: facts.spending.text });
+  }
+  return end && !isConfirming(facts) ? succeeded(end) : undefined;
 }
 
-interface Parts extends Pick<EndFacts, 'config' | 'trials' | 'leaderboard' | 'failures' | 'lifeCycle'> {
+/** Why the search is over, if it is. The repeats of `confirm` come after that. */
+export function searchEnd(facts: EndFacts): Cause<'experimentSucceeded'> | undefined {
+  const { trials, confirmation, resumable, newTrials, totalBudget, spending } = facts;
+  const remaining =
+    trials.unfinished.size - confirmation.unfinished.size + resumable.numbers.size + newTrials.requested;
+  if (remaining === 0 && newTrials.allCreated)
+    return { reason: 'TrialsFinished', message: 'Every trial has finished.' };
+  if (!totalBudget.endsSearch) return undefined;
+  return { reason: 'BudgetReached', message: `${spending.text} The rest could not finish another trial.` };
+}
+
+interface Parts
+  extends Pick<EndFacts, 'config' | 'trials' | 'leaderboard' | 'failures' | 'lifeCycle' | 'confirmation'> {
+  chosenPoints: ChosenPoints;
   writes: TrialWrites;
   pool: WorkerPool;
   taskSlot: TaskSlot;
@@ -80,7 +98,7 @@ interface Parts extends Pick<EndFacts, 'config' | 'trials' | 'leaderboard' | 'fa
 
 /** Stops the remaining trials, exports the model and prunes the volume. Only then is the final phase shown. */
 export function finalize(parts: Parts, finalState: FinalState, now: number): void {
-  const { config, trials, writes, pool, lifeCycle, leaderboard, taskSlot, modelExport, pruning, diagnostics } = parts;
+  const { config, trials, writes, pool, lifeCycle, taskSlot, modelExport, pruning, diagnostics } = parts;
   lifeCycle.stopClock(now);
   stopTrials(parts, finalState.cause.reason, now);
   if (trials.unfinished.size > 0 || pool.activePlacements.length > 0) return;
@@ -90,7 +108,7 @@ export function finalize(parts: Parts, finalState: FinalState, now: number): voi
   if (taskSlot.kind === 'prepare' || taskSlot.kind === 'schedule') taskSlot.cancel();
   taskSlot.failIfNotStarted(now);
   if (taskSlot.kind) return;
-  const best = finalState.phase === 'Succeeded' ? trials.get(leaderboard.best ?? -1) : undefined;
+  const best = finalState.phase === 'Succeeded' ? bestTrial(parts) : undefined;
   const toExport = best && modelExport.isNeeded(best) ? best : undefined;
   const { blockingCause } = diagnostics;
   if (blockingCause) {
@@ -114,6 +132,7 @@ function finish(parts: Parts, finalState: FinalState): void {
   const final: FinalState = noResult ? { phase: 'Failed', cause: noResult } : finalState;
   if (final.phase === 'Succeeded') {
     parts.fairness.warnAtEnd();
+    warnOfPointsNotRun(parts);
     warnAboutBest(parts);
     if (final.cause.reason === 'BudgetReached' && parts.trials.counts.succeeded === 0)
       parts.diagnostics.warn(NO_FINISHED_MODEL);
@@ -137,17 +156,26 @@ export function stopTrials(
 
 /** The best trial of a finished experiment has been deleted, so the warnings about it give way to those about the next. */
 export function followBest(parts: Parts, stored: Best | undefined): void {
-  const { trials, leaderboard, lifeCycle, diagnostics } = parts;
+  const { lifeCycle, diagnostics } = parts;
   const { stage } = lifeCycle;
   if (stage.name !== 'finished' || stage.phase !== 'Succeeded') return;
-  if (trials.get(leaderboard.best ?? -1)?.name === stored?.trial) return;
+  if (bestTrial(parts)?.name === stored?.trial) return;
   diagnostics.withdraw(ABOUT_BEST);
   warnAboutBest(parts);
 }
 
-function warnAboutBest({ config, trials, leaderboard, diagnostics }: Parts): void {
-  const best = trials.get(leaderboard.best ?? -1);
+function warnOfPointsNotRun({ chosenPoints, diagnostics }: Parts): void {
+  const count = chosenPoints.isEdited ? chosenPoints.waiting.length : 0;
+  const message = `The budget had no room for ${count} of the points that search.initial and the defaults ask for. Raise it.`;
+  if (count > 0) diagnostics.warn({ reason: 'PointsNotRun', message });
+}
+
+function warnAboutBest(parts: Parts): void {
+  const { config, trials, diagnostics } = parts;
+  const best = bestTrial(parts);
   if (!best) return;
+  const aboutConfirmation = confirmationWarning(parts);
+  if (aboutConfirmation) diagnostics.warn(aboutConfirmation);
   const aboutModel = modelWarning(config.spec, best.name, best);
   if (aboutModel) diagnostics.warn(aboutModel);
   // A stopped trial's model is not fully trained, as when every promoted trial has crashed. But under `scope: best`

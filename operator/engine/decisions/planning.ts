@@ -48,7 +48,7 @@ export class Planning implements TrialIndex {
   readonly #parts: Parts;
   readonly #rungs: number[];
   /** The request that has not been answered, with the mark at which each of its candidates waited. */
-  #asked?: { id: number; number?: number; marks: Map<number, Mark | undefined> };
+  #asked?: { id: number; generation: number; number?: number; marks: Map<number, Mark | undefined> };
   /** What the last request was about. While that stays the same, so would the answer. */
   #lastQuestion?: string;
   #phaseChanges = 0;
@@ -77,7 +77,7 @@ export class Planning implements TrialIndex {
     for (const trial of obvious) scheduling.apply(trial, CONTINUE, now);
     if (this.#asked || obvious.length > 0) return;
 
-    const number = newTrials.next;
+    const number = newTrials.hasChosenPoint ? undefined : newTrials.next;
     const situation = this.#situation(inSlots.slice(0, MAX_CANDIDATES.inSlots), paused, number !== undefined);
     const { slots, candidates, newTrial } = situation;
     const question = JSON.stringify([
@@ -91,7 +91,12 @@ export class Planning implements TrialIndex {
     if (slots <= 0 || (candidates.length === 0 && !newTrial) || question === this.#lastQuestion) return;
     this.#lastQuestion = question;
     const id = outbox.suggest({ ...newTrials.requestFor(number ?? newTrials.planned), kind: 'plan', situation });
-    this.#asked = { id, number, marks: new Map(candidates.map(({ trial }) => [trial, queue.decisionMark(trial)])) };
+    this.#asked = {
+      id,
+      generation: config.current.generation,
+      number,
+      marks: new Map(candidates.map(({ trial }) => [trial, queue.decisionMark(trial)])),
+    };
   }
 
   onSuggested({ id, answer, error }: Extract<Input, { type: 'suggested' }>, now: number): void {
@@ -114,7 +119,9 @@ export class Planning implements TrialIndex {
       const otherwise: Decision = stop ? outperformedByForecast(config.spec.objectives[0], mark, stop) : PAUSE;
       scheduling.apply(trial, plan.continue.includes(trial) ? CONTINUE : otherwise, now);
     }
-    if (plan.start && asked.number !== undefined) newTrials.create(asked.number, plan.start);
+    // Values from before an edit may lie outside the space.
+    if (plan.start && asked.number !== undefined && asked.generation === config.current.generation)
+      newTrials.create(asked.number, plan.start);
   }
 
   #ready(trials: Iterable<number>): number[] {

@@ -1,4 +1,3 @@
-import { DEFAULTS_TRIAL } from '../../api/initial-points.ts';
 import type { Values } from '../../api/parameter.ts';
 import { checkpointAt, hasEnded, needsDonor } from '../../api/trial.ts';
 import {
@@ -15,6 +14,7 @@ import type { Input } from '../contract.ts';
 import type { LifeCycle } from '../life-cycle/life-cycle.ts';
 import type { Outbox } from '../outbox.ts';
 import type { Pruning } from '../tasks/pruning.ts';
+import type { Baseline } from '../trials/baseline.ts';
 import type { Goal } from '../trials/goal.ts';
 import type { TrialQueue } from '../trials/queue.ts';
 import type { TrialTable } from '../trials/table.ts';
@@ -36,6 +36,7 @@ interface Parts {
   pool: WorkerPool;
   newTrials: NewTrials;
   totalBudget: TotalBudget;
+  baseline: Baseline;
   lifeCycle: LifeCycle;
   pruning: Pruning;
   outbox: Outbox;
@@ -89,7 +90,7 @@ export class Scheduling {
 
   /** The defaults train to their end, so that the best trial can be compared with them. */
   isBaseline(trial: number): boolean {
-    return trial === DEFAULTS_TRIAL && this.#parts.config.hasBaseline;
+    return trial === this.#parts.baseline.trial;
   }
 
   onSuggested({ id, answer, error = 'The search gave no parameters.' }: Extract<Input, { type: 'suggested' }>): void {
@@ -128,7 +129,7 @@ export class Scheduling {
     if (!scheduler.reconsider) return queue.awaitingDecision.values().filter(isReady).toArray();
     const placed = pool.currentPlacements.map(({ trial }) => trial).filter(isReady);
     const paused = Iterator.from(scheduler.reconsider(experiment)).filter((n) => !pool.placementOf(n) && isReady(n));
-    const special = [finalist, this.isBaseline(DEFAULTS_TRIAL) ? DEFAULTS_TRIAL : undefined];
+    const special = [finalist, this.#parts.baseline.trial];
     const due = special.filter((number) => number !== undefined).filter(isReady);
     return [...new Set([...placed, ...paused.take(writes.room), ...due])];
   }

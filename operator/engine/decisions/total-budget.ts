@@ -1,4 +1,3 @@
-import type { Cause } from '../../../reasons/table.ts';
 import { bestFirst, type Scored, signOf } from '../../api/objective.ts';
 import { hasEnded, needsDonor, undecidedMark } from '../../api/trial.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
@@ -6,6 +5,7 @@ import { type Cost, fits, minus } from '../../search/forecast/contract.ts';
 import { SortedList } from '../../search/numerics/sorted-list.ts';
 import type { Config } from '../config.ts';
 import type { Spending } from '../life-cycle/spending.ts';
+import type { Confirmation } from '../trials/confirmation.ts';
 import type { Costs } from '../trials/costs.ts';
 import type { TrialQueue } from '../trials/queue.ts';
 import type { TrialIndex, TrialTable } from '../trials/table.ts';
@@ -21,6 +21,7 @@ interface Parts {
   pool: WorkerPool;
   spending: Spending;
   costs: Costs;
+  confirmation: Confirmation;
 }
 
 /**
@@ -47,27 +48,27 @@ export class TotalBudget implements TrialIndex {
   get spare(): Cost {
     const { spending, costs } = this.#parts;
     if (!spending.isLimited) return spending.left;
-    return this.#training().reduce((rest, trial) => minus(rest, costs.toFinish(trial)), spending.left);
+    return this.#training().reduce((rest, trial) => minus(rest, costs.toFinish(trial)), this.#left);
   }
 
   /** The leader, once the budget has no room for a new trial beside it. It trains on whatever its scheduler says. */
   get finalist(): number | undefined {
     const { spending, costs } = this.#parts;
     const leader = spending.isLimited ? this.#leader() : undefined;
-    const isClosing = leader && !fits(costs.ofNewTrial, minus(spending.left, costs.toStartAndFinish(leader)));
+    const isClosing = leader && !fits(costs.ofNewTrial, minus(this.#left, costs.toStartAndFinish(leader)));
     return isClosing ? leader.spec.number : undefined;
   }
 
   /** Which of the queued trials may have a slot, and how many new ones may be created after them. */
   admit(queued: number[]): { admitted: number[]; newTrials: number } {
-    const { trials, pool, spending, costs } = this.#parts;
+    const { trials, pool, spending, costs, confirmation } = this.#parts;
     if (!spending.isLimited) return { admitted: queued, newTrials: Infinity };
     const leader = this.#leader();
     const waiting = leader && !pool.placementOf(leader.spec.number) ? leader : undefined;
     let room = waiting ? minus(this.spare, costs.toStartAndFinish(waiting)) : this.spare;
     const whole = costs.ofNewTrial;
     const admitted = queued.filter((number) => {
-      if (number === waiting?.spec.number) return true;
+      if (number === waiting?.spec.number || confirmation.unfinished.has(number)) return true;
       // A slow trial counts as a usual one here, or it could hold up its scheduler while new trials still start.
       const { iterations, seconds } = costs.toStartAndFinish(trials.get(number) as TrialView);
       const cost = { iterations, seconds: Math.min(seconds, whole.seconds) };
@@ -81,9 +82,9 @@ export class TotalBudget implements TrialIndex {
 
   /** Near the end, when not all trials in slots can finish after all: takes the slots of the worst. */
   releaseExcess(): void {
-    const { config, pool, spending, costs } = this.#parts;
+    const { config, pool, costs } = this.#parts;
     if (this.finalist === undefined) return;
-    let room = spending.left;
+    let room = this.#left;
     const ranked = this.#training().sort((a, b) => bestFirst(this.#scored(a), this.#scored(b)));
     for (const trial of ranked) {
       const cost = costs.toFinish(trial);
@@ -106,29 +107,40 @@ export class TotalBudget implements TrialIndex {
     yield Math.ceil(since.reduce((sum, time) => sum + time, 1000 * spending.left.seconds) / since.length);
   }
 
-  /** Why the experiment should finish now, if the budget is the reason. */
-  reasonToFinish(now: number): Cause<'experimentSucceeded'> | undefined {
-    const { config, queue, pool, spending, costs } = this.#parts;
-    if (!spending.isLimited) return undefined;
-    const { left, used } = spending;
-    const isPassed =
-      left.iterations < (costs.length === undefined ? 1 : 0) ||
-      left.seconds <= 0 ||
-      this.deadlines().some((deadline) => deadline <= now);
-    const isIdle = pool.activePlacements.length === 0 && !(config.traits.plans && queue.awaitingDecision.size > 0);
-    if (!isPassed && !(isIdle && !fits(costs.ofNewTrial, left) && !this.#leader())) return undefined;
-    const { totalIterations, gpuHours } = config.spec.budget;
-    const parts = [
-      ...(totalIterations ? [`${used.iterations} of its ${totalIterations} iterations`] : []),
-      ...(gpuHours ? [`${Number(used.gpuHours.toPrecision(3))} of its ${gpuHours} GPU hours`] : []),
-    ];
-    const rest = isPassed ? '' : ' The rest could not finish another trial.';
-    return { reason: 'BudgetReached', message: `The experiment has used ${parts.join(' and ')}.${rest}` };
+  /** Nothing at all may train any more. */
+  isPassed(now: number): boolean {
+    const { spending, costs } = this.#parts;
+    if (!spending.isLimited) return false;
+    const { iterations, seconds } = spending.left;
+    const isOut = iterations < (costs.length === undefined ? 1 : 0) || seconds <= 0;
+    return isOut || this.deadlines().some((deadline) => deadline <= now);
+  }
+
+  /** None of the search's trials is training, and what is left for it could not finish one. */
+  get endsSearch(): boolean {
+    const { config, queue, pool, spending, costs, confirmation } = this.#parts;
+    if (!spending.isLimited || (config.traits.plans && queue.awaitingDecision.size > 0)) return false;
+    if (pool.activePlacements.some(({ trial }) => !confirmation.unfinished.has(trial))) return false;
+    return !fits(costs.ofNewTrial, this.#left) && !this.#leader();
+  }
+
+  /** What is left for the search. The repeats of `confirm` have their part, but no more than half of the hours. */
+  get #left(): Cost {
+    const { trials, spending, costs, confirmation } = this.#parts;
+    const { left, spent } = spending;
+    const [whole, { expected }] = [costs.ofNewTrial, confirmation];
+    const rest = confirmation.unfinished
+      .values()
+      .map((number) => costs.toFinish(trials.get(number) as TrialView))
+      .reduce(minus, minus(left, { iterations: expected * whole.iterations, seconds: expected * whole.seconds }));
+    const half =
+      confirmation.created === 0 && Number.isFinite(left.seconds) ? (left.seconds - spent.seconds) / 2 : -Infinity;
+    return { iterations: rest.iterations, seconds: Math.max(rest.seconds, Math.min(half, left.seconds)) };
   }
 
   #leader(): TrialView | undefined {
-    const { trials, pool, spending, costs } = this.#parts;
-    const [{ left }, { spare }] = [spending, this];
+    const { trials, pool, costs } = this.#parts;
+    const [left, spare] = [this.#left, this.spare];
     const best = Iterator.from(this.#unfinished)
       .take(MAX_CONTENDERS)
       .map(({ trial }) => trials.get(trial) as TrialView)
@@ -143,10 +155,10 @@ export class TotalBudget implements TrialIndex {
   }
 
   #training(): TrialView[] {
-    const { config, trials, queue, pool } = this.#parts;
+    const { config, trials, queue, pool, confirmation } = this.#parts;
     const isPlanned = (trial: number): boolean => config.traits.plans && queue.awaitingDecision.has(trial);
     return pool.currentPlacements.flatMap(({ trial, halt }) =>
-      halt || isPlanned(trial) ? [] : (trials.get(trial) ?? []),
+      halt || isPlanned(trial) || confirmation.unfinished.has(trial) ? [] : (trials.get(trial) ?? []),
     );
   }
 
@@ -158,6 +170,7 @@ export class TotalBudget implements TrialIndex {
   /** A plan knows better than the latest value which of the waiting trials should finish, so those are left to it. */
   #entryOf(trial: TrialView | undefined): Scored | undefined {
     if (!trial || hasEnded(trial.status.phase) || needsDonor(trial.status)) return undefined;
+    if (trial.spec.confirms !== undefined) return undefined;
     return this.#parts.config.traits.plans && undecidedMark(trial.status) ? undefined : this.#scored(trial);
   }
 }

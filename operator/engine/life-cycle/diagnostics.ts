@@ -7,14 +7,16 @@ import type { TrialIndex } from '../trials/table.ts';
 
 const MAX_WARNING_EVENTS = 256;
 const MAX_WARNING_LENGTH = 1024;
-/** The end of the experiment gives these again if they still hold. */
-const CHECKED_AT_END: Reason[] = [
+export const ABOUT_BEST: Reason[] = [
   'CheckpointBehind',
   'ModelUnchecked',
   'BestStoppedEarly',
-  'NotResumed',
-  'ExportFailed',
+  'NotConfirmed',
+  'WinnerUnclear',
+  'SeedUnused',
 ];
+/** The end of the experiment gives these again if they still hold. */
+const CHECKED_AT_END: Reason[] = [...ABOUT_BEST, 'NotResumed', 'ExportFailed', 'NoFinishedModel', 'PointsNotRun'];
 
 /** The warnings, and the stall causes that only the driver can see. */
 export class Diagnostics {

@@ -20,13 +20,13 @@ export class Spending implements TrialIndex {
   readonly #spent: Cost = { iterations: 0, seconds: 0 };
   /** The time up to here has been counted, with the GPUs that a slot had then. */
   #counted: Used;
-  #gpusPerSlot: number;
+  #gpusPerWorker: number;
   #loaded = 0;
 
   constructor(config: Config, stored: Used = NOTHING, gpusPerWorker = 0) {
     this.#config = config;
     this.#counted = stored;
-    this.#gpusPerSlot = this.#share(gpusPerWorker);
+    this.#gpusPerWorker = gpusPerWorker;
   }
 
   get isLimited(): boolean {
@@ -58,6 +58,16 @@ export class Spending implements TrialIndex {
     };
   }
 
+  get text(): string {
+    const { totalIterations, gpuHours } = this.#config.spec.budget;
+    const { used } = this;
+    const parts = [
+      ...(totalIterations ? [`${used.iterations} of its ${totalIterations} iterations`] : []),
+      ...(gpuHours ? [`${Number(used.gpuHours.toPrecision(3))} of its ${gpuHours} GPU hours`] : []),
+    ];
+    return `The experiment has used ${parts.join(' and ')}.`;
+  }
+
   update(before: TrialView | undefined, after: TrialView | undefined): void {
     if (!after) return;
     if (!before) this.#loaded++;
@@ -74,11 +84,12 @@ export class Spending implements TrialIndex {
 
   setGpus(perWorker: number): void {
     this.#counted = this.used;
-    this.#gpusPerSlot = this.#share(perWorker);
+    this.#gpusPerWorker = perWorker;
   }
 
-  /** A worker with no GPU counts as one, so that the budget ends there too. */
-  #share(perWorker: number): number {
-    return (perWorker || 1) / this.#config.spec.workers.trialsPerPod;
+  /** Under `budget.gpuHours` a worker with no GPU counts as one, so that the budget ends there too. */
+  get #gpusPerSlot(): number {
+    const { budget, workers } = this.#config.spec;
+    return (this.#gpusPerWorker || Number(budget.gpuHours !== undefined)) / workers.trialsPerPod;
   }
 }

@@ -1,32 +1,25 @@
 import type { Cause } from '../../../reasons/table.ts';
 import { conditionsOf } from '../../api/conditions.ts';
-import type { Best, ExperimentStatus } from '../../api/experiment.ts';
-import { DEFAULTS_TRIAL } from '../../api/initial-points.ts';
+import type { ExperimentStatus } from '../../api/experiment.ts';
 import { LIMITS, STATUS_BOUNDS } from '../../api/limits.ts';
 import { STATUS_FORMAT, trialName } from '../../api/names.ts';
-import { scoredParameters } from '../../api/objective.ts';
-import type { Config } from '../config.ts';
 import type { NewTrials } from '../decisions/new-trials.ts';
 import type { Diagnostics } from '../life-cycle/diagnostics.ts';
 import type { FailurePolicy } from '../life-cycle/failure-policy.ts';
 import type { FailureCount } from '../life-cycle/failures.ts';
 import type { LifeCycle } from '../life-cycle/life-cycle.ts';
 import type { Spending } from '../life-cycle/spending.ts';
-import type { ModelExport } from '../tasks/model-export.ts';
 import type { Preparation } from '../tasks/preparation.ts';
-import { namedCheckpoint } from '../trials/checkpoints.ts';
-import type { Leaderboard } from '../trials/leaderboard.ts';
+import type { ChosenPoints } from '../trials/chosen-points.ts';
 import type { ParetoIndex } from '../trials/pareto-index.ts';
-import type { TrialTable } from '../trials/table.ts';
 import type { TrialWrites } from '../trials/writes.ts';
 import type { WorkerPool } from '../workers/pool.ts';
+import { type ResultFacts, resultsOf } from './results.ts';
 
 /** The status is read from these, and changes none of them. */
-export interface StatusFacts {
-  config: Config;
-  trials: TrialTable;
+export interface StatusFacts extends ResultFacts {
   writes: TrialWrites;
-  leaderboard: Leaderboard;
+  chosenPoints: ChosenPoints;
   paretoIndex?: ParetoIndex;
   newTrials: NewTrials;
   pool: WorkerPool;
@@ -36,7 +29,6 @@ export interface StatusFacts {
   failurePolicy: FailurePolicy;
   diagnostics: Diagnostics;
   preparation: Preparation;
-  modelExport: ModelExport;
 }
 
 export function phaseOf({ config, lifeCycle, pool, writes }: StatusFacts): ExperimentStatus['phase'] {
@@ -67,30 +59,14 @@ function storedSilence(pool: WorkerPool, stored: ExperimentStatus | undefined): 
   return { reason: stored.reason, message: stored.message ?? '' };
 }
 
-function bestOf({ trials, leaderboard, modelExport }: StatusFacts): Best | undefined {
-  const trial = trials.get(leaderboard.best ?? -1);
-  if (trial?.status.value === undefined) return undefined;
-  const { value, checkpoint, logDir } = trial.status;
-  const model = modelExport.modelOf(checkpoint);
-  const { value: checkpointValue, iteration: checkpointIteration } = namedCheckpoint(trial) ?? {};
-  const files = { checkpoint, checkpointValue, checkpointIteration, logDir, model };
-  return { trial: trial.name, value, parameters: scoredParameters(trial), ...files };
-}
-
-function defaultsOf({ config, trials }: StatusFacts, best: Best | undefined): ExperimentStatus['defaults'] {
-  const trial = config.hasBaseline ? trials.get(DEFAULTS_TRIAL) : undefined;
-  const value = trial?.status.phase === 'Succeeded' ? trial.status.value : undefined;
-  if (!trial || !best || value === undefined) return undefined;
-  return { trial: trial.name, value, gain: Math.min(Math.abs(best.value - value), Number.MAX_VALUE) };
-}
-
 export function buildStatus(facts: StatusFacts, stored: ExperimentStatus | undefined, now: number): ExperimentStatus {
   const { config, trials, lifeCycle, diagnostics, paretoIndex } = facts;
-  const { planned } = facts.newTrials;
   const time = new Date(now).toISOString();
   const isFinished = lifeCycle.stage.name === 'finished';
   const cause = causeOf(facts, stored);
-  const best = bestOf(facts);
+  const foreseen = facts.newTrials.planned + (isFinished ? 0 : facts.confirmation.expected);
+  // A deleted Trial leaves its cell of an edited grid to run again, but only after the next edit.
+  const planned = cause?.reason === 'TrialsFinished' ? Math.min(foreseen, trials.length) : foreseen;
   const head = {
     observedGeneration: config.current.generation,
     phase: phaseOf(facts),
@@ -105,9 +81,9 @@ export function buildStatus(facts: StatusFacts, stored: ExperimentStatus | undef
     planned: planned < LIMITS.trials || config.spec.budget.trials ? planned : undefined,
     search: config.search,
     initialIterations: config.initialIterations,
-    best,
-    defaults: defaultsOf(facts, best),
-    used: facts.spending.isLimited || stored?.used ? facts.spending.used : undefined,
+    space: facts.chosenPoints.status,
+    ...resultsOf(facts),
+    used: facts.spending.used,
     front: paretoIndex
       ?.front(STATUS_BOUNDS.front)
       .map(({ trial, values }) => ({ trial: trialName(config.identity.name, trial), values })),

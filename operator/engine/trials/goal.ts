@@ -26,7 +26,7 @@ export class Goal implements TrialIndex {
 
   update(before: TrialView | undefined, after: TrialView | undefined): void {
     if (before) this.#finishing.delete(before.spec.number);
-    if (!after) return;
+    if (!after || after.spec.confirms !== undefined) return;
     const { value, reachedGoal = false, phase } = after.status;
     this.#isReached ||= reachedGoal || meetsGoal(this.#objective, value);
     if (reachedGoal && !hasEnded(phase)) this.#finishing.add(after.spec.number);

@@ -4,7 +4,7 @@ import type { TrialView } from '../../schedulers/contract.ts';
 import { SortedList } from '../../search/numerics/sorted-list.ts';
 import type { TrialIndex } from './table.ts';
 
-/** Ranks the trials by the first objective. */
+/** Ranks the search's trials by the first objective. */
 export class Leaderboard implements TrialIndex {
   readonly #sign: number;
   readonly #ranking = new SortedList<Scored>(bestFirst);
@@ -28,6 +28,7 @@ export class Leaderboard implements TrialIndex {
 
   #entryOf(trial: TrialView | undefined): Scored | undefined {
     const value = countedValue(trial?.status);
-    return trial && value !== undefined ? { trial: trial.spec.number, score: this.#sign * value } : undefined;
+    const counts = trial && value !== undefined && trial.spec.confirms === undefined;
+    return counts ? { trial: trial.spec.number, score: this.#sign * value } : undefined;
   }
 }

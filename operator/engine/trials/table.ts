@@ -88,6 +88,11 @@ export class TrialTable {
     return this.#trials.flatMap((_, number) => this.get(number) ?? []);
   }
 
+  /** The same, unpacked one at a time. */
+  *each(): Generator<TrialView> {
+    for (let number = 0; number < this.length; number++) if (this.has(number)) yield this.get(number) as TrialView;
+  }
+
   addIndex(...indexes: TrialIndex[]): void {
     this.#indexes.push(...indexes);
   }

@@ -1,5 +1,4 @@
 import type { Assignment } from '../../../trial-runner/protocol/orders.ts';
-import { initialPoints } from '../../api/initial-points.ts';
 import type { Spec } from '../../api/spec.ts';
 import type { Scheduler, TrialView } from '../../schedulers/contract.ts';
 import { seeded } from '../../search/random-source.ts';
@@ -7,14 +6,14 @@ import { ownCheckpoint } from '../trials/checkpoints.ts';
 
 /** Those of a trial's parameters that the spec names. */
 export function chosenParameters({ spec }: TrialView, experiment: Spec): string[] {
-  const given = Object.keys(initialPoints(experiment)[spec.number] ?? {});
+  const given = Object.keys(experiment.search.initial?.[spec.initial ?? -1] ?? {});
   const named = new Set([...experiment.parameters.map(({ name }) => name), ...given]);
   return Object.keys(spec.parameters).filter((name) => named.has(name));
 }
 
 /** What a runner needs to start the trial's current attempt. */
 export function assignmentOf(trial: TrialView, seed: number, scheduler?: Scheduler): Assignment {
-  const { number, attempt, parameters, restore } = trial.spec;
+  const { number, attempt, parameters, restore, confirms } = trial.spec;
   return {
     trial: number,
     attempt,
@@ -27,7 +26,8 @@ export function assignmentOf(trial: TrialView, seed: number, scheduler?: Schedul
       sinceAttempt: restore.sinceAttempt,
     },
     expect: ownCheckpoint(trial),
-    pace: scheduler?.decisionPoints(number),
+    // A repeat always trains to its end.
+    pace: confirms === undefined ? scheduler?.decisionPoints(number) : undefined,
     judged: trial.status.judged ?? 0,
     spentSeconds: trial.status.spent?.[0] ?? 0,
   };

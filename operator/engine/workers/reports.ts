@@ -25,6 +25,7 @@ export interface ReportParts {
   failurePolicy: FailurePolicy;
   pruning: Pruning;
   startUpTimes: StartUpTimes;
+  newTrials: { readonly planned: number };
 }
 
 export function onReport(parts: ReportParts, worker: Worker, report: Report, now: number): void {
@@ -61,12 +62,12 @@ function checked({ config, trials }: ReportParts, trial: number, outcome: Outcom
 }
 
 function placeUnknownAttempt(
-  { config, trials, pool }: ReportParts,
+  { newTrials, trials, pool }: ReportParts,
   worker: Worker,
   report: Report,
 ): Placement | undefined {
   if (worker.hasAcknowledged(report) || worker.placements.length >= MAX_PLACEMENTS) return undefined;
-  if (!trials.isTaken(report.trial) && report.trial >= config.current.planned) return undefined;
+  if (!trials.isTaken(report.trial) && report.trial >= newTrials.planned) return undefined;
   return pool.place(worker, report.trial, report.attempt);
 }
 

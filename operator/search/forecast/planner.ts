@@ -35,7 +35,9 @@ interface Option extends Candidate {
 
 function suggest(search: SearchContext, promise?: PointScore): Values | undefined {
   const { request } = search;
-  return request.algorithm === 'grid' ? suggestFromGrid(request) : suggestFromSampler({ ...search, promise });
+  return request.algorithm === 'grid'
+    ? suggestFromGrid(request, search.history)
+    : suggestFromSampler({ ...search, promise });
 }
 
 /**

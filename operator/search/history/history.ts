@@ -21,7 +21,10 @@ import { Projection } from './projection.ts';
 import { Scalarizer } from './scalarize.ts';
 import { SortedTrials } from './sorted-trials.ts';
 
-export type HistorySettings = Pick<SearchSettings, 'parameters' | 'objectives' | 'seed'>;
+export interface HistorySettings extends Pick<SearchSettings, 'parameters' | 'objectives' | 'seed'> {
+  /** Whether a trial outside a space that has shrunk still counts, at a position outside the unit cube. */
+  keepsOutside?: boolean;
+}
 
 /** One trial's first objective over time, as it was reported. */
 export interface Curve {
@@ -58,7 +61,7 @@ export class History {
   constructor(store: PackedTrials, settings: HistorySettings) {
     this.#store = store;
     this.#settings = settings;
-    this.#points = new Points(new Space(settings.parameters));
+    this.#points = new Points(new Space(settings.parameters), settings.keepsOutside);
     this.configurations = new Configurations(this.#points.space.names, (trial) => store.parameters(trial));
     this.#projection = new Projection(store);
     for (const trial of store.trials()) {

@@ -1,5 +1,6 @@
 import type { Values } from '../../api/parameter.ts';
 import { allocate } from '../numerics/typed-list.ts';
+import type { Axis } from '../space/axis.ts';
 import { valueIn } from '../space/resolve.ts';
 import type { Point, Space } from '../space/space.ts';
 import { Dictionary } from './dictionary.ts';
@@ -15,6 +16,13 @@ function locate(space: Space, values: Values): Point | undefined {
   return outside || point.every(Number.isNaN) ? undefined : space.snap(point);
 }
 
+function locateAnywhere(space: Space, values: Values): Point {
+  return space.encode(values).map((position, i) => {
+    const value = valueIn(values, space.names[i] as string);
+    return Number.isNaN(position) && value !== undefined ? (space.axes[i] as Axis).positionOutside(value) : position;
+  });
+}
+
 function inactiveAxes(point: Point): string {
   return point.reduce((text, position, i) => (Number.isNaN(position) ? text + String.fromCharCode(i) : text), '');
 }
@@ -27,12 +35,15 @@ export class Points {
   /** By trial. */
   readonly #branches: number[] = [];
 
-  constructor(space: Space) {
+  readonly #keepsOutside: boolean;
+
+  constructor(space: Space, keepsOutside = false) {
+    this.#keepsOutside = keepsOutside;
     this.space = space;
   }
 
   set(trial: number, values: Values): void {
-    const point = locate(this.space, values);
+    const point = locate(this.space, values) ?? (this.#keepsOutside ? locateAnywhere(this.space, values) : undefined);
     this.#branches[trial] = point ? this.#branchNumbers.add(inactiveAxes(point)) : OUTSIDE;
     this.#pages[Math.floor(trial / PAGE_TRIALS)] ??= allocate(Float64Array, PAGE_TRIALS * this.space.axes.length);
     if (point) this.get(trial).set(point);

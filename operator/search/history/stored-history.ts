@@ -34,10 +34,10 @@ export class StoredHistory {
   }
 
   /** Brings the indexes up to date. */
-  index({ parameters, objectives, seed }: HistorySettings): History {
-    const settings = JSON.stringify([parameters, objectives, seed]);
+  index({ parameters, objectives, seed, keepsOutside = false }: HistorySettings): History {
+    const settings = JSON.stringify([parameters, objectives, seed, keepsOutside]);
     if (this.#indexed?.settings !== settings) {
-      this.#indexed = { settings, history: new History(this.#store, { parameters, objectives, seed }) };
+      this.#indexed = { settings, history: new History(this.#store, { parameters, objectives, seed, keepsOutside }) };
     }
     this.#indexed.history.update();
     return this.#indexed.history;

@@ -1,8 +1,9 @@
-import { DEFAULTS_TRIAL, defaultValues } from '../../api/initial-points.ts';
+import { defaultValues } from '../../api/initial-points.ts';
 import type { Outcomes } from '../history/outcomes.ts';
 import type { Point } from '../space/space.ts';
 import type { PointScore, SampleContext } from './sampler.ts';
 
+const DEFAULTS_TRIAL = 0;
 /** The prior's standard deviation, as a share of each range. */
 const WIDTH = 0.25;
 /** It is gone after this many trials. A stronger or longer one made the search worse even with good defaults. */

@@ -15,6 +15,8 @@ export interface Axis {
   valueAt(position: number): Json;
   /** NaN for a value that lies outside the parameter's range or list. */
   positionOf(value: Json): number;
+  /** For such a value: a position below 0 or above 1, or between those of its neighbours in a list of numbers. */
+  positionOutside(value: Json): number;
   /** The one position that stands for all those with the same value. */
   snap(position: number): number;
 }
@@ -70,12 +72,17 @@ function within(value: Json, min: number, max: number): value is number {
   return typeof value === 'number' && value >= min && value <= max;
 }
 
+/** Anything further away than this many widths of the range is simply far. */
+const FAR = 10;
+const outside = (position: number): number => clamp(position, -FAR, 1 + FAR) || -FAR;
+
 function continuousAxis({ min, max, scale }: Range): Axis {
   const { to, from } = scaleOf(min, max, scale);
   return {
     ordered: true,
     valueAt: (position) => (position <= 0 ? min : position >= 1 ? max : clamp(from(position), min, max)),
     positionOf: (value) => (within(value, min, max) ? clamp(to(value) || 0, 0, 1) : Number.NaN),
+    positionOutside: (value) => outside(to(Number(value))),
     snap: (position) => clamp(position, 0, 1),
   };
 }
@@ -98,6 +105,7 @@ function steppedAxis({ min, max, scale }: Range, step: number): Axis {
     },
     valueAt: (position) => clamp(at(indexNear(from(position))), min, max),
     positionOf: (value) => (within(value, min, max) ? centre(value) : Number.NaN),
+    positionOutside: (value) => outside(to(Number(value))),
     snap: (position) => centre(from(position)),
   };
 }
@@ -114,6 +122,7 @@ function normalAxis({ mean, stddev, step }: NonNullable<Parameter['normal']>): A
     ordered: true,
     valueAt,
     positionOf,
+    positionOutside: () => -FAR,
     snap: (position) => (step === undefined ? clamp(position, 0, 1) : positionOf(valueAt(position))),
   };
 }
@@ -137,6 +146,11 @@ function choiceAxis(choices: Json[]): Axis {
     levels: { count, at: (index) => listed[index] as Json, indexOf: (value) => findListed(value) ?? -1 },
     valueAt: (position) => inAxisOrder[cell(position)] as Json,
     positionOf: (value) => ((findInAxisOrder(value) ?? Number.NaN) + 0.5) / count,
+    positionOutside(value) {
+      if (!ordered || Number.isNaN(numberOf(value))) return -1;
+      const below = inAxisOrder.filter((choice) => numberOf(choice) < numberOf(value)).length;
+      return (below + (below === 0 ? -0.5 : below === count ? 0.5 : 0)) / count;
+    },
     snap: (position) => (cell(position) + 0.5) / count,
   };
 }
