@@ -3,7 +3,10 @@ import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
 const FILES = globSync(
-  ['{reasons,operator,trial-runner,cli,charts,scripts}/**/*.test.ts', 'e2e/{simulator,bench,chaos}/**/*.test.ts'],
+  [
+    '{reasons,operator,trial-runner,analysis,ui,cli,charts,scripts}/**/*.test.ts',
+    'e2e/{simulator,bench,chaos}/**/*.test.ts',
+  ],
   { cwd: import.meta.dirname },
 );
 

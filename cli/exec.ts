@@ -6,7 +6,7 @@ import { resourcesOf } from './driver/placement.ts';
 import { InputError } from './files/input-error.ts';
 import { printWarnings } from './files/output.ts';
 import { type KubeOptions, withKubeOptions } from './kube-options.ts';
-import { RUNS_FOLDER } from './run.ts';
+import { RUNS_FOLDER } from './readers/catalog.ts';
 
 interface Options extends KubeOptions {
   on?: string;

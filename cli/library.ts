@@ -1,5 +1,6 @@
 import { mkdirSync, mkdtempSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { rankTrials } from '../analysis/ranking.ts';
 import type { Best, Experiment } from '../operator/api/experiment.ts';
 import { API_VERSION } from '../operator/api/names.ts';
 import type { SpecInput } from '../operator/api/spec.ts';
@@ -7,7 +8,6 @@ import type { Trial } from '../operator/api/trial.ts';
 import { validateName, validateSpec } from '../operator/api/validate.ts';
 import { runExperiment } from '../operator/local/run.ts';
 import { invalidInput } from './files/input-error.ts';
-import { rankTrials } from './view/ranking.ts';
 
 export type { Best, Experiment, ExperimentStatus } from '../operator/api/experiment.ts';
 export type { SpecInput as ExperimentSpec } from '../operator/api/spec.ts';

@@ -1,11 +1,15 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import * as add from './add.ts';
 import * as best from './best.ts';
+import * as deleting from './delete.ts';
 import * as download from './download.ts';
 import * as drive from './drive.ts';
 import * as exec from './exec.ts';
+import * as exporting from './export.ts';
 import * as importing from './import.ts';
 import * as init from './init.ts';
+import * as list from './list.ts';
 import * as logs from './logs.ts';
 import * as report from './report.ts';
 import * as results from './results.ts';
@@ -13,6 +17,7 @@ import * as retry from './retry.ts';
 import * as run from './run.ts';
 import * as submit from './submit.ts';
 import * as suspend from './suspend.ts';
+import * as ui from './ui.ts';
 import * as validate from './validate.ts';
 import * as watch from './watch.ts';
 
@@ -22,7 +27,9 @@ const COMMANDS = [
   run,
   exec,
   submit,
+  list,
   watch,
+  ui,
   results,
   best,
   logs,
@@ -30,6 +37,9 @@ const COMMANDS = [
   report,
   suspend,
   retry,
+  add,
+  exporting,
+  deleting,
   importing,
   drive,
 ];

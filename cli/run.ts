@@ -1,19 +1,26 @@
 import { constants } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { fromFile } from '../operator/api/added-trials.ts';
 import type { Experiment } from '../operator/api/experiment.ts';
-import type { RunView } from '../operator/local/folder.ts';
+import { fingerprint } from '../operator/api/rules/change.ts';
+import { isMap } from '../operator/api/rules/findings.ts';
+import { editRun } from '../operator/local/edit-run.ts';
+import { type RunView, readExperiment } from '../operator/local/folder.ts';
+import { lockHolder } from '../operator/local/lock.ts';
+import { nextSpec } from '../operator/local/open-run.ts';
 import { runExperiment } from '../operator/local/run.ts';
 import type { Reason } from '../reasons/table.ts';
-import { readExperimentFile } from './files/experiment-file.ts';
+import { checkExperiment, readExperimentManifest } from './files/experiment-file.ts';
 import { printWarnings } from './files/output.ts';
+import { RUNS_FOLDER } from './readers/catalog.ts';
 import { printable } from './view/cells.ts';
+import { findingsText } from './view/findings.ts';
 import { bestText } from './view/leaderboard.ts';
 import { type ListFormat, listOption, printList } from './view/list.ts';
 import { boardText, type Progress, progressOn } from './view/progress.ts';
 import { Standings } from './view/standings.ts';
-
-export const RUNS_FOLDER = 'tunelet-runs';
+import { watch } from './watch.ts';
 
 /** The summary already says why the experiment finished, so these events are not printed. */
 export const SHOWN_IN_SUMMARY = new Set<string>([
@@ -42,11 +49,38 @@ export function register(program: Command): void {
     .action(run);
 }
 
+/** A damaged folder is refused later, with its cause. */
+function storedIn(dir: string): Experiment | undefined {
+  try {
+    return readExperiment(dir)?.experiment;
+  } catch {
+    return undefined;
+  }
+}
+
 async function run(file: string, flags: Flags): Promise<void> {
-  const { experiment, warnings } = readExperimentFile(file, 'local');
+  const { manifest, warnings: readWarnings } = readExperimentManifest(file);
+  const name = isMap(manifest.metadata) ? manifest.metadata.name : undefined;
+  const dir = resolve(flags.dir ?? join(RUNS_FOLDER, typeof name === 'string' ? name : ''));
+  const stored = storedIn(dir);
+  const accepted = stored && fromFile(stored);
+  const { experiment, warnings } = checkExperiment(manifest, 'local', file, readWarnings, { accepted });
   printWarnings(warnings);
-  const dir = resolve(flags.dir ?? join(RUNS_FOLDER, experiment.metadata.name));
-  await runAndShow(experiment, { ...flags, dir, cwd: dirname(resolve(file)) }, warnings);
+  if (stored && (await editRunning(dir, stored, experiment))) await watch(dir, flags);
+  else await runAndShow(experiment, { ...flags, dir, cwd: dirname(resolve(file)) }, warnings);
+}
+
+/** Hands a changed file to the process that is running in the folder. False if there is none, or no change. */
+async function editRunning(dir: string, stored: Experiment, wanted: Experiment): Promise<boolean> {
+  const pid = await lockHolder(dir);
+  if (pid === undefined || fingerprint(nextSpec(dir, stored, wanted)) === fingerprint(stored.spec)) return false;
+  const isRunning = await editRun(dir, (now) => ({
+    spec: nextSpec(dir, now, wanted),
+    annotations: now.metadata.annotations,
+  }));
+  if (isRunning)
+    console.error(`Process ${pid} is running in ${dir}, and has taken the changes. Ctrl-C ends only this view.`);
+  return isRunning;
 }
 
 /** `printed` has the warnings that are on the terminal already. */
@@ -111,6 +145,8 @@ async function printSummary(run: RunView, standings: Standings, flags: Flags): P
   const last =
     phase === 'Suspended' ? 'Run the same command again to resume.' : phase === 'Failed' ? message : undefined;
   process.stderr.write(`\n${boardText(run, standings, process.stderr)}\n\n${last ? `${printable(last)}\n` : ''}`);
+  const findings = findingsText(run);
+  if (findings) process.stderr.write(`${findings}\n\n`);
   const best = bestText(experiment);
   // These may have scrolled away hours ago, and they say how far the best value can be trusted.
   if (best) printWarnings(warnings.map((warning) => printable(`${warning.reason}: ${warning.message}`)));

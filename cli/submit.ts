@@ -15,7 +15,7 @@ import { InputError } from './files/input-error.ts';
 import { printWarnings } from './files/output.ts';
 import { connect, type KubeOptions, withKubeOptions } from './kube-options.ts';
 import { sizeText, takeSnapshot } from './snapshot/archive.ts';
-import { continuing, findEarlier } from './snapshot/earlier-experiment.ts';
+import { asUpdate, continuing, findEarlier, findEdited } from './snapshot/earlier-experiment.ts';
 import { entryPointIn } from './snapshot/entry-point.ts';
 import { type Submission, upload } from './snapshot/upload.ts';
 import { printable } from './view/cells.ts';
@@ -35,10 +35,9 @@ export function register(program: Command): void {
     .option('--code <dir>', 'the folder to unpack in each pod, without the files that .gitignore lists')
     .option('--name <name>', "the experiment's name (default: the file's, followed by a hash with --code)")
     .addOption(
-      new Option(
-        '--continue <name>',
-        "apply the file's budget and template to this experiment, which keeps its code",
-      ).conflicts('name'),
+      new Option('--continue <name>', "apply the file's changes to this experiment, which keeps its code").conflicts(
+        'name',
+      ),
     )
     .addOption(
       new Option('--restore <folder>', "continue a deleted experiment from its folder on the file's claim").conflicts([
@@ -50,16 +49,21 @@ export function register(program: Command): void {
 }
 
 async function submit(file: string, options: Options): Promise<void> {
+  // Entries of `search.initial` may lie outside a space that has shrunk. `asUpdate` checks the new ones.
   const prepared =
-    options.restore === undefined ? prepareSubmission(file, options) : restoring(file, options.restore, options);
+    options.restore === undefined
+      ? prepareSubmission(file, options, Infinity)
+      : restoring(file, options.restore, options);
   const inFile = prepared.experiment.metadata.namespace;
   if (inFile && options.namespace && inFile !== options.namespace) {
     throw new InputError(`metadata.namespace: is ${inFile} in ${file}, but --namespace is ${options.namespace}`);
   }
   const { client, namespace } = await connect({ ...options, namespace: inFile || options.namespace });
   try {
-    const submission =
-      options.continue === undefined ? prepared : await continuing(client, namespace, options.continue, prepared);
+    const hasHashedName = (options.name ?? options.restore ?? options.continue) === undefined;
+    const existing = options.continue ?? (hasHashedName ? await findEdited(client, namespace, prepared) : undefined);
+    const given = existing === undefined ? prepared : await continuing(client, namespace, existing, prepared);
+    const submission = options.restore === undefined ? await asUpdate(client, namespace, file, given) : given;
     const { name } = submission.experiment.metadata;
     if (options.restore !== undefined && (await client.find(pathOf('experiments', namespace, name))))
       throw new InputError(`--restore: the experiment ${name} exists in the namespace ${namespace}; delete it first`);
@@ -82,7 +86,7 @@ function restoring(file: string, path: string, options: Options): Submission {
   const folder = basename(path);
   const name = experimentOfFolder(folder);
   if (!name) throw new InputError(`--restore: ${path} is not an experiment's folder, whose name is like NAME-0123abcd`);
-  const submission = prepareSubmission(file, { ...options, name });
+  const submission = prepareSubmission(file, { ...options, name }, Infinity);
   const { metadata, spec } = submission.experiment;
   if (!spec.storage) throw new InputError(`--restore: ${file} needs spec.storage, with the claim that has the folder`);
   metadata.annotations = { ...metadata.annotations, [RESTORE_ANNOTATION]: folder };
@@ -109,7 +113,7 @@ function startedAnew(name: string, earlier: { name: string; changes: string }, f
 /** The operator cannot read the script, so it is told which of its warnings the script has shown to be false. */
 function withDisprovedWarnings(experiment: Experiment, cwd: string): Metadata['annotations'] {
   const { spec, metadata } = experiment;
-  const unread = validateSpec(spec, 'cluster');
+  const unread = validateSpec(spec, 'cluster', { accepted: Infinity });
   const standing = specWarnings(experiment, 'cluster', cwd).map(({ reason }) => reason);
   const disproved = (unread.ok ? unread.warnings : [])
     .map(({ reason }) => reason)
@@ -119,12 +123,12 @@ function withDisprovedWarnings(experiment: Experiment, cwd: string): Metadata['a
   return { ...metadata.annotations, [IGNORE_ANNOTATION]: [...reasons].join(',') };
 }
 
-export function prepareSubmission(file: string, options: Options): Submission {
+export function prepareSubmission(file: string, options: Options, accepted = 0): Submission {
   const { manifest, others, warnings: readWarnings } = readExperimentManifest(file);
   if (options.name !== undefined)
     manifest.metadata = { ...(isMap(manifest.metadata) && manifest.metadata), name: options.name };
   const cwd = options.code ?? dirname(file);
-  const { experiment, warnings } = checkExperiment(manifest, 'cluster', file, readWarnings, cwd);
+  const { experiment, warnings } = checkExperiment(manifest, 'cluster', file, readWarnings, { cwd, accepted });
   printWarnings(warnings);
   if (others.length > 0)
     printWarnings([`${file} also contains other objects, which are not sent; use kubectl apply for them`]);
@@ -142,7 +146,7 @@ export function prepareSubmission(file: string, options: Options): Submission {
     `${options.code}: ${paths.length} file${paths.length === 1 ? '' : 's'}, ${sizeText(archive.length)} compressed`,
   );
   const spec = { ...experiment.spec, trainable: { ...experiment.spec.trainable, ...entryPoint } };
-  // Changed code or immutable fields create a new experiment. A changed budget or template updates the existing one.
+  // Changed code or immutable fields create a new experiment. Any other change updates the existing one.
   metadata.name = options.name ?? childName(name, shortHash(digest + immutableFingerprint(spec)));
   const configMap = childName(metadata.name, `code-${digest.slice(0, 8)}`);
   return {

@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
+import { findingsOf } from '../analysis/findings/findings.ts';
 import type { Experiment } from '../operator/api/experiment.ts';
 import { lockHolder } from '../operator/local/lock.ts';
 import type { KubeOptions } from './kube-options.ts';
 import type { FollowedRun } from './readers/contract.ts';
 import { FolderReader } from './readers/folder.ts';
 import { experimentCommand, withReader } from './readers/open.ts';
+import { findingsText } from './view/findings.ts';
 import { bestText, headline } from './view/leaderboard.ts';
 import { type ListFormat, listOption, printList } from './view/list.ts';
 import { boardText, type Progress, progressOn } from './view/progress.ts';
@@ -13,6 +15,7 @@ import { Standings } from './view/standings.ts';
 
 const POLL_MS = 250;
 const HEADLINE_MS = 30_000;
+const FINDINGS_MS = 10_000;
 
 export function register(program: Command): void {
   experimentCommand(program, 'watch', 'show a live leaderboard until the experiment finishes')
@@ -26,13 +29,14 @@ export function isFinished({ metadata, status }: Experiment, standings: Standing
   return (status.phase === 'Succeeded' || status.phase === 'Failed') && standings.unfinished === 0;
 }
 
-function watch(target: string, options: KubeOptions & { output?: ListFormat }): Promise<void> {
+export function watch(target: string, options: KubeOptions & { output?: ListFormat }): Promise<void> {
   return withReader(target, options, async (reader) => {
     const run = await reader.follow();
     const standings = new Standings(run.experiment);
     const screen = options.output ? process.stderr : process.stdout;
     const progress = await progressOn(screen);
     const printStatusChanges = statusPrinter(progress, standings);
+    const printNewFindings = findingsPrinter(progress, standings);
 
     function refresh(): number[] {
       const changed = run.refresh();
@@ -54,6 +58,7 @@ function watch(target: string, options: KubeOptions & { output?: ListFormat }): 
           if (trial) progress.onTrial(trial);
         }
         printStatusChanges(run);
+        printNewFindings(run);
         await sleep(POLL_MS);
       }
     } finally {
@@ -63,10 +68,26 @@ function watch(target: string, options: KubeOptions & { output?: ListFormat }): 
     const { status } = run.experiment;
     const finished = isFinished(run.experiment, standings);
     const last = finished ? status?.phase === 'Failed' && status.message : 'Nothing is running in this folder.';
-    progress.print([boardText(run, standings, screen), last, bestText(run.experiment)].filter(Boolean).join('\n\n'));
+    const warnings = status?.warnings?.map(({ reason, message }) => `warning: ${reason}: ${message}`).join('\n');
+    const parts = [boardText(run, standings, screen), last, findingsText(run), warnings, bestText(run.experiment)];
+    progress.print(parts.filter(Boolean).join('\n\n'));
     process.exitCode = finished && status?.phase === 'Succeeded' ? 0 : 1;
     if (options.output) await printList(run, options.output);
   });
+}
+
+/** Each is printed once. They read every trial, so they are worked out again only when a tenth more have finished. */
+function findingsPrinter(progress: Progress, standings: Standings): (run: FollowedRun) => void {
+  const printed = new Set<string>();
+  let last = { at: 0, finished: 0 };
+  return (run) => {
+    if (Date.now() - last.at < FINDINGS_MS || standings.finished <= 1.1 * last.finished) return;
+    last = { at: Date.now(), finished: standings.finished };
+    for (const { key, text } of findingsOf(run.experiment, run.trials())) {
+      if (!printed.has(key)) progress.print(`Finding: ${text}`);
+      printed.add(key);
+    }
+  };
 }
 
 /** Returns a function that prints restarts, new warnings and stall causes, and sometimes a headline if there is no live table. */

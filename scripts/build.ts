@@ -141,7 +141,8 @@ const scratch = await mkdtemp(join(TOOLS, 'build-'));
 try {
   const parts = await Promise.allSettled([
     ...Object.entries(NODE_BUNDLES).map(([name, entry]) => bundle(name, entry, { ...FOR_NODE, ...OVERRIDES[name] })),
-    bundle('report.js', 'cli/report/browser/main.ts', FOR_BROWSER),
+    bundle('report.js', 'ui/browser/report.tsx', FOR_BROWSER),
+    bundle('page.js', 'ui/browser/app.tsx', FOR_BROWSER),
     pythonFiles('trial-runner/python', 'hosts/python'),
     pythonFiles('python/tunelet', 'hosts/python/tunelet'),
     readFolder(join(ROOT, 'cli/scaffold/python/ast'), 'ast', (path) => path.endsWith('.py')),

@@ -41,15 +41,16 @@ export function readExperimentManifest(path: string): { manifest: Manifest; othe
   return { manifest, others: objects.filter((object) => object !== found), warnings };
 }
 
-/** `readWarnings` come from reading the file. An error repeats them, because they often explain it. A command starts in `cwd`. */
+/** `readWarnings` come from reading the file. An error repeats them, because they often explain it. A command starts in
+ * `cwd`. `accepted` entries of `search.initial` are part of the experiment already. */
 export function checkExperiment(
   manifest: Manifest,
   place: Place,
   path: string,
   readWarnings: string[],
-  cwd = dirname(path),
+  { cwd = dirname(path), accepted = 0 } = {},
 ): ExperimentFile {
-  const validation = validateSpec(manifest.spec, place);
+  const validation = validateSpec(manifest.spec, place, { accepted });
   const errors = [...objectFieldProblems(manifest), ...(validation.ok ? [] : validation.errors)];
   const notes = readWarnings.slice(0, MAX_WARNINGS);
   if (readWarnings.length > notes.length) notes.push(`and ${readWarnings.length - notes.length} more warnings`);

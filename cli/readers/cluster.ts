@@ -107,12 +107,12 @@ export class ClusterReader implements ExperimentReader {
   }
 
   /** What a pod's trainable has printed. Undefined when there is no such pod. */
-  async podLog(pod: string, follow: boolean): Promise<Readable | undefined> {
+  async podLog(pod: string, follow: boolean, tailLines?: number): Promise<Readable | undefined> {
     const { client, namespace } = this.cluster;
     const path = pathOf('pods', namespace, pod);
     const found = await client.find<{ metadata: Trial['metadata'] }>(path);
     const container = found?.metadata.annotations?.['kubectl.kubernetes.io/default-container'];
-    return found && client.within({ silenceMs: 0 }).stream(`${path}/log`, { query: { container, follow } });
+    return found && client.within({ silenceMs: 0 }).stream(`${path}/log`, { query: { container, follow, tailLines } });
   }
 
   async close(): Promise<void> {

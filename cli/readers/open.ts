@@ -13,7 +13,7 @@ import { hasRecord, RecordReader } from './record.ts';
 export type AnyReader = ClusterReader | FolderReader;
 
 /** The commands that need no more than an experiment's folder. */
-const READING = ['results', 'best', 'logs', 'download', 'report'];
+const READING = ['results', 'best', 'logs', 'download', 'report', 'export'];
 
 const isClusterFolder = (target: string): boolean => hasRecord(target) && !existsSync(join(target, EXPERIMENT_FILE));
 
@@ -35,7 +35,7 @@ export function experimentCommand(program: Command, name: string, description: s
   });
 }
 
-async function open(target: string, options: KubeOptions & ClaimOptions): Promise<AnyReader> {
+export async function open(target: string, options: KubeOptions & ClaimOptions): Promise<AnyReader> {
   if (options.claim !== undefined) return new ClaimReader(await connect(options), target, options.claim, options);
   const name = target.replace(/^experiments?(\.tunelet\.dev)?\//, '');
   if (existsSync(join(target, EXPERIMENT_FILE))) return new FolderReader(realpathSync(target));
@@ -62,6 +62,22 @@ export async function withReader(
   } finally {
     await reader?.close();
   }
+}
+
+/** Opens each in turn, and keeps all open until `use` is done. */
+export function withReaders(
+  [target, ...others]: string[],
+  options: KubeOptions,
+  use: (readers: AnyReader[]) => Promise<void>,
+): Promise<void> {
+  if (target === undefined) return use([]);
+  return withReader(target, options, (reader) => withReaders(others, options, (rest) => use([reader, ...rest])));
+}
+
+/** Their names, or as they were given where two have the same. */
+export function labelsOf(runs: Run[], targets: string[]): string[] {
+  const names = runs.map(({ experiment }) => experiment.metadata.name);
+  return new Set(names).size === names.length ? names : targets;
 }
 
 /** By name or number, and by default the best. */

@@ -1,3 +1,4 @@
+import { rankTrials } from '../../analysis/ranking.ts';
 import type { Best, ExperimentStatus } from '../../operator/api/experiment.ts';
 import { STATUS_BOUNDS } from '../../operator/api/limits.ts';
 import { API_VERSION, trialName } from '../../operator/api/names.ts';
@@ -14,7 +15,6 @@ import { ownerOf } from '../../trial-runner/sidecar/folder/owner.ts';
 import { FileMerged, filesIn, RecordIndex } from '../../trial-runner/sidecar/folder/record-files.ts';
 import { InputError } from '../files/input-error.ts';
 import { printWarnings } from '../files/output.ts';
-import { rankTrials } from '../view/ranking.ts';
 import type { FollowedRun } from './contract.ts';
 import { FolderReader } from './folder.ts';
 
@@ -23,7 +23,7 @@ const TRIES = 5;
 export const hasRecord = (dir: string): boolean => filesIn(recordDir(dir)).some((name) => name.startsWith('owner-'));
 
 function bestOf({ experiment, trials }: Run): Best | undefined {
-  const [trial] = rankTrials(experiment, trials);
+  const trial = rankTrials(experiment, trials).find(({ spec }) => spec.confirms === undefined);
   const value = countedValue(trial?.status);
   if (!trial?.status || value === undefined) return undefined;
   const { checkpoint, logDir } = trial.status;
@@ -47,7 +47,15 @@ function statusFromTrials(run: Run, status: ExperimentStatus, deleted: number): 
   const trials = { pending: 0, running: 0, paused: 0, succeeded: 0, stopped: deleted, failed: 0 };
   for (const trial of run.trials) trials[(trial.status?.phase ?? 'Pending').toLowerCase() as keyof typeof trials]++;
   const phase = run.experiment.spec.suspend && trials.running === 0 ? 'Suspended' : status.phase;
-  return { ...status, phase, trials, best: bestOf(run), front: frontOf(run), elapsedAt: undefined };
+  return {
+    ...status,
+    phase,
+    trials,
+    best: bestOf(run),
+    confirmed: undefined,
+    front: frontOf(run),
+    elapsedAt: undefined,
+  };
 }
 
 function runIn(index: RecordIndex, where: string, root: string): Run {

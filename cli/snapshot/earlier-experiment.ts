@@ -2,10 +2,12 @@ import { createHash, type Hash } from 'node:crypto';
 import { basename } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Parser } from 'tar';
+import { withAddedTrials } from '../../operator/api/added-trials.ts';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import { nameList } from '../../operator/api/rules/findings.ts';
 import { type Spec, specSchema } from '../../operator/api/spec.ts';
-import { validateChange } from '../../operator/api/validate.ts';
+import { validateChange, validateSpec } from '../../operator/api/validate.ts';
+import { hasCode } from '../../operator/cluster/kube/api-error.ts';
 import type { KubeClient } from '../../operator/cluster/kube/client.ts';
 import { pathOf } from '../../operator/cluster/kube/paths.ts';
 import { CODE_KEY } from '../../trial-runner/protocol/pod.ts';
@@ -38,18 +40,32 @@ export async function continuing(
   if (!found) throw new InputError(`--continue: there is no experiment ${name} in the namespace ${namespace}`);
   const stored = specSchema.parse(found.spec);
   const spec = withStoredCode(experiment.spec, stored);
-  const errors = validateChange(stored, spec);
+  const errors = validateChange(stored, withAddedTrials(spec, found));
   if (errors.length > 0) throw invalidInput(`${name} cannot continue with this file`, errors);
   return { experiment: { ...experiment, metadata: { ...experiment.metadata, name }, spec } };
 }
 
-/** The newest experiment that differs from the submission only in its files and in what may change, and how its files differ. */
-export async function findEarlier(
+/** Checks the entries of `search.initial` that the cluster does not have yet, and keeps those of `tunelet add`. */
+export async function asUpdate(
   client: KubeClient,
   namespace: string,
-  { experiment, code }: Submission,
-): Promise<{ name: string; changes: string } | undefined> {
-  if (!code) return undefined;
+  file: string,
+  given: Submission,
+): Promise<Submission> {
+  const { experiment } = given;
+  const found = await client.find<Experiment>(pathOf('experiments', namespace, experiment.metadata.name));
+  const spec = found ? withAddedTrials(experiment.spec, found) : experiment.spec;
+  const validation = validateSpec(spec, 'cluster', { accepted: found?.spec.search.initial?.length });
+  if (!validation.ok) throw invalidInput(`${file} is not a valid Experiment`, validation.errors);
+  return { ...given, experiment: { ...experiment, spec } };
+}
+
+/** The experiments of the same file that differ from the submission only in code and in what may change, newest first. */
+async function* relatives(
+  client: KubeClient,
+  namespace: string,
+  { experiment }: Submission,
+): AsyncGenerator<{ name: string; configMap: string }> {
   const { items } = await client.list<Experiment>(pathOf('experiments', namespace), { metadataOnly: true });
   const own = experiment.metadata.name;
   const candidates = items
@@ -60,8 +76,41 @@ export async function findEarlier(
   for (const { name } of candidates.slice(0, MAX_CANDIDATES)) {
     const found = await client.find<Experiment>(pathOf('experiments', namespace, name));
     const stored = specSchema.safeParse(found?.spec).data;
-    if (!stored?.code || validateChange(stored, withStoredCode(experiment.spec, stored)).length > 0) continue;
-    const path = pathOf('configmaps', namespace, stored.code.configMap);
+    if (!found || !stored?.code) continue;
+    const spec = withAddedTrials(withStoredCode(experiment.spec, stored), found);
+    if (validateChange(stored, spec).length === 0) yield { name, configMap: stored.code.configMap };
+  }
+}
+
+/** A name has a hash of the first space. So after an edit of that, the experiment is found by its code. */
+export async function findEdited(
+  client: KubeClient,
+  namespace: string,
+  submission: Submission,
+): Promise<string | undefined> {
+  const { experiment, code } = submission;
+  if (!code || (await client.find(pathOf('experiments', namespace, experiment.metadata.name)))) return undefined;
+  const digestIn = (configMap: string): string => configMap.slice(configMap.lastIndexOf('-'));
+  try {
+    for await (const { name, configMap } of relatives(client, namespace, submission))
+      if (digestIn(configMap) === digestIn(code.configMap)) return name;
+  } catch (error) {
+    // The comparison that follows a new experiment's creation warns of this.
+    if (!hasCode(error, 403, 404)) throw error;
+  }
+  return undefined;
+}
+
+/** The newest of them with other files, and how those differ. */
+export async function findEarlier(
+  client: KubeClient,
+  namespace: string,
+  submission: Submission,
+): Promise<{ name: string; changes: string } | undefined> {
+  const { code } = submission;
+  if (!code) return undefined;
+  for await (const { name, configMap } of relatives(client, namespace, submission)) {
+    const path = pathOf('configmaps', namespace, configMap);
     const archive = (await client.find<{ binaryData?: Record<string, string> }>(path))?.binaryData?.[CODE_KEY];
     const changes = archive && changesBetween(hashesIn(Buffer.from(archive, 'base64')), hashesIn(code.archive));
     if (changes) return { name, changes };

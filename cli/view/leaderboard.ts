@@ -1,12 +1,12 @@
+import { defaultsText, durationText, meanText, valueText } from '../../analysis/text.ts';
 import { durationSeconds } from '../../operator/api/duration.ts';
 import type { Best, Experiment, ExperimentStatus } from '../../operator/api/experiment.ts';
 import { scoredParameters } from '../../operator/api/objective.ts';
 import { displayText } from '../../operator/api/typed-float.ts';
 import type { RunView } from '../../operator/local/folder.ts';
-import { clip, durationText, parametersText, printable } from './cells.ts';
+import { clip, parametersText, printable } from './cells.ts';
 import type { Standings } from './standings.ts';
 import { tableText } from './table.ts';
-import { valueText } from './value.ts';
 
 function elapsedOf({ status }: Experiment, now: number): number {
   const since = status?.elapsedAt ? Math.max(0, now - Date.parse(status.elapsedAt)) / 1000 : 0;
@@ -80,19 +80,27 @@ function scoreNote({ value, checkpointValue, checkpointIteration }: Best): strin
   return ` (from iteration ${checkpointIteration}, which ${scored})`;
 }
 
-function gainText({ trial, value, gain }: NonNullable<ExperimentStatus['defaults']>): string {
-  const result = gain > 0 ? `the best is better by ${Number(gain.toPrecision(4))}` : 'no trial is better';
-  return `Defaults: ${value} in ${trial}; ${result}`;
+function confirmedLines({ confirmed = [] }: ExperimentStatus): string[] {
+  const lines = confirmed.map(({ trial, mean, standardError, seeds, failed }) => {
+    const result = mean === undefined ? 'no value' : `${meanText(mean, standardError)} over ${seeds}`;
+    return `  ${trial}: ${result}${failed ? `, and ${failed} failed` : ''}`;
+  });
+  return lines.length > 0 ? ['Means on new seeds, with their standard errors:', ...lines] : [];
 }
 
 /** The best result and where its files are. */
 export function bestText({ spec, status }: Experiment): string {
   const best = status?.best;
   if (!best) return '';
+  const result =
+    best.mean === undefined
+      ? `${best.value} in ${best.trial}`
+      : `${meanText(best.mean, best.standardError)} on new seeds, and ${best.value} in ${best.trial}`;
   const lines = [
-    `Best: ${spec.objectives?.[0]?.metric} = ${best.value} in ${best.trial}`,
+    `Best: ${spec.objectives?.[0]?.metric} = ${result}`,
     ...Object.entries(best.parameters).map(([name, value]) => `  ${name}: ${displayText(value)}`),
-    ...(status.defaults ? [gainText(status.defaults)] : []),
+    ...confirmedLines(status),
+    ...(status.defaults ? [`Defaults: ${defaultsText(status.defaults)}`] : []),
     ...(best.checkpoint ? [`Checkpoint: ${best.checkpoint}${scoreNote(best)}`] : []),
     ...(best.model ? [`Model: ${best.model}${scoreNote(best)}`] : []),
     ...(best.logDir ? [`Logs: ${best.logDir}`] : []),

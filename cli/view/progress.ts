@@ -1,11 +1,11 @@
+import { stopMessage, valueText } from '../../analysis/text.ts';
 import { scoredParameters } from '../../operator/api/objective.ts';
 import { hasEnded, type Trial } from '../../operator/api/trial.ts';
 import { isLoggingIn } from '../../operator/cluster/kubeconfig/login-plugin.ts';
 import type { RunView } from '../../operator/local/folder.ts';
-import { parametersText, printable, stopMessage } from './cells.ts';
+import { parametersText, printable } from './cells.ts';
 import { headline, leaderboard } from './leaderboard.ts';
 import type { Standings } from './standings.ts';
-import { valueText } from './value.ts';
 
 const REDRAW_MS = 250;
 const PLAIN_LINE_MS = 5000;

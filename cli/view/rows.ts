@@ -1,3 +1,4 @@
+import { trialName } from '../../operator/api/names.ts';
 import { scoredParameters } from '../../operator/api/objective.ts';
 import type { Trial } from '../../operator/api/trial.ts';
 import type { Step } from '../readers/attempts.ts';
@@ -19,6 +20,7 @@ export function trialRow({ metadata, spec, status }: Trial): Row {
     value: status?.value,
     seconds: status?.seconds,
     exploits: status?.exploitCount,
+    confirms: spec.confirms === undefined ? undefined : trialName(spec.experiment, spec.confirms),
     checkpoint: status?.checkpoint,
     message: status?.message,
     parameters: scoredParameters({ spec, status }),
@@ -63,6 +65,8 @@ export function flatten({ parameters, metrics, attributes = {}, ...fields }: Row
 /** The fields first, then every parameter, metric and attribute. The message is last, because it is long. */
 export function orderColumns(names: Iterable<string>): string[] {
   const group = (name: string): number =>
-    ['parameters/', 'metrics/', 'attributes/', 'message'].findIndex((start) => name.startsWith(start));
+    name === 'experiment'
+      ? -2
+      : ['parameters/', 'metrics/', 'attributes/', 'message'].findIndex((start) => name.startsWith(start));
   return [...names].sort((a, b) => group(a) - group(b));
 }

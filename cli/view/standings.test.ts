@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { rankTrials } from '../../analysis/ranking.ts';
 import { hasEnded, TRIAL_PHASES } from '../../operator/api/trial.ts';
 import { seeded } from '../../operator/search/random-source.ts';
-import { rankTrials } from './ranking.ts';
 import { Standings } from './standings.ts';
 
 const experiment = { spec: { objectives: [{ metric: 'loss', mode: 'min' }] } };

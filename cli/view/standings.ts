@@ -1,7 +1,7 @@
+import { scored } from '../../analysis/ranking.ts';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import { bestFirst, type Scored } from '../../operator/api/objective.ts';
 import { hasEnded, type Trial } from '../../operator/api/trial.ts';
-import { scored } from './ranking.ts';
 
 /** Far more than a table shows, so that it is rare for so many to drop out that all trials have to be sorted. */
 const KEPT_LEADERS = 256;

@@ -1,27 +1,18 @@
-import { execFileSync } from 'node:child_process';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { type Browser, chromium } from 'playwright-core';
+import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { RunFolder } from '../../operator/local/folder.ts';
 import { seeded } from '../../operator/search/random-source.ts';
 import { ROOT } from '../../scripts/paths.ts';
+import { launchChromium } from './browser.ts';
 import { runLocal, temporaryFolder, tunelet } from './harness.ts';
 
 let browser: Browser;
 
 beforeAll(async () => {
-  const executablePath =
-    process.env.CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
-  const args = [
-    '--disable-gpu',
-    '--disable-quic',
-    '--disable-background-networking',
-    '--disable-component-update',
-    '--disable-sync',
-  ];
-  browser = await chromium.launch({ executablePath, args });
+  browser = await launchChromium();
 });
 afterAll(() => browser?.close());
 
@@ -37,6 +28,7 @@ async function openReport(dir: string) {
   page.on('request', (request) => request.url().startsWith('file:') || problems.push(request.url()));
   onTestFinished(() => expect(problems).toEqual([]));
   await page.goto(pathToFileURL(file).href);
+  await page.locator('#trials').waitFor();
   const panels = await page.locator('section').evaluateAll((all) => all.map((section) => section.id));
   return { page, file, panels };
 }
@@ -92,7 +84,7 @@ test('a run with no result still opens, and says why', async () => {
   const spec = { trainable: { node: 'absent.mjs' }, objectives: [{ metric: 'loss', mode: 'min' }] };
   const { page, panels } = await openReport((await runLocal({ spec })).dir);
   expect(panels).toEqual(['best', 'summary', 'trials']);
-  expect(await page.locator('#summary').innerText()).toContain('absent.mjs');
+  expect(await page.getByRole('alert').innerText()).toContain('absent.mjs');
 });
 
 test('10,000 trials give a small page whose table sorts, filters and pages', async () => {

@@ -148,11 +148,11 @@ test('kill -9 leaves no process behind, and the run resumes without using a retr
   expect(resultsOf(dir, 0).map((result) => result.iteration)).toEqual([1, 2, 3, 4]);
 });
 
-test('a changed space, a damaged journal and a later format are refused, and the folder is left as it was', async () => {
+test('another kind of parameter, a damaged journal and a later format are refused, and the folder is left as it was', async () => {
   const { home, dir } = await runLocal(launch({ budget: { trials: 1, iterations: 1 } }));
   const again = (change) => runLocal(launch(change, { home }));
   const journal = readFileSync(join(dir, 'trials.jsonl'), 'utf8');
-  expect(await again({ parameters: [{ name: 'x', choice: [1, 2, 4] }] })).toMatchObject({
+  expect(await again({ parameters: [{ name: 'x', int: { min: 1, max: 4 } }] })).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('spec.parameters'),
   });

@@ -11,9 +11,11 @@ const ENDS_ALL = ['ReplayFailed', 'CannotCheckpoint'];
 
 /** Whether the results can depend neither on time, nor on the order in which trials arrive, nor on a fault's crash. */
 function isRepeatable({ experiment, history, trials }: World): boolean {
-  const { budget, objectives } = experiment.spec;
+  const { budget, objectives, confirm } = experiment.spec;
   const { search, reason } = experiment.status ?? {};
   if (hasOverallLimit(budget) || budget.trialDuration || objectives[0]?.goal !== undefined) return false;
+  // Repeats begin when no other trial runs, also if one has failed and is retried later.
+  if (confirm) return false;
   if (!search || learns(search.algorithm) || reason === 'TooManyFailures') return false;
   // A restart can lose the mark of a replaced member, which PB2's model would have been fitted to.
   if (history.explored && history.operatorRestarted) return false;

@@ -1,10 +1,12 @@
 import type { Cause } from '../../reasons/table.ts';
+import type { Spec } from '../api/spec.ts';
 import type { Trial } from '../api/trial.ts';
 import { SteadyClock } from '../engine/clock.ts';
 import type { Command, Input, Snapshot } from '../engine/contract.ts';
 import { Engine } from '../engine/engine.ts';
 import { Suggester } from '../search/suggester.ts';
 import type { RunFolder } from './folder.ts';
+import { type Edit, edited } from './open-run.ts';
 import { LocalWorkers, type WorkerOptions } from './workers.ts';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -18,7 +20,8 @@ export interface Listener {
 
 /** Runs the engine with child processes as its workers, and a folder as its store. */
 export class LocalDriver {
-  readonly #snapshot: Snapshot;
+  /** As the engine has it: fitted to this machine. */
+  #spec: Spec;
   readonly #folder: RunFolder;
   readonly #listener: Listener;
   readonly #engine: Engine;
@@ -32,7 +35,7 @@ export class LocalDriver {
   #closed = false;
 
   constructor(snapshot: Snapshot, folder: RunFolder, workers: WorkerOptions, listener: Listener) {
-    this.#snapshot = snapshot;
+    this.#spec = snapshot.experiment.spec;
     this.#folder = folder;
     this.#listener = listener;
     this.#engine = new Engine(snapshot);
@@ -66,7 +69,20 @@ export class LocalDriver {
     const { experiment } = this.#folder;
     const generation = (experiment.metadata.generation ?? 1) + 1;
     this.#folder.experiment = { ...experiment, metadata: { ...experiment.metadata, generation } };
-    this.enqueue({ type: 'specChanged', spec: { ...this.#snapshot.experiment.spec, suspend: true }, generation });
+    this.#spec = { ...this.#spec, suspend: true };
+    this.enqueue({ type: 'specChanged', spec: this.#spec, generation });
+  }
+
+  /** Stores the edit and applies it. False if the run is ending. */
+  edit(edit: Edit): boolean {
+    if (this.#closed || this.#spec.suspend) return false;
+    this.#folder.saveExperiment(edited(this.#folder.experiment, edit));
+    const { spec, metadata } = this.#folder.experiment;
+    const { budget, workers } = this.#spec;
+    this.#spec = { ...spec, budget: { ...spec.budget, parallel: budget.parallel }, workers };
+    const { generation = 1, annotations = {} } = metadata;
+    this.enqueue({ type: 'specChanged', spec: this.#spec, generation, annotations });
+    return true;
   }
 
   #decide(): void {

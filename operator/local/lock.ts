@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
+import { connect, createServer, type Socket } from 'node:net';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { RunRefused } from './run-refused.ts';
 
-const LOCK_FILE = 'run.lock';
+export const LOCK_FILE = 'run.lock';
 
 interface Holder {
   pid: number;
@@ -68,15 +68,19 @@ async function removeIfStale(path: string, dir: string): Promise<void> {
 }
 
 /** The process on this machine that is running in the folder now. */
-export async function lockHolder(dir: string): Promise<number | undefined> {
+export async function liveHolder(dir: string): Promise<Holder | undefined> {
   const holder = readHolder(join(dir, LOCK_FILE));
-  return holder?.host === hostname() && (await isListening(holder.socket)) ? holder.pid : undefined;
+  return holder?.host === hostname() && (await isListening(holder.socket)) ? holder : undefined;
+}
+
+export async function lockHolder(dir: string): Promise<number | undefined> {
+  return (await liveHolder(dir))?.pid;
 }
 
 /** Locks the folder for this process, and returns a function that unlocks it. A killed run's lock is taken over. */
-export async function lockFolder(dir: string, socket: string): Promise<() => void> {
+export async function lockFolder(dir: string, socket: string, onPeer: (peer: Socket) => void): Promise<() => void> {
   const path = join(dir, LOCK_FILE);
-  const server = createServer((peer) => peer.destroy()).unref();
+  const server = createServer({ allowHalfOpen: true }, onPeer).unref();
   await once(server.listen(socket), 'listening');
   try {
     while (!tryCreate(path, { pid: process.pid, host: hostname(), socket })) await removeIfStale(path, dir);

@@ -2,11 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { inspect } from '../../trial-runner/runner/manifest.ts';
+import { ADDED_ANNOTATION, withAddedTrials } from '../api/added-trials.ts';
 import { type Experiment, initialIterationsOf } from '../api/experiment.ts';
 import { GROUP } from '../api/names.ts';
 import { RETRY_ANNOTATION, withRetryOffset } from '../api/retry-requests.ts';
-import { changesOnlyTtl } from '../api/rules/change.ts';
+import { changesOnlyTtl, fingerprint } from '../api/rules/change.ts';
 import { traitsOf } from '../api/scheduler.ts';
+import { spaceStatusOf } from '../api/space-status.ts';
 import type { Spec } from '../api/spec.ts';
 import { validateChange } from '../api/validate.ts';
 import { EXPERIMENT_FILE, JOURNAL_FILE, type Run, readRun } from './folder.ts';
@@ -25,7 +27,7 @@ export function experimentToRun(
   const experiment = stored ? resumed(dir, stored, wanted) : created(dir, wanted);
   const { metadata } = experiment;
   // `tunelet resume` gives the stored annotations as the wanted ones, and their requests are older.
-  const { [RETRY_ANNOTATION]: _, ...given } = wanted.metadata.annotations ?? {};
+  const { [RETRY_ANNOTATION]: _, [ADDED_ANNOTATION]: __, ...given } = wanted.metadata.annotations ?? {};
   return {
     ...experiment,
     metadata: {
@@ -61,17 +63,41 @@ function requireLoadableCheckpoint({ checkpoints: { from }, prepare }: Spec): vo
   if (seen.state !== 'valid') throw new RunRefused(`spec.checkpoints.from: ${from} cannot be loaded: ${seen.problem}.`);
 }
 
-function resumed(dir: string, stored: Experiment, { metadata: { name }, spec }: Experiment): Experiment {
-  const { metadata, status } = stored;
+export interface Edit {
+  spec: Spec;
+  annotations?: Record<string, string>;
+}
+
+/** With what only the spec before an edit can say. */
+function completedStatus(stored: Experiment): Experiment['status'] {
+  const { status } = stored;
+  return status && { ...status, initialIterations: initialIterationsOf(stored), space: spaceStatusOf(stored) };
+}
+
+/** A new generation is what makes the engine resume a finished experiment. */
+export function edited(stored: Experiment, { spec, annotations }: Edit): Experiment {
+  const metadata = { ...stored.metadata, annotations, generation: (stored.metadata.generation ?? 1) + 1 };
+  return { ...stored, metadata, spec, status: completedStatus(stored) };
+}
+
+/** The file's spec as the next one of the stored run. Throws if it is another experiment's. */
+export function nextSpec(dir: string, stored: Experiment, wanted: Experiment): Spec {
+  const [{ metadata }, { name }] = [stored, wanted.metadata];
+  const spec = withAddedTrials(wanted.spec, stored);
   const errors = validateChange(stored.spec, spec);
   if (name !== metadata.name) errors.unshift(`metadata.name: is ${name}, but the folder has a run of ${metadata.name}`);
   if (errors.length > 0) {
     const lines = errors.map((error) => `  ${error}`).join('\n');
     throw new RunRefused(`${dir} has a run of a different experiment. Choose another folder, or undo this:\n${lines}`);
   }
-  const edited = JSON.stringify(spec) !== JSON.stringify(stored.spec) && !changesOnlyTtl(stored.spec, spec);
-  // A new generation is what makes the engine resume a finished experiment.
-  const generation = (metadata.generation ?? 1) + (status?.phase === 'Succeeded' && !edited ? 0 : 1);
+  return spec;
+}
+
+function resumed(dir: string, stored: Experiment, wanted: Experiment): Experiment {
+  const [{ metadata }, status] = [stored, completedStatus(stored)];
+  const spec = nextSpec(dir, stored, wanted);
+  const isEdited = fingerprint(spec) !== fingerprint(stored.spec) && !changesOnlyTtl(stored.spec, spec);
+  const generation = (metadata.generation ?? 1) + (status?.phase === 'Succeeded' && !isEdited ? 0 : 1);
   // Whoever runs a failed experiment again has usually fixed its code. After `tunelet retry`, only what it named runs.
   const retriesAll = status?.phase === 'Failed' && status.observedGeneration === metadata.generation;
   // A file with a lower counter takes no request back.
@@ -82,7 +108,7 @@ function resumed(dir: string, stored: Experiment, { metadata: { name }, spec }: 
     metadata: { ...metadata, annotations, generation },
     spec,
     // The time since the last write was not spent running, so `elapsedAt` goes.
-    status: status && { ...status, elapsedAt: undefined, initialIterations: initialIterationsOf(stored) },
+    status: status && { ...status, elapsedAt: undefined },
   };
 }
 

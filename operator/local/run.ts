@@ -10,6 +10,7 @@ import { requireAppendable } from './appendable.ts';
 import { readCodeFiles } from './code-files.ts';
 import { CodeRecord } from './code-record.ts';
 import { type Listener, LocalDriver } from './driver.ts';
+import { EditInbox } from './edit-inbox.ts';
 import { RunFolder, type RunView, readExperiment } from './folder.ts';
 import { GpuPool, visibleGpus } from './gpus.ts';
 import { lockFolder } from './lock.ts';
@@ -44,13 +45,14 @@ export async function runExperiment(wanted: Experiment, options: RunOptions): Pr
   const scratch = makeScratch();
   let unlock: (() => void) | undefined;
   let folder: RunFolder | undefined;
+  const inbox = new EditInbox();
   try {
-    unlock = await lockFolder(dir, join(scratch, 'lock'));
+    unlock = await lockFolder(dir, join(scratch, 'lock'), (peer) => inbox.receive(peer));
     const stored = readExperiment(dir);
     folder = new RunFolder(dir, stored ?? { experiment: wanted });
     if (stored) folder.refresh();
     const experiment = experimentToRun(dir, stored?.experiment, wanted, options.cwd);
-    await runIn(folder, experiment, { ...options, dir, scratch });
+    await runIn(folder, experiment, { ...options, dir, scratch, inbox });
     return folder;
   } catch (error) {
     folder?.close();
@@ -82,9 +84,9 @@ function createFolder(dir: string): string {
 async function runIn(
   folder: RunFolder,
   experiment: Experiment,
-  options: RunOptions & { scratch: string },
+  options: RunOptions & { scratch: string; inbox: EditInbox },
 ): Promise<void> {
-  const { dir, scratch, signal } = options;
+  const { dir, scratch, signal, inbox } = options;
   // Everything that can refuse the run comes before the first write.
   const sources = readEarlierRuns(dir, experiment.spec);
   const { spec, workers } = fitToMachine(experiment.spec, options);
@@ -112,16 +114,21 @@ async function runIn(
     },
   };
   const driver = new LocalDriver(snapshot, folder, { ...workers, scratch }, listener);
-  const warnings = [...specWarnings(experiment, 'local', options.cwd), code.earlierWarning];
+  // After an edit, only the warnings about the spec that are repeated stay.
   const warn = (): void => {
+    const warnings = [...specWarnings(folder.experiment, 'local', options.cwd), code.earlierWarning];
     for (const cause of warnings) if (cause) driver.enqueue({ type: 'warning', cause });
   };
   warn();
   const suspend = (): void => {
     driver.suspend();
-    // That is an edit, after which only the warnings about the spec that are repeated stay.
     warn();
   };
+  inbox.open(folder, (edit) => {
+    if (!driver.edit(edit)) return false;
+    warn();
+    return true;
+  });
   if (signal?.aborted) suspend();
   signal?.addEventListener('abort', suspend);
   options.onOpened?.(folder, folder.trialCount);

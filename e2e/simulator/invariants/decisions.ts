@@ -49,7 +49,7 @@ function follows(world: World, decision: Decision, rule: Rule, iteration: number
     plannedTrials(history.firstSpec ?? world.experiment.spec, world.experiment.status?.search?.algorithm ?? 'random') ??
     Infinity;
   const continues = decision.kind === 'continue';
-  if (continues && rule.promotesAtEnd && decision.created >= planned) return true;
+  if (continues && rule.promotesAtEnd && (decision.created >= planned || history.spaceEdits.length > 0)) return true;
   const isKnown = ({ trial }: Arrival): boolean => {
     const storedAt = history.marksStoredAt.get(`${trial}/${iteration}`) ?? Infinity;
     // A curve, unlike a mark, is shorter for a while after a restart.
