@@ -1,13 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { dirname, join } from 'node:path';
+import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ROOT } from '../../scripts/paths.ts';
 import { launchChromium } from './browser.ts';
 import { openPage, STEERED, steer } from './fixtures/page.ts';
 import { runLocal, startLocal, temporaryFolder } from './harness.ts';
 
-let browser;
+let browser: Browser;
 beforeAll(async () => {
   browser = await launchChromium();
 });
@@ -38,7 +39,7 @@ const finished = (name, home, seed = 1) =>
 
 test('the page follows a running experiment, does each action, and says when its server is gone', async () => {
   const [home, folder] = [temporaryFolder(), temporaryFolder()];
-  const ui = await openPage(browser, [home + '/.']);
+  const ui = await openPage(browser, [home]);
   await ui.shows('#list', 'No experiments yet');
   ui.child.kill('SIGINT');
   expect((await ui.exited).code).toBe(0);

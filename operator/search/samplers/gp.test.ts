@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { cube, parametersOf, search } from '../fixtures/searches.ts';
+import { cube, ended, parametersOf, requestOf, search } from '../fixtures/searches.ts';
+import { suggest } from '../index.ts';
 import { median } from '../numerics/statistics.ts';
 
 const SEEDS = [0, 1, 2, 3, 4, 5, 6];
@@ -16,6 +17,12 @@ test('gp leaves a plateau of tied results', () => {
 test('gp finds a best value that lies on a bound', () => {
   const loss = ({ x0, x1, x2 }) => 1 - x0 + x1 + (x2 - 0.4) ** 2;
   expect(usualBest({ parameters: cube(3), trials: 20 }, loss)).toBeLessThan(0.005);
+});
+
+test.each(SEEDS)('gp learns from trials that all lie outside a narrowed range (seed %d)', (seed) => {
+  const history = [-3, -2, -1, -0.5, -0.1, 1.1, 1.5, 2, 3, 4].map((x0) => ended({ x0 }, (x0 - 0.7) ** 2));
+  const { x0 } = suggest(requestOf({ algorithm: 'gp', seed, parameters: cube(1), history, edited: { skipped: 0 } }));
+  expect(Math.abs(x0 - 0.7)).toBeLessThan(0.15);
 });
 
 const bowl = (values) => Object.values(values).reduce((sum, x) => sum + (x - 0.3) ** 2, 0);
