@@ -55,9 +55,8 @@ export interface ReportData extends Pick<ExperimentStatus, 'confirmed' | 'defaul
 export interface LiveData extends ReportData {
   /** The names of all metrics. */
   metrics: string[];
-  isSuspended: boolean;
-  /** Absent on a cluster. */
-  isRunningHere?: boolean;
+  /** Absent if it has finished, and has no edit to act on. */
+  offers?: 'suspend' | 'resume';
   /** Whether `budget.trials` limits it, and is used up. */
   needsTrials: boolean;
 }

@@ -3,7 +3,7 @@ export const STYLE = `
 @media (prefers-color-scheme: dark) { :root { --ink: #e4e8ef; --faint: #9aa4b5; --rule: #333b49; --paper: #1b2029; --ground: #12161d; --link: #85b1ff; --bad: #ff8f85; --warn: #f0bf5a; --good: #62cf8e; } }
 * { box-sizing: border-box; }
 body { margin: 0; font: 14px/1.45 system-ui, sans-serif; color: var(--ink); background: var(--ground); }
-main { max-width: 1320px; margin: auto; padding: 20px; display: grid; gap: 16px; grid-template-columns: minmax(0, 1fr); grid-auto-flow: dense; }
+main { max-width: 1320px; margin: auto; padding: 20px; display: grid; gap: 16px; grid-template-columns: minmax(0, 1fr); }
 @media (min-width: 1000px) { main { grid-template-columns: repeat(2, minmax(0, 1fr)); } }
 @media (max-width: 500px) { main { padding: 10px; gap: 10px; } }
 section, .notice { background: var(--paper); border: 1px solid var(--rule); border-radius: 8px; padding: 14px 18px; }

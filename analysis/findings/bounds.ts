@@ -81,7 +81,7 @@ function findingFor(
     `The best ${name}, ${valueText(value)}, lies at the ${side === 'min' ? 'lower' : 'upper'} bound of its range, and ` +
     `trials get better towards it. If the trainable allows it, widen the range: set ${side} to ${bound}.`;
   const edit = { parameter: name, min: range.min, max: range.max, [side]: bound };
-  return { key: `bound ${side} ${range[side]} ${name}`, text, edit };
+  return { key: `bound ${side} ${range[side]} ${name}`, text, parameter: name, edit };
 }
 
 export function boundFindings(parameters: Parameter[], results: Result[], best: Result): Finding[] {

@@ -10,6 +10,7 @@ export interface Finding {
   /** The same for as long as it is the same finding, whatever its figures. */
   key: string;
   text: string;
+  parameter?: string;
   edit?: RangeEdit;
 }
 

@@ -38,6 +38,6 @@ export function crashFindings(parameters: Parameter[], results: Result[]): Findi
     const text =
       `${name}=${valueText(value)} always fails: in all ${own.length} trials (${reasons}), against ` +
       `${failedHere - own.length} of the ${all - own.length} others. Fix the cause, or remove it from the choices.`;
-    return { key: `crash ${keyOf(value)} ${name}`, text };
+    return { key: `crash ${keyOf(value)} ${name}`, text, parameter: name };
   });
 }

@@ -36,19 +36,24 @@ function hasNoEffect(effects: Effects, term: Term): boolean {
   return range(1, term.levels).every((level) =>
     range(0, level).every((other) => {
       const { gap, error } = effects.gap(term, level, other);
-      return chanceAbove((SMALL_EFFECT - Math.abs(gap)) / error, effects.freedom) < 0.05;
+      const isSeen = Math.abs(gap) > SMALL_EFFECT / 4 && chanceAbove(Math.abs(gap) / error, effects.freedom) < 0.01;
+      return !isSeen && chanceAbove((SMALL_EFFECT - Math.abs(gap)) / error, effects.freedom) < 0.05;
     }),
   );
 }
 
-function idleFindings(effects: Effects): Finding[] {
+function idleFindings(effects: Effects, others: Finding[]): Finding[] {
   if (effects.explained < LEAST_EXPLAINED) return [];
   // A straight line would miss a parameter that is best in its middle.
   const isIdle = (term: Term): boolean => (term.levels > 2 || !term.parameter.float) && hasNoEffect(effects, term);
-  return effects.terms.filter(isIdle).map(({ parameter: { name } }) => ({
-    key: `idle ${name}`,
-    text: `${name} does not matter much: over the values tried, its effect is small beside that of the other parameters.`,
-  }));
+  const named = new Set(others.map(({ parameter }) => parameter));
+  return effects.terms
+    .filter((term) => !named.has(term.parameter.name) && isIdle(term))
+    .map(({ parameter: { name } }) => ({
+      key: `idle ${name}`,
+      parameter: name,
+      text: `${name} does not matter much: over the values tried, its effect is small beside that of the other parameters.`,
+    }));
 }
 
 /** In pure noise the best trial is often an early one too. So this is said only where the results depend on the parameters. */
@@ -89,5 +94,5 @@ export function findingsOf(experiment: Experiment, trials: Iterable<Trial>): Fin
   const effects = Effects.fit(parameters, sample, rankTargets(sample));
   const isSignal = !!effects && effects.chanceOfFit < SIGNIFICANCE;
   const stall = isSignal || bounds.length > 0 ? stallFindings(experiment, scores) : [];
-  return [...bounds, ...crashes, ...(isSignal ? idleFindings(effects) : []), ...stall];
+  return [...bounds, ...crashes, ...(isSignal ? idleFindings(effects, [...bounds, ...crashes]) : []), ...stall];
 }

@@ -25,7 +25,7 @@ export async function setRange(
   });
   const experiment = await reader.experiment();
   const { spec, status } = experiment;
-  const isUsedUp = (status?.created ?? 0) >= (spec.budget.trials ?? Infinity);
+  const isUsedUp = (status?.created ?? 0) >= Math.max(status?.planned ?? 0, spec.budget.trials ?? Infinity);
   return {
     text: `${parameter} will be searched from ${min} to ${max}${atNextRun(reader, isLive)}. Make the same change in your file.`,
     warnings: obstacles(experiment, isUsedUp && moreTrials === 0 && 'budget.trials is raised'),

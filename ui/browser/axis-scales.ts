@@ -46,7 +46,10 @@ function scaleOf(scale: Axis['scale'], read: Read, trials: ReportTrial[]): Scale
   const warped = values.map((value) => warp(value as number));
   const low = warped.reduce((a, b) => Math.min(a, b), Infinity);
   const span = warped.reduce((a, b) => Math.max(a, b), low) - low;
-  const textAt = (y: number): string => String(Number(unwarp(low + Math.max(0, y) * span).toPrecision(3)));
+  // Enough digits to tell the ticks apart.
+  const digits = Math.min(12, 3 + Math.max(0, Math.floor(Math.log10(Math.abs(scale === 'log' ? 1 : low) / span)) || 0));
+  const textAt = (y: number): string =>
+    values.length === 0 ? '' : String(Number(unwarp(low + Math.max(0, y) * span).toPrecision(digits)));
   return {
     position: (trial) =>
       read(trial) === undefined ? Number.NaN : span === 0 ? 0.5 : (warp(read(trial) as number) - low) / span,
@@ -77,7 +80,7 @@ export function scalesOf({ trials, axes, objectives, importance }: ReportData): 
       key: OBJECTIVE,
       label: objectives[0]?.metric ?? 'result',
       position: (trial) => (trial.value === undefined ? FAILED_AT : objective.position(trial)),
-      textAt: (position) => (position < FAILED_AT / 2 ? 'failed' : objective.textAt(position)),
+      textAt: (position) => (anyFailed && position < FAILED_AT / 2 ? 'failed' : objective.textAt(position)),
       ticks: [...objective.ticks, ...(anyFailed ? [{ y: FAILED_AT, text: 'failed' }] : [])],
     },
   ];

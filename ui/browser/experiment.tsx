@@ -49,8 +49,8 @@ export function ExperimentView({ data, live }: { data: ReportData; live?: Live }
       {charts.map((chart) => (
         <ChartPanel key={chart.id} chart={chart} />
       ))}
-      {live?.forms}
       {scales.length > 0 && <ParallelCoordinates {...{ data, chosen, scales, brushes, setBrushes }} />}
+      {live?.forms}
       <TrialTable data={data} trials={chosen} linkTo={live?.linkTo} />
     </>
   );

@@ -27,7 +27,7 @@ function columnsOf({ objectives, axes, trials }: ReportData): Column[] {
     ...axes.map(({ name }) => column(name, (trial) => trial.parameters[name], `parameter ${name}`)),
     column('Seconds', ({ seconds }) => seconds && Number(seconds.toFixed(2))),
     ...(trials.some(({ confirms }) => confirms !== undefined)
-      ? [column('Repeats number', (trial) => trial.confirms)]
+      ? [column('Repeat of number', (trial) => trial.confirms)]
       : []),
     ...(trials.some(({ message }) => message) ? [column('Why it stopped', (trial) => trial.message, 'sentence')] : []),
   ];

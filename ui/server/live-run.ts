@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Experiment } from '../../operator/api/experiment.ts';
 import type { Trial } from '../../operator/api/trial.ts';
 import { reportDataOf } from '../collect.ts';
 import type { LiveData, MetricCurves, TrialDetail, Update } from '../data.ts';
@@ -11,6 +12,14 @@ const MOST_METRICS = 256;
 const WITH_METRICS = 12;
 /** A large experiment is summed up so rarely that this takes no more than this share of a core. */
 const BUSY_SHARE = 0.4;
+
+function offerOf({ metadata, spec, status }: Experiment, local: LocalState | undefined): LiveData['offers'] {
+  if (local ? local.isRunning : spec.suspend) return local ? 'suspend' : 'resume';
+  const isUpToDate = status?.observedGeneration === metadata.generation;
+  // A failed local run starts again, with its failed trials.
+  if (isUpToDate && (status?.phase === 'Succeeded' || (status?.phase === 'Failed' && !local))) return undefined;
+  return local ? 'resume' : 'suspend';
+}
 
 /** Follows one experiment for all open pages. It keeps each trial without its long lists. */
 export class LiveRun {
@@ -86,13 +95,13 @@ export class LiveRun {
     const { experiment } = run;
     const { spec, status } = experiment;
     const trials = [...this.#trials.values()].sort((a, b) => a.spec.number - b.spec.number);
+    const searched = (status?.created ?? 0) - trials.filter((trial) => trial.spec.confirms !== undefined).length;
     const curveOf = (trial: Trial): number[][] | undefined => run.trial(trial.spec.number)?.status?.curve;
     return {
       ...reportDataOf({ experiment, trials }, local, curveOf),
       metrics: [...this.#metrics].sort(),
-      isSuspended: spec.suspend === true,
-      isRunningHere: local?.isRunning,
-      needsTrials: (status?.created ?? 0) >= (spec.budget?.trials ?? Infinity),
+      offers: offerOf(experiment, local),
+      needsTrials: searched >= (spec.budget?.trials ?? Infinity),
     };
   }
 }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { ROOT } from '../../../scripts/paths.ts';
 import { run } from '../../../scripts/process.ts';
+import { benchConfirm } from './confirm.ts';
 import { benchGuard } from './guard.ts';
 import { benchPopulation } from './population/compare.ts';
 import { benchReal, type RealOptions, TASK_SETS } from './real/compare.ts';
@@ -10,7 +11,7 @@ import { benchSpeed } from './speed.ts';
 
 /** These measure the built package. */
 const BUILT = ['population', 'speed', 'scale'];
-const WITHOUT_DATA = ['guard', ...BUILT];
+const WITHOUT_DATA = ['guard', 'confirm', ...BUILT];
 
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number from 1.');
@@ -29,6 +30,7 @@ await new Command('bench:search')
       command.error('real needs --data FOLDER. docs/search-benchmark.md says where to get the data.');
     if (parts.includes('real')) await benchReal(options).catch((error: Error) => command.error(error.message));
     if (parts.includes('guard')) await benchGuard(options.seeds);
+    if (parts.includes('confirm')) await benchConfirm();
     if (parts.some((part) => BUILT.includes(part))) await run([process.execPath, join(ROOT, 'scripts/build.ts')]);
     if (parts.includes('population')) await benchPopulation(options.seeds);
     if (parts.includes('speed')) await benchSpeed();

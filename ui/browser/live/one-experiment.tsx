@@ -33,9 +33,7 @@ function useActions(id: string): [Outcome | undefined, (action: Action) => void,
 }
 
 function Buttons({ data, act }: { data: LiveData; act(action: Action): void }): VNode {
-  const { isRunningHere, isSuspended, phase, trials } = data;
-  const resumes = isRunningHere === undefined ? isSuspended : !isRunningHere;
-  const hasFinished = isRunningHere === undefined && !isSuspended && (phase === 'Succeeded' || phase === 'Failed');
+  const { offers, trials } = data;
   const failed = trials.filter((trial) => trial.phase === 'Failed').length;
   return (
     <div class="row">
@@ -44,9 +42,9 @@ function Buttons({ data, act }: { data: LiveData; act(action: Action): void }): 
           Retry {failed} failed
         </button>
       )}
-      {!hasFinished && (
-        <button type="button" onClick={() => act({ type: resumes ? 'resume' : 'suspend' })}>
-          {resumes ? 'Resume' : 'Suspend'}
+      {offers && (
+        <button type="button" onClick={() => act({ type: offers })}>
+          {offers === 'resume' ? 'Resume' : 'Suspend'}
         </button>
       )}
     </div>

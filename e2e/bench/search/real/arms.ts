@@ -23,7 +23,7 @@ function tunelet(needsCurves: boolean, specFor: (task: Task, seed: number) => Re
     needsCurves,
     run(task, seed) {
       const replayed = { spec: { ...specFor(task, seed), search: { seed } }, saves };
-      return cached(VERSION, [task.name, replayed], () => replay(task, replayed));
+      return cached(VERSION, [task.name, replayed], async () => (await replay(task, replayed)).finished);
     },
   };
 }

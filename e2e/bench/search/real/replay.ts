@@ -1,3 +1,4 @@
+import type { ExperimentStatus } from '../../../../operator/api/experiment.ts';
 import { API_VERSION } from '../../../../operator/api/names.ts';
 import { type Spec, type SpecInput, specSchema } from '../../../../operator/api/spec.ts';
 import type { Command, Input } from '../../../../operator/engine/contract.ts';
@@ -5,7 +6,9 @@ import { Engine } from '../../../../operator/engine/engine.ts';
 import { Search } from '../../../../operator/search/search.ts';
 import type { Outcome, Report } from '../../../../trial-runner/protocol/notices.ts';
 import { type Assignment, isDecisionPoint, type Order } from '../../../../trial-runner/protocol/orders.ts';
-import type { Finished, Run, Task } from './tasks.ts';
+import type { Finished, Run, Task as WholeTask } from './tasks.ts';
+
+type Task = Pick<WholeTask, 'name' | 'parameters' | 'iterations' | 'run'>;
 
 export interface Replayed {
   spec: Partial<SpecInput>;
@@ -30,6 +33,7 @@ interface Attempt {
  */
 class Replay {
   readonly finished: Finished = [];
+  status?: ExperimentStatus;
   readonly #task: Task;
   readonly #saves: boolean;
   readonly #engine: Engine;
@@ -68,8 +72,10 @@ class Replay {
   async #execute(command: Command): Promise<void> {
     const inputs = this.#inputs;
     if (command.type === 'saveTrial') inputs.push({ type: 'trialSaved', trial: command.trial });
-    else if (command.type === 'saveStatus') inputs.push({ type: 'statusSaved' });
-    else if (command.type === 'stopWorker') inputs.push({ type: 'workerGone', worker: command.worker });
+    else if (command.type === 'saveStatus') {
+      this.status = command.status;
+      inputs.push({ type: 'statusSaved' });
+    } else if (command.type === 'stopWorker') inputs.push({ type: 'workerGone', worker: command.worker });
     else if (command.type === 'send') await this.#obey(command.worker, command.order);
     else if (command.type === 'suggest')
       inputs.push({ type: 'suggested', id: command.id, answer: this.#search.answer(command.request) });
@@ -143,7 +149,10 @@ function stepSeconds({ run, report: { iteration } }: Attempt): number {
   return (run.seconds[iteration] as number) - (run.seconds[iteration - 1] ?? 0);
 }
 
-export async function replay(task: Task, { spec, saves = true }: Replayed): Promise<Finished> {
+export async function replay(
+  task: Task,
+  { spec, saves = true }: Replayed,
+): Promise<Pick<Replay, 'finished' | 'status'>> {
   const whole = specSchema.parse({
     trainable: { node: 'replayed' },
     objectives: [{ metric: 'loss', mode: 'min' }],
@@ -154,5 +163,5 @@ export async function replay(task: Task, { spec, saves = true }: Replayed): Prom
   });
   const running = new Replay(task, whole, saves);
   await running.run();
-  return running.finished;
+  return running;
 }
