@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { EXPERIMENT_FILE, JOURNAL_FILE } from '../../operator/local/folder.ts';
 
 /** What follows an experiment's name in the default names of `report` and `download`, with or without `submit`'s hash. */
-const DEFAULT_SUFFIX = /^((-[0-9a-f]{6})?-(report\.html|\d+-(logs|checkpoint))|-[0-9a-f]{6}-model)$/;
+const DEFAULT_SUFFIX = /^((-[0-9a-f]{6})?-((comparison-)?report\.html|\d+-(logs|checkpoint))|-[0-9a-f]{6}-model)$/;
 
 /**
  * Whether Tunelet itself has put this beside the sources. It would change the snapshot's hash, so that submitting a

@@ -24,7 +24,7 @@ export default class {
   async step() {
     const { a, b, c, d, e, last } = this.config;
     this.steps++;
-    if (!process.env.TUNELET_TRIAL.endsWith('-' + last)) return { loss: a + b * c + d / this.steps + e / 9, done: this.steps === 20 };
+    if (!process.env.TUNELET_TRIAL_ID.endsWith('-' + last)) return { loss: a + b * c + d / this.steps + e / 9, done: this.steps === 20 };
     while (readFileSync('value', 'utf8') === this.value) await sleep(5);
     this.value = readFileSync('value', 'utf8');
     return { loss: Number(this.value) };
