@@ -3,7 +3,7 @@ import { validateSpec } from '../validate.ts';
 
 function check(words, choice, code?, fields = {}) {
   const spec = { trainable: { command: ['python3', 'train.py', ...words] }, parameters: [{ name: 'x', choice }] };
-  return validateSpec({ ...spec, ...fields }, 'local', code);
+  return validateSpec({ ...spec, ...fields }, 'local', { code });
 }
 const argparse = (settings) => `p.add_argument("--other", type=bool)\np.add_argument(\n  "-x", "--x", ${settings})\n`;
 const HYDRA = '@hydra.main(version_base=None)';

@@ -6,7 +6,7 @@ function reasons(code, scope = 'last', words = []) {
     trainable: { command: ['python3', 't.py', ...words] },
     objectives: [{ metric: 'l', mode: 'min', scope }],
   };
-  return validateSpec({ ...spec, budget: { trials: 1 } }, 'local', code).warnings.map(({ reason }) => reason);
+  return validateSpec({ ...spec, budget: { trials: 1 } }, 'local', { code }).warnings.map(({ reason }) => reason);
 }
 
 test.each([
