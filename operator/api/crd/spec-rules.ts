@@ -91,6 +91,7 @@ export const INITIAL_RULE: CelRule = {
   rule: [
     `!has(${OLD_INITIAL}) || size(${OLD_INITIAL}) == 0`,
     "(has(oldSelf.status) && has(oldSelf.status.reason) && oldSelf.status.reason == 'InvalidSpec')",
+    "(has(oldSelf.status) && has(oldSelf.status.warnings) && oldSelf.status.warnings.exists(w, has(w.reason) && w.reason == 'InvalidSpec'))",
     `(has(${NEW_INITIAL}) && (size(${NEW_INITIAL}) > size(${OLD_INITIAL}) || ${NEW_INITIAL} == ${OLD_INITIAL}))`,
   ].join(' || '),
   message: INITIAL_GROWS,

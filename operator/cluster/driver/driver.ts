@@ -10,7 +10,7 @@ import type { Command, Input } from '../../engine/contract.ts';
 import { Engine } from '../../engine/engine.ts';
 import type { SearchClient } from '../../search/suggester.ts';
 import type { ExperimentContext } from '../context.ts';
-import { specHashOf } from '../finished/state.ts';
+import { isFinalPhase, specHashOf } from '../finished/state.ts';
 import { messageOf } from '../kube/api-error.ts';
 import { retryUntilDone, wait } from '../kube/backoff.ts';
 import type { Pod } from '../kube/pod.ts';
@@ -134,12 +134,14 @@ export class ExperimentDriver {
 
   /** An invalid edit stalls the experiment, which keeps its last valid spec. */
   async update(experiment: Experiment): Promise<void> {
-    const { spec: edited, metadata } = experiment;
+    const { spec: edited, metadata, status } = experiment;
     const context = this.#context;
     const loaded = this.#loaded;
     if (!loaded || metadata.generation === this.#generation) return;
     const checked = validateSpec(edited, 'cluster', { accepted: loaded.spec.search.initial?.length });
     const errors = checked.ok ? await dryRun(context, checked.spec) : checked.errors;
+    // This driver is about to end, and would take the refusal with it. The next one refuses the edit instead.
+    if (errors.length > 0 && isFinalPhase(status) && status?.observedGeneration === this.#generation) return;
     let findings: Input[];
     if (checked.ok && errors.length === 0) {
       findings = await this.#preflight(checked.spec);

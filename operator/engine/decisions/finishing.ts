@@ -112,6 +112,8 @@ export function finalize(parts: Parts, finalState: FinalState, now: number): voi
   const toExport = best && modelExport.isNeeded(best) ? best : undefined;
   const { blockingCause } = diagnostics;
   if (blockingCause) {
+    // The experiment ends under its last valid spec, which must not look as if the edit had been applied.
+    if (blockingCause.reason === 'InvalidSpec') diagnostics.warn(blockingCause);
     if (toExport) diagnostics.warn(notExported(toExport.name, blockingCause));
     finish(parts, finalState);
   } else if (toExport) modelExport.start(toExport, now);

@@ -16,7 +16,14 @@ export const ABOUT_BEST: Reason[] = [
   'SeedUnused',
 ];
 /** The end of the experiment gives these again if they still hold. */
-const CHECKED_AT_END: Reason[] = [...ABOUT_BEST, 'NotResumed', 'ExportFailed', 'NoFinishedModel', 'PointsNotRun'];
+const CHECKED_AT_END: Reason[] = [
+  ...ABOUT_BEST,
+  'NotResumed',
+  'ExportFailed',
+  'NoFinishedModel',
+  'PointsNotRun',
+  'InvalidSpec',
+];
 
 /** The warnings, and the stall causes that only the driver can see. */
 export class Diagnostics {
