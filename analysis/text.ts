@@ -1,5 +1,5 @@
 import type { ExperimentStatus } from '../operator/api/experiment.ts';
-import type { Json } from '../operator/api/parameter.ts';
+import type { Json, Parameter } from '../operator/api/parameter.ts';
 import type { TrialStatus } from '../operator/api/trial.ts';
 import { displayText } from '../operator/api/typed-float.ts';
 
@@ -21,6 +21,11 @@ export function durationText(seconds: number): string {
   if (whole < 60) return `${whole}s`;
   if (whole < 3600) return `${Math.floor(whole / 60)}m${whole % 60}s`;
   return `${Math.floor(whole / 3600)}h${Math.floor((whole % 3600) / 60)}m`;
+}
+
+export function domainText({ float, int, choice }: Partial<Parameter> = {}): string | undefined {
+  const range = float ?? int;
+  return range ? `${range.min} to ${range.max}` : choice?.map(valueText).join(', ');
 }
 
 /** A mean with its standard error, if that is known. */

@@ -11,7 +11,7 @@ import { printWarnings } from './files/output.ts';
 import { scratchFolder } from './files/scratch-folder.ts';
 import type { KubeOptions } from './kube-options.ts';
 import { FolderReader } from './readers/folder.ts';
-import { type AnyReader, experimentCommand, withReader } from './readers/open.ts';
+import { type AnyReader, experimentCommand, NO_FILES_ANNOTATION, withReader } from './readers/open.ts';
 
 interface Options extends KubeOptions {
   to?: string;
@@ -27,9 +27,13 @@ export function register(program: Command): void {
 
 function writeObjects(dir: string, { experiment, trials }: Run, hasFiles: boolean): void {
   const { metadata, status } = experiment;
+  const annotations = {
+    ...metadata.annotations,
+    ...(!hasFiles && status?.directory && { [NO_FILES_ANNOTATION]: 'true' }),
+  };
   const stored = {
     ...experiment,
-    metadata: { ...metadata, generation: metadata.generation ?? 1, managedFields: undefined },
+    metadata: { ...metadata, annotations, generation: metadata.generation ?? 1, managedFields: undefined },
     spec: specSchema.parse(experiment.spec),
     // A reader moves the paths under `directory` to wherever it finds the folder.
     status: status && { ...status, elapsedAt: undefined, directory: hasFiles ? status.directory : undefined },

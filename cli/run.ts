@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { domainText } from '../analysis/text.ts';
 import { fromFile } from '../operator/api/added-trials.ts';
 import type { Experiment } from '../operator/api/experiment.ts';
 import { fingerprint } from '../operator/api/rules/change.ts';
@@ -14,7 +15,7 @@ import type { Reason } from '../reasons/table.ts';
 import { checkExperiment, readExperimentManifest } from './files/experiment-file.ts';
 import { printWarnings } from './files/output.ts';
 import { RUNS_FOLDER } from './readers/catalog.ts';
-import { printable } from './view/cells.ts';
+import { clip, printable } from './view/cells.ts';
 import { findingsText } from './view/findings.ts';
 import { bestText } from './view/leaderboard.ts';
 import { type ListFormat, listOption, printList } from './view/list.ts';
@@ -66,8 +67,21 @@ async function run(file: string, flags: Flags): Promise<void> {
   const accepted = stored && fromFile(stored);
   const { experiment, warnings } = checkExperiment(manifest, 'local', file, readWarnings, { accepted });
   printWarnings(warnings);
+  if (stored) printSpaceChanges(stored, experiment);
   if (stored && (await editRunning(dir, stored, experiment))) await watch(dir, flags);
   else await runAndShow(experiment, { ...flags, dir, cwd: dirname(resolve(file)) }, warnings);
+}
+
+/** The stored space may be one that was set on the live page, which the file then takes back. */
+function printSpaceChanges({ spec: before }: Experiment, { spec: after }: Experiment): void {
+  for (const parameter of after.parameters) {
+    const [old, next] = [
+      domainText(before.parameters.find(({ name }) => name === parameter.name)),
+      domainText(parameter),
+    ];
+    if (old && next && old !== next)
+      console.error(clip(`The file changes ${parameter.name}: it was ${old}, and is now ${next}`, 300));
+  }
 }
 
 /** Hands a changed file to the process that is running in the folder. False if there is none, or no change. */

@@ -1,5 +1,6 @@
 import type { Parameter } from '../../operator/api/parameter.ts';
 import { chanceAbove } from '../../operator/search/numerics/significance.ts';
+import { median } from '../../operator/search/numerics/statistics.ts';
 import { warpOf } from '../../operator/search/numerics/warp.ts';
 import { type Axis, axisOf } from '../../operator/search/space/axis.ts';
 import { valueIn } from '../../operator/search/space/resolve.ts';
@@ -36,12 +37,16 @@ function sideOf(parameter: Parameter, value: number): Side | undefined {
   return position > 1 - NEAR || (position <= 1 && value === axis?.valueAt(1)) ? 'max' : undefined;
 }
 
+/** As a share of the range. NaN for a trial that lies outside it, or does not have the parameter. */
+function distanceOf({ parameters }: Result, parameter: Parameter, side: Side): number {
+  const position = (axisOf(parameter) as Axis).positionOf(valueIn(parameters, parameter.name) ?? null);
+  return side === 'min' ? position : 1 - position;
+}
+
 /** Whether trials get better towards the bound, to its very end, and not because of their other parameters. */
 function improvesTowards(side: Side, parameter: Parameter, parameters: Parameter[], results: Result[]): boolean {
-  const axis = axisOf(parameter) as Axis;
-  const positionOf = (result: Result): number => axis.positionOf(valueIn(result.parameters, parameter.name) ?? null);
-  const active = results.filter((result) => !Number.isNaN(positionOf(result)));
-  const distances = active.map((result) => (side === 'min' ? positionOf(result) : 1 - positionOf(result)));
+  const active = results.filter((result) => !Number.isNaN(distanceOf(result, parameter, side)));
+  const distances = active.map((result) => distanceOf(result, parameter, side));
   const others = parameters.filter((other) => other !== parameter);
   /** That the lead of the term's first level over its second is chance. */
   function chanceOfLead(term: Term, besides: Parameter[], targets: number[]): number {
@@ -65,6 +70,17 @@ function improvesTowards(side: Side, parameter: Parameter, parameters: Parameter
   return !zones.includes(1) || chanceOfLead(groupTerm(parameter, zones), others, values) <= 0.5;
 }
 
+/** Whether the search has looked between the best value and the bound, and found only worse trials there. */
+function isWorseBeyond(side: Side, parameter: Parameter, results: Result[], best: Result): boolean {
+  const near = results.filter((result) => distanceOf(result, parameter, side) <= NEAR);
+  const beyond = near.filter(
+    (result) => distanceOf(result, parameter, side) < distanceOf(best, parameter, side) - NEAR / 10,
+  );
+  if (near.length < 4 || beyond.length === 0) return false;
+  const usual = median(near.map(({ score = 0 }) => score));
+  return beyond.every(({ score = 0 }) => score < usual);
+}
+
 function findingFor(
   parameter: Parameter,
   parameters: Parameter[],
@@ -74,7 +90,8 @@ function findingFor(
   const { name, float, int } = parameter;
   const [range, value] = [float ?? int, valueIn(best.parameters, name)];
   const side = range && typeof value === 'number' ? sideOf(parameter, value) : undefined;
-  if (!range || !side || !improvesTowards(side, parameter, parameters, results)) return undefined;
+  if (!range || !side || isWorseBeyond(side, parameter, results, best)) return undefined;
+  if (!improvesTowards(side, parameter, parameters, results)) return undefined;
   const bound = widened(range, range.step ?? (int && 1), side);
   if (range.scale === 'log' && bound <= 0) return undefined;
   const text =

@@ -50,6 +50,12 @@ test.each(['random', 'gp', 'tpe'])(
   },
 );
 
+test('a best value near a bound is not on it, once the search has found worse ones beyond', () => {
+  expect(
+    shareWith('bound', 10, { parameters: cube(1), trials: 30, algorithm: 'gp' }, ({ x0 }) => (x0 - 0.92) ** 2),
+  ).toBe(0);
+});
+
 test.each([
   [{ float: { min: 0.001, max: 0.1, scale: 'log' } }, 1, { min: 0.0001, max: 0.1 }],
   [{ float: { min: 0.5, max: 0.9 } }, -1, { min: 0.5, max: 1 }],

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
+import { GROUP } from '../../operator/api/names.ts';
 import type { Trial } from '../../operator/api/trial.ts';
 import { EXPERIMENT_FILE, type Run } from '../../operator/local/folder.ts';
 import { InputError } from '../files/input-error.ts';
@@ -11,6 +12,8 @@ import { FolderReader } from './folder.ts';
 import { hasRecord, RecordReader } from './record.ts';
 
 export type AnyReader = ClusterReader | FolderReader;
+
+export const NO_FILES_ANNOTATION = `${GROUP}/exported-without-files`;
 
 /** The commands that need no more than an experiment's folder. */
 const READING = ['results', 'best', 'logs', 'download', 'report', 'export'];
@@ -93,6 +96,8 @@ export function pickTrial({ experiment, trials }: Run, wanted: string | undefine
 export function rootOf({ experiment }: Run): string {
   const { status, metadata, spec } = experiment;
   if (status?.directory) return status.directory;
+  if (metadata.annotations?.[NO_FILES_ANNOTATION])
+    throw new InputError(`${metadata.name} was exported with --no-files`);
   const why = spec.storage ? 'it has not started' : 'it has no spec.storage, so its files were deleted with its pods';
   throw new InputError(`${metadata.name} has no files: ${why}`);
 }

@@ -28,8 +28,9 @@ function parsed(text: string): Json {
 function typedValue(text: string, { choice = [] }: Partial<Parameter> = {}): Json {
   const value = parsed(text);
   const tests = [
-    (one: Json) => valueText(one) === text || displayText(one) === text,
+    (one: Json) => displayText(one) === text,
     (one: Json) => fingerprint(one) === fingerprint(value),
+    (one: Json) => valueText(one) === text,
     (one: Json) => numberIn(one) === value,
   ];
   const index = tests.map((test) => choice.findIndex(test)).find((found) => found >= 0);

@@ -50,6 +50,68 @@ test.each(['random', 'sobol'])('%s repeats no configuration after choices are ad
   ]);
 });
 
+test('each earlier sample runs with a value that is added to a gridded parameter', async () => {
+  const crossed = (choice, trials) => {
+    const parameters = [
+      { name: 'x', float: { min: 0, max: 1 } },
+      { name: 'k', choice, grid: true },
+    ];
+    return launch({}, { parameters, search: { algorithm: 'random' }, budget: { trials } });
+  };
+  const { home } = await runLocal(crossed([1, 2], 4));
+  const { trials } = await runLocal({ ...crossed([1, 2, 3], 9), home });
+  const samples = [...Map.groupBy(trials, ({ spec }) => spec.parameters.x).values()];
+  expect(samples.map((own) => own.map(({ spec }) => spec.parameters.k).join(''))).toEqual(['123', '123', '123']);
+});
+
+test('after budget.iterations is raised, trials that could not continue count in no mean and no gain', async () => {
+  const command = ['sh', '-c', 'for i in 1 2 3 4 5 6 7 8; do echo "loss=$((100 - i + $0))"; done', '{{x}}'];
+  const counting = (choice, iterations, confirm) =>
+    launch({ choice, default: 1 }, { trainable: { command }, workers: {}, budget: { iterations }, confirm });
+  const { home } = await runLocal(counting([1], 2, { top: 1, seeds: 2 }));
+  const plain = await runLocal({ ...counting([1, 2], 8), home });
+  expect([plain.experiment.status.best.value, plain.experiment.status.defaults]).toEqual([94, undefined]);
+  const { experiment } = await runLocal({ ...counting([1, 2], 8, { top: 1, seeds: 3 }), home });
+  expect(experiment.status).toMatchObject({ best: { mean: 93 }, defaults: { value: 93, gain: 0 } });
+});
+
+test('a configuration that crashes on new seeds does not win', async () => {
+  const train = `export default ({ x }) => {
+    if (x === 1 && process.env.TUNELET_TRIAL_NUMBER > 2) throw new Error('The loss is NaN');
+    return { loss: x };
+  }`;
+  const more = { budget: { retries: 0 }, confirm: { top: 2, seeds: 3 } };
+  const { experiment } = await runLocal(launch({ choice: [1, 2] }, more, { files: { 'train.mjs': train } }));
+  expect(experiment.status.confirmed).toMatchObject([
+    { mean: 2, seeds: 3 },
+    { mean: 1, seeds: 1, failed: 2 },
+  ]);
+});
+
+test.each([undefined, { auto: {} }, { asha: { mode: 'Pause' } }, { hyperband: {} }])(
+  'under %j, confirm stays inside a total budget that is raised',
+  async (scheduler) => {
+    const train = `export default class {
+    setup({ x }) { Object.assign(this, { x, steps: 0 }); }
+    step() { return { loss: this.x + 1 / ++this.steps }; }
+    saveCheckpoint() { return { steps: this.steps }; }
+    loadCheckpoint(saved) { Object.assign(this, saved); }
+  }`;
+    const home = temporaryFolder({ 'train.mjs': train });
+    for (const totalIterations of [100, 110, 170]) {
+      const more = {
+        scheduler,
+        search: { seed: 1 },
+        confirm: { top: 2, seeds: 2 },
+        budget: { iterations: 9, totalIterations, parallel: 2 },
+      };
+      const { status } = (await runLocal(launch({ float: { min: 0, max: 1 } }, more, { home, files: {} }))).experiment;
+      expect(status.used.iterations).toBeLessThanOrEqual(totalIterations);
+      expect(status.confirmed).toHaveLength(2);
+    }
+  },
+);
+
 test('add queues a trial and raises the budget, and both last when the file runs again', async () => {
   const file = launch(
     { float: { min: 0, max: 9 } },

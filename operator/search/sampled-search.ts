@@ -5,7 +5,7 @@ import { sampleRandom } from './samplers/random.ts';
 import type { SampleContext, SearchContext } from './samplers/sampler.ts';
 import { learns, SAMPLERS } from './samplers/table.ts';
 import { isSame, keyOf } from './space/axis.ts';
-import { crossedGrid, gridOf } from './space/grid.ts';
+import { crossedGrid, type Grid, gridOf } from './space/grid.ts';
 import { valueIn } from './space/resolve.ts';
 import { type Point, Space } from './space/space.ts';
 
@@ -80,6 +80,19 @@ function sharedSample({ history, request }: SearchContext, cellIndex: number): V
   return Object.fromEntries(shared);
 }
 
+/** After an edit: the earliest sample that lies in the space, with a cell that it has not run with. */
+function missingCell({ history, request: { parameters } }: SearchContext, grid: Grid): Values | undefined {
+  const sampled = new Space(parameters.filter((one) => !one.grid));
+  function crossed(index: number): Values {
+    const own = history.parametersOf(history.trials[Math.floor(index / grid.size)] as number);
+    const entries = Object.entries(own).filter(([name]) => sampled.names.includes(name));
+    if (sampled.encode(own).filter((position) => !Number.isNaN(position)).length < entries.length) return own;
+    const space = new Space(parameters, { ...Object.fromEntries(entries), ...grid.at(index % grid.size) });
+    return space.decode(space.encode(own));
+  }
+  return history.configurations.firstUnused('crossed', history.size * grid.size, crossed);
+}
+
 /** The initial points come first. Then each sample is run with every cell of the `grid: true` parameters. */
 export function suggestFromSampler(search: SearchContext): Values {
   const { algorithm, number, initial, parameters, edited } = search.request;
@@ -91,12 +104,12 @@ export function suggestFromSampler(search: SearchContext): Values {
   const position = Math.max(0, number - (edited?.skipped ?? initial.length));
   if (grid.size === 1)
     return sample(search, position, {}, learns(algorithm) || edited ? used : redrawn(search, position));
+  if (edited) return missingCell(search, grid) ?? sample(search, position, grid.at(0), used);
   const cellIndex = position % grid.size;
   const cell = grid.at(cellIndex);
   const shared = sharedSample(search, cellIndex);
   const values = sample(search, Math.floor(position / grid.size), { ...shared, ...cell }, used);
   // A sample that turns a gridded parameter off makes cells equal. All but the first get a sample of their own.
   const first = grid.at(grid.indexOf(values));
-  // So does a cell whose sample has run with it before an edit.
-  return isSame(first, cell) && !(edited && used.has(values)) ? values : sample(search, -1 - number, cell, used);
+  return isSame(first, cell) ? values : sample(search, -1 - number, cell, used);
 }

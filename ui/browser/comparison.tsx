@@ -1,18 +1,12 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { valueText } from '../../analysis/text.ts';
-import type { Parameter } from '../../operator/api/parameter.ts';
+import { domainText, valueText } from '../../analysis/text.ts';
 import type { ReportData } from '../data.ts';
 import { comparisonCharts } from './comparison-charts.ts';
 import { ChartPanel, Panel } from './panel.tsx';
 import { bestText } from './summary.tsx';
 
 type Row = [label: string, read: (data: ReportData) => string | undefined];
-
-function domainText({ float, int, choice }: Partial<Parameter> = {}): string | undefined {
-  const range = float ?? int;
-  return range ? `${range.min} to ${range.max}` : choice?.map(valueText).join(', ');
-}
 
 function rowsOf(all: ReportData[]): Row[] {
   const labels = new Set(all.flatMap(({ facts }) => facts.map(([label]) => label)));

@@ -72,7 +72,7 @@ export async function startServer(options: ServerOptions): Promise<{ url: string
     reply.code(404).send({ message: 'Open the address that `tunelet ui` printed.' }),
   );
   app.setErrorHandler((error: Error, _, reply) =>
-    reply.code(400).send({ message: error instanceof z.ZodError ? z.prettifyError(error) : error.message }),
+    reply.code(400).send({ message: error instanceof z.ZodError ? error.issues[0]?.message : error.message }),
   );
   app.register(async (scope) => addRoutes(scope, options, runs), { prefix });
   await app.listen({ host: '127.0.0.1', port: options.port });

@@ -33,6 +33,16 @@ test.each(cases)('%j, %d at a time, stays inside gpuHours, and finishes a model'
   expect(iterations).toContain(16);
 });
 
+test('a trial does not hold its slot at a rung for trials that the budget cannot start beside it', () => {
+  const { status } = run(
+    { hyperband: {} },
+    { iterations: 9, totalIterations: 100, parallel: 2 },
+    { workers: { reuse: 'Pod' } },
+    (stage) => ({ step: 10 })[stage],
+  );
+  expect(status.elapsedSeconds).toBeLessThan(30);
+});
+
 test('trials that share a worker share its GPU hours', () => {
   const timing = (stage) => ({ step: 36_000 })[stage];
   const finished = (trialsPerPod) =>

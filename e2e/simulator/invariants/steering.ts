@@ -63,7 +63,8 @@ function checkConfirmed(world: World, trials: Finished[]): void {
     .sort((a, b) => sign * ((b.status.value as number) - (a.status.value as number)));
   const hasRepeatValue = trials.some((trial) => trial.spec.confirms !== undefined && trial.status.phase !== 'Failed');
   if (!status.confirmed) {
-    const mustHave = status.reason === 'TrialsFinished' && finished.length > 0;
+    const isLimited = spec.budget.totalIterations ?? spec.budget.gpuHours;
+    const mustHave = status.reason === 'TrialsFinished' && finished.length > 0 && !isLimited;
     invariant(!mustHave || trials.some((trial) => trial.spec.confirms !== undefined), () => 'nothing was repeated');
     return;
   }
@@ -72,7 +73,9 @@ function checkConfirmed(world: World, trials: Finished[]): void {
   invariant(status.confirmed.length === wanted, () => `${status.confirmed?.length} of ${wanted} were confirmed`);
   for (const { trial: name, mean } of status.confirmed) {
     const original = trials.find(({ metadata }) => metadata.name === name) as Finished;
-    const repeats = trials.filter((trial) => trial.spec.confirms === original.spec.number);
+    const isShort = ({ status }: Finished): boolean =>
+      status.reason === 'IterationsReached' && status.iteration < (spec.budget.iterations ?? 0);
+    const repeats = trials.filter((trial) => trial.spec.confirms === original.spec.number && !isShort(trial));
     invariant(repeats.length >= spec.confirm.seeds, () => `${name} has only ${repeats.length} repeats`);
     invariant(
       repeats.every((trial) => isDeepStrictEqual(trial.spec.parameters, original.spec.parameters)),

@@ -9,6 +9,7 @@ import type { Confirmation, Confirmed } from '../trials/confirmation.ts';
 import type { TrialTable } from '../trials/table.ts';
 import { newTrial } from '../trials/transitions.ts';
 import type { TrialWrites } from '../trials/writes.ts';
+import type { TotalBudget } from './total-budget.ts';
 
 const SIGNIFICANCE = 0.05;
 
@@ -18,15 +19,17 @@ interface Parts {
   confirmation: Confirmation;
 }
 
-const nextToRepeat = ({ trials, confirmation }: Parts): number | undefined =>
-  trials.length < LIMITS.trials ? confirmation.next : undefined;
+type WithBudget = Parts & { totalBudget: TotalBudget };
 
-export function isConfirming(parts: Parts): boolean {
+const nextToRepeat = ({ trials, confirmation, totalBudget }: WithBudget): number | undefined =>
+  trials.length < LIMITS.trials && totalBudget.affordsRepeat ? confirmation.next : undefined;
+
+export function isConfirming(parts: WithBudget): boolean {
   return parts.confirmation.unfinished.size > 0 || nextToRepeat(parts) !== undefined;
 }
 
 /** One at a time, so that a restart leaves no gap in the numbers that the search would fill. */
-export function createRepeat(parts: Parts & { writes: TrialWrites }): void {
+export function createRepeat(parts: WithBudget & { writes: TrialWrites }): void {
   const { config, trials, writes } = parts;
   const [confirms, number] = [nextToRepeat(parts), writes.created];
   if (confirms === undefined || trials.isTaken(number)) return;
@@ -44,8 +47,8 @@ export function confirmationWarning({ config, trials, confirmation }: Parts): Ca
     const message = 'The repeats that spec.confirm asks for did not finish, so the best value is from a single run.';
     return { reason: 'NotConfirmed', message };
   }
-  const isUnchanged = ({ trial, estimate }: Confirmed): boolean =>
-    !estimate || (!estimate.standardError && estimate.mean === trials.get(trial)?.status.value);
+  const isUnchanged = ({ trial, estimate, unstable }: Confirmed): boolean =>
+    unstable === 0 && (!estimate || (!estimate.standardError && estimate.mean === trials.get(trial)?.status.value));
   if (ranking.every(isUnchanged)) {
     const message =
       'Every repeat gave exactly the value of its first run. If training is random, the trainable has fixed its own ' +
@@ -54,12 +57,12 @@ export function confirmationWarning({ config, trials, confirmation }: Parts): Ca
   }
   const best = winner.estimate;
   const close = others.filter(
-    ({ estimate, diverged }) => estimate && diverged === winner.diverged && chanceOfGap(best, estimate) > SIGNIFICANCE,
+    ({ estimate, unstable }) => estimate && unstable === winner.unstable && chanceOfGap(best, estimate) > SIGNIFICANCE,
   );
   if (close.length === 0) return undefined;
   const nameOf = ({ trial }: Confirmed): string => trialName(config.identity.name, trial);
   const message =
     `${nameOf(winner)} has the best mean, but cannot be told apart from ${close.map(nameOf).join(', ')}: ` +
-    'so small a gap may be chance. To decide, raise confirm.seeds.';
+    'with so few seeds, the gap may be chance. To decide, raise confirm.seeds.';
   return { reason: 'WinnerUnclear', message };
 }

@@ -117,6 +117,15 @@ export class Scheduling {
   /** At the end of a total budget, its finalist trains on, and no other trial waits in a slot for it. */
   #overruled(number: number, decision: Decision, finalist: number | undefined): Decision {
     if (this.isBaseline(number)) return CONTINUE;
+    const { newTrials, totalBudget } = this.#parts;
+    // It waits for trials that the budget can start only once it has left its slot.
+    if (
+      decision.kind === 'wait' &&
+      number !== finalist &&
+      !newTrials.allCreated &&
+      totalBudget.admit([]).newTrials === 0
+    )
+      return PAUSE;
     if (finalist === undefined) return decision;
     if (number !== finalist) return decision.kind === 'wait' ? PAUSE : decision;
     return decision.kind === 'stop' && this.#parts.trials.counts.succeeded > 0 ? decision : CONTINUE;

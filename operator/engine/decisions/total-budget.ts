@@ -124,18 +124,28 @@ export class TotalBudget implements TrialIndex {
     return !fits(costs.ofNewTrial, this.#left) && !this.#leader();
   }
 
-  /** What is left for the search. The repeats of `confirm` have their part, but no more than half of the hours. */
-  get #left(): Cost {
+  /** Whether the next repeat of `confirm` may start. The hours are an estimate, so they need cover only that one. */
+  get affordsRepeat(): boolean {
     const { trials, spending, costs, confirmation } = this.#parts;
-    const { left, spent } = spending;
-    const [whole, { expected }] = [costs.ofNewTrial, confirmation];
-    const rest = confirmation.unfinished
+    const room = confirmation.unfinished
       .values()
       .map((number) => costs.toFinish(trials.get(number) as TrialView))
-      .reduce(minus, minus(left, { iterations: expected * whole.iterations, seconds: expected * whole.seconds }));
-    const half =
-      confirmation.created === 0 && Number.isFinite(left.seconds) ? (left.seconds - spent.seconds) / 2 : -Infinity;
-    return { iterations: rest.iterations, seconds: Math.max(rest.seconds, Math.min(half, left.seconds)) };
+      .reduce(minus, spending.left);
+    const { iterations } = costs.ofNewTrial;
+    return fits({ iterations: confirmation.lacking * iterations, seconds: iterations * costs.usualPace }, room);
+  }
+
+  /**
+   * What is left for the search. Any trial may become one of the best, so the whole of `confirm` stays reserved, also
+   * after an earlier round of it. At first that is no more than half of the hours.
+   */
+  get #left(): Cost {
+    const { config, spending, costs, confirmation } = this.#parts;
+    const { left, spent } = spending;
+    const { top = 0, seeds = 0 } = config.spec.confirm ?? {};
+    const [whole, repeats] = [costs.ofNewTrial, Math.max(confirmation.expected, top * seeds)];
+    const most = confirmation.created === 0 ? (left.seconds + spent.seconds) / 2 : Infinity;
+    return minus(left, { iterations: repeats * whole.iterations, seconds: Math.min(repeats * whole.seconds, most) });
   }
 
   #leader(): TrialView | undefined {

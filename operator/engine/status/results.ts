@@ -43,6 +43,11 @@ function defaultsOf(facts: ResultFacts, best: Best | undefined, ranking?: Confir
   if (trial?.status.phase !== 'Succeeded' || trial.status.value === undefined || !best) return undefined;
   const gainOver = (winner: number, value: number): number =>
     Math.min(signOf(facts.config.spec.objectives[0]) * (winner - value), Number.MAX_VALUE) || 0;
+  // One that could not continue when `budget.iterations` was raised says nothing about the longer trials.
+  const isShort =
+    trial.status.reason === 'IterationsReached' &&
+    trial.status.iteration < (facts.config.spec.budget.iterations ?? Infinity);
+  if (!ranking && isShort) return undefined;
   if (!ranking) return { trial: trial.name, value: trial.status.value, gain: gainOver(best.value, trial.status.value) };
   const [winner, own] = [ranking[0]?.estimate, ranking.find((one) => one.trial === trial.spec.number)?.estimate];
   if (!winner || !own) return undefined;

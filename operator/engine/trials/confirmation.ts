@@ -1,5 +1,5 @@
 import { bestFirst, type Scored, scoredParameters, signOf } from '../../api/objective.ts';
-import { hasEnded, isDiverged, type TrialStatus } from '../../api/trial.ts';
+import { hasEnded, isDiverged, mayComeFromParameters, type TrialStatus } from '../../api/trial.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import { type Estimate, estimateOf } from '../../search/numerics/significance.ts';
 import { SortedList } from '../../search/numerics/sorted-list.ts';
@@ -14,10 +14,21 @@ export interface Confirmed {
   /** Absent if no repeat has a value. */
   estimate?: Estimate;
   failed: number;
-  diverged: number;
+  /** Those of the failures that its parameters may have caused. */
+  unstable: number;
 }
 
-type Repeat = Pick<TrialStatus, 'phase' | 'value'> & { diverged: boolean };
+interface Repeat extends Pick<TrialStatus, 'phase' | 'value'> {
+  isUnstable: boolean;
+  /** Its iterations, if `budget.iterations` ended it. */
+  cutAt?: number;
+}
+
+function repeatOf(status: TrialStatus): Repeat {
+  const { phase, value, reason, iteration } = status;
+  const isUnstable = phase === 'Failed' && (isDiverged(status) || mayComeFromParameters(reason));
+  return { phase, value, isUnstable, cutAt: reason === 'IterationsReached' ? iteration : undefined };
+}
 
 /** Under `spec.confirm`: which configurations train again, and which of them wins. */
 export class Confirmation implements TrialIndex {
@@ -29,6 +40,8 @@ export class Confirmation implements TrialIndex {
   /** By the trial that they repeat, and then by their own number. */
   readonly #repeats = new Map<number, Map<number, Repeat>>();
   readonly #unfinished = new Set<number>();
+  /** Each `cutAt` that a repeat has had. */
+  readonly #lengths = new Set<number | undefined>();
   #created = 0;
   #candidates?: number[];
 
@@ -53,6 +66,10 @@ export class Confirmation implements TrialIndex {
     return neediest !== undefined && this.#lacking(neediest) > 0 ? neediest : undefined;
   }
 
+  get lacking(): number {
+    return this.#currentCandidates().reduce((sum, trial) => sum + this.#lacking(trial), 0);
+  }
+
   /** The repeats still to create, with those of candidates that the search has yet to find. */
   get expected(): number {
     const { spec, hasBaseline } = this.#config.current;
@@ -60,10 +77,10 @@ export class Confirmation implements TrialIndex {
     const candidates = this.#currentCandidates();
     const awaitsBaseline = hasBaseline && !candidates.includes(this.#baseline.trial ?? -1);
     const unknown = Math.max(0, spec.confirm.top - candidates.length) + Number(awaitsBaseline);
-    return candidates.reduce((sum, trial) => sum + this.#lacking(trial), unknown * spec.confirm.seeds);
+    return this.lacking + unknown * spec.confirm.seeds;
   }
 
-  /** The best first, once every repeat is done. A configuration that diverges on some seeds ranks behind the others. */
+  /** The best first, once every repeat is done. A configuration that fails on some seeds ranks behind the others. */
   get ranking(): Confirmed[] | undefined {
     const candidates = this.#currentCandidates();
     const isDone = ({ phase }: Repeat): boolean => phase === 'Succeeded' || phase === 'Failed';
@@ -74,7 +91,7 @@ export class Confirmation implements TrialIndex {
       .map((trial) => this.#resultOf(trial))
       .sort(
         (a, b) =>
-          Number(!a.estimate) - Number(!b.estimate) || a.diverged - b.diverged || bestFirst(scored(a), scored(b)),
+          Number(!a.estimate) - Number(!b.estimate) || a.unstable - b.unstable || bestFirst(scored(a), scored(b)),
       );
     return ranking[0]?.estimate ? ranking : undefined;
   }
@@ -92,8 +109,9 @@ export class Confirmation implements TrialIndex {
     const repeats = this.#repeats.get(confirms) ?? new Map<number, Repeat>();
     this.#repeats.set(confirms, repeats);
     const status = after?.status;
-    if (status) repeats.set(number, { phase: status.phase, value: status.value, diverged: isDiverged(status) });
+    if (status) repeats.set(number, repeatOf(status));
     else repeats.delete(number);
+    this.#lengths.add(repeats.get(number)?.cutAt);
     if (status && !hasEnded(status.phase)) this.#unfinished.add(number);
     else this.#unfinished.delete(number);
   }
@@ -108,12 +126,18 @@ export class Confirmation implements TrialIndex {
     return trial && value !== undefined ? { trial: trial.spec.number, score: sign * value } : undefined;
   }
 
+  /** Without those that trained for another `budget.iterations`, and could not continue. Only a clock can overshoot it. */
   #repeatsOf(trial: number): Repeat[] {
-    return [...(this.#repeats.get(trial)?.values() ?? [])];
+    const { budget, progress } = this.#config.spec;
+    const { iterations = Infinity } = budget;
+    const isLongerOutdated = !progress && this.#lengths.has(iterations);
+    const isCurrent = ({ cutAt = iterations }: Repeat): boolean =>
+      cutAt === iterations || (cutAt > iterations && !isLongerOutdated);
+    return [...(this.#repeats.get(trial)?.values() ?? [])].filter(isCurrent);
   }
 
   #lacking(trial: number): number {
-    return Math.max(0, (this.#config.spec.confirm?.seeds ?? 0) - (this.#repeats.get(trial)?.size ?? 0));
+    return Math.max(0, (this.#config.spec.confirm?.seeds ?? 0) - this.#repeatsOf(trial).length);
   }
 
   #resultOf(trial: number): Confirmed {
@@ -123,7 +147,7 @@ export class Confirmation implements TrialIndex {
       trial,
       estimate: values.length > 0 ? estimateOf(values) : undefined,
       failed: repeats.length - values.length,
-      diverged: repeats.filter(({ diverged }) => diverged).length,
+      unstable: repeats.filter(({ isUnstable }) => isUnstable).length,
     };
   }
 

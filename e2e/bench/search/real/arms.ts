@@ -68,6 +68,7 @@ export function armsAt(parallel: number) {
     'no scheduler': scheduled(undefined, parallel),
     'scheduler.auto with no checkpoints': scheduled({ auto: {} }, parallel, false),
     asha: scheduled({ asha: {} }, parallel),
+    'asha with minIterations 5': scheduled({ asha: { minIterations: 5 } }, parallel),
     'pausing asha': scheduled({ asha: { mode: 'Pause' } }, parallel),
     'good defaults': withDefaults(0, 0.01, parallel),
     'bad defaults': withDefaults(0.75, 1, parallel),

@@ -66,7 +66,7 @@ function figuresOf(results: Result[]): Map<string, string> {
       trainings ? `${Math.round((100 * trainings) / TRAININGS)}%` : 'never',
     );
     compare('scheduler.auto with no checkpoints', pruner, 'the better pruner');
-    for (const arm of ['scheduler.auto', 'asha', 'pausing asha'] as const)
+    for (const arm of ['scheduler.auto', 'asha', 'asha with minIterations 5', 'pausing asha'] as const)
       if (has('no scheduler')) compare(arm, 'no scheduler');
     const all = results.flatMap(({ runs }) =>
       Object.entries(runs).flatMap(([arm, seeds]) => (/auto|asha/.test(arm) ? seeds : [])),
