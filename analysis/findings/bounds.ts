@@ -18,11 +18,13 @@ const NEXT = 0.25;
 /** The trend is significant already, so this only guards against naming the wrong parameter. */
 const OWN_EFFECT = 0.005;
 
-/** By the width of the range, or tenfold on a log scale. A positive bound stays so, and a share stays within 1. */
+/** By the width of the range, or tenfold on a log scale. A positive bound stays so, and a share stays below 1. */
 function widened({ min, max, scale }: Range, step: number | undefined, side: Side): number {
   if (side === 'max') {
     const wanted = scale === 'log' ? max * 10 : max + (max - min);
-    return Number((max < 1 && min >= 0 && scale !== 'log' ? Math.min(1, wanted) : wanted).toPrecision(12));
+    return Number(
+      (max < 1 && min >= 0 && scale !== 'log' ? Math.min(1 - (1 - max) / 10, wanted) : wanted).toPrecision(12),
+    );
   }
   const wanted = scale === 'log' || (min > 0 && min <= max - min) ? min / 10 : min - (max - min);
   // Steps count from `min`, so it moves by whole ones, and the earlier values stay on them.

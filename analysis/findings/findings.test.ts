@@ -58,7 +58,7 @@ test('a best value near a bound is not on it, once the search has found worse on
 
 test.each([
   [{ float: { min: 0.001, max: 0.1, scale: 'log' } }, 1, { min: 0.0001, max: 0.1 }],
-  [{ float: { min: 0.5, max: 0.9 } }, -1, { min: 0.5, max: 1 }],
+  [{ float: { min: 0.5, max: 0.9 } }, -1, { min: 0.5, max: 0.99 }],
   [{ float: { min: 0.1, max: 0.9 } }, 1, { min: 0.01, max: 0.9 }],
   [{ int: { min: 2, max: 6 } }, -1, { min: 2, max: 10 }],
   [{ int: { min: 64, max: 256, step: 32 } }, 1, { min: 32, max: 256 }],
