@@ -76,11 +76,39 @@ function factsOf({ experiment, trials }: Run, phase: string): ReportData['facts'
   return Object.entries(facts).flatMap(([label, text]): ReportData['facts'] => (text ? [[label, text]] : []));
 }
 
-export function reportDataOf(
-  run: Run,
-  local?: LocalState,
-  curveOf = (trial: Trial) => trial.status?.curve,
-): ReportData {
+export type Analysis = Pick<ReportData, 'axes' | 'importance' | 'findings'>;
+
+export function analysisOf(run: Run): Analysis {
+  const axes = axesOf(run);
+  // A diverged trial is the worst of all, and says a lot about its parameters.
+  const informative = run.trials.filter(
+    ({ status }) => countedValue(status) !== undefined || status?.reason === 'Diverged',
+  );
+  const sign = signOf(run.experiment.spec.objectives[0]);
+  const losses = informative.map(({ status }) => -sign * (countedValue(status) ?? -sign * Number.MAX_VALUE));
+  const importance = axes.flatMap(({ name }) => {
+    const share = importanceOf(
+      informative.map((trial) => scoredParameters(trial)[name]),
+      losses,
+    );
+    return share === undefined ? [] : [{ name, share }];
+  });
+  return {
+    axes,
+    importance: importance.sort((a, b) => b.share - a.share),
+    findings: findingsOf(run.experiment, run.trials),
+  };
+}
+
+/** What the live page's server knows besides, or has at hand. */
+interface Known {
+  local?: LocalState;
+  curveOf?(trial: Trial): number[][] | undefined;
+  analysis?: Analysis;
+}
+
+export function reportDataOf(run: Run, known: Known = {}): ReportData {
+  const { local, curveOf = (trial: Trial) => trial.status?.curve, analysis = analysisOf(run) } = known;
   const { metadata, spec, status } = run.experiment;
   const phase = phaseOf(run.experiment, local);
   const { reason, message = '' } = status?.phase === 'Succeeded' ? {} : (status ?? {});
@@ -88,18 +116,6 @@ export function reportDataOf(
   const running = ranked.filter((trial) => trial.status?.phase === 'Running').slice(0, MAX_CURVES / 4);
   const withCurves = new Set([...downsample(ranked, MAX_CURVES), ...running]);
   const trials = ranked.map((trial) => trialOf(trial, withCurves.has(trial) ? curveOf(trial) : undefined));
-  const axes = axesOf(run);
-  // A diverged trial is the worst of all, and says a lot about its parameters.
-  const informative = trials.filter((trial) => trial.value !== undefined || trial.reason === 'Diverged');
-  const sign = signOf(spec.objectives[0]);
-  const losses = informative.map(({ value }) => (value === undefined ? Number.MAX_VALUE : -sign * value));
-  const importance = axes.flatMap(({ name }) => {
-    const share = importanceOf(
-      informative.map((trial) => trial.parameters[name]),
-      losses,
-    );
-    return share === undefined ? [] : [{ name, share }];
-  });
   const bestTrial = ranked.find((trial) => trial.metadata.name === status?.best?.trial);
   return {
     name: metadata.name,
@@ -113,9 +129,7 @@ export function reportDataOf(
     best: status?.best,
     confirmed: status?.confirmed,
     defaults: status?.defaults,
-    findings: findingsOf(run.experiment, run.trials),
-    axes,
-    importance: importance.sort((a, b) => b.share - a.share),
+    ...analysis,
     front: status?.front?.map((point) => point.trial) ?? [],
     lineage: bestTrial && trials.some((trial) => trial.exploits) ? lineageOf(bestTrial, run.trials) : [],
   };

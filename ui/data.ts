@@ -64,7 +64,8 @@ export interface LiveData extends ReportData {
 /** `data` is absent if the page has this version already. */
 export interface Update {
   version: string;
-  data?: LiveData;
+  /** It has only the trials that have changed since the page's version, and the numbers of all, best first. */
+  data?: Omit<LiveData, 'trials'> & { changed: ReportTrial[]; order: number[] };
   /** Why it may be out of date. */
   problem?: string;
 }

@@ -14,7 +14,7 @@ import { launchChromium } from '../local/browser.ts';
 import { CLI, inTemporaryFolder } from './overhead/on-this-machine.ts';
 import { printTable } from './search/table.ts';
 
-const RESULTS = 20;
+const RESULTS = 40;
 
 /** The last trial trains on. Each time that the file `value` changes, it reports the number in it. */
 const TRAINABLE = `import { readFileSync } from 'node:fs';
@@ -25,20 +25,31 @@ export default class {
     const { a, b, c, d, e, last } = this.config;
     this.steps++;
     if (!process.env.TUNELET_TRIAL_ID.endsWith('-' + last)) return { loss: a + b * c + d / this.steps + e / 9, done: this.steps === 20 };
-    while (readFileSync('value', 'utf8') === this.value) await sleep(5);
-    this.value = readFileSync('value', 'utf8');
+    while (readFileSync(import.meta.dirname + '/value', 'utf8') === this.value) await sleep(5);
+    this.value = readFileSync(import.meta.dirname + '/value', 'utf8');
     return { loss: Number(this.value) };
   }
   resetConfig(config) { this.setup(config); return true; }
 }`;
 
-function peakMegabytes(pid: number | undefined): number {
-  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
+/** Without the program's own files, which Chromium's processes share. Its task manager counts in the same way. */
+function megabytesOf(pid: number | undefined): number {
+  return Number(/RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
 }
 
-async function rendererMegabytes(browser: Browser): Promise<number> {
+/** Samples the tab and the server until the result is called, which gives the peak of each. */
+async function watchMemory(browser: Browser, server: ChildProcess): Promise<() => number[]> {
   const { processInfo } = await (await browser.newBrowserCDPSession()).send('SystemInfo.getProcessInfo');
-  return Math.max(...processInfo.filter(({ type }) => type === 'renderer').map(({ id }) => peakMegabytes(id)));
+  const renderers = processInfo.filter(({ type }) => type === 'renderer');
+  let [tab, own] = [0, 0];
+  const timer = setInterval(() => {
+    tab = Math.max(tab, ...renderers.map(({ id }) => megabytesOf(id)));
+    own = Math.max(own, megabytesOf(server.pid));
+  }, 100).unref();
+  return () => {
+    clearInterval(timer);
+    return [tab, own];
+  };
 }
 
 async function startRun(folder: string, trials: number): Promise<ChildProcess> {
@@ -94,8 +105,9 @@ async function measure(folder: string, trials: number): Promise<string[]> {
     await page.goto(`${url}#experiment=${encodeURIComponent(join(folder, 'run'))}`);
     await page.locator('#parallel svg').waitFor();
     const opened = (performance.now() - started) / 1000;
+    const peaks = await watchMemory(browser, server);
     const seconds = await delays(page, folder);
-    const megabytes = [await rendererMegabytes(browser), peakMegabytes(server.pid)];
+    const megabytes = peaks();
     return [
       `${trials}`,
       ...[opened, median(seconds), Math.max(...seconds)].map((one) => one.toFixed(1)),

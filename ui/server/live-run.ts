@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import type { Experiment } from '../../operator/api/experiment.ts';
-import type { Trial } from '../../operator/api/trial.ts';
-import { reportDataOf } from '../collect.ts';
+import { hasEnded, type Trial } from '../../operator/api/trial.ts';
+import { type Analysis, analysisOf, reportDataOf } from '../collect.ts';
 import type { LiveData, MetricCurves, TrialDetail, Update } from '../data.ts';
 import type { LocalState } from '../listing.ts';
 import type { Source } from './contract.ts';
 import { MetricFiles } from './metric-files.ts';
+import { TrialChanges } from './trial-changes.ts';
 
 const MOST_METRICS = 256;
+const LARGE = 1000;
 /** Other metrics are read from the files of the best trials and of the running ones, so many of each. */
 const WITH_METRICS = 12;
 /** A large experiment is summed up so rarely that this takes no more than this share of a core. */
@@ -27,7 +29,10 @@ export class LiveRun {
   readonly #trials = new Map<number, Trial>();
   readonly #metrics = new Set<string>();
   readonly #files: MetricFiles;
-  #latest?: { version: string; data: LiveData; state: string };
+  readonly #id = randomUUID();
+  readonly #changes = new TrialChanges();
+  #analysis?: { of: string; result: Analysis };
+  #latest?: { data: LiveData; state: string };
   #trialsChanged = true;
   #notBefore = 0;
 
@@ -44,12 +49,20 @@ export class LiveRun {
     const isStale = this.#trialsChanged || state !== this.#latest?.state;
     if (!this.#latest || (isStale && performance.now() >= this.#notBefore)) {
       const started = performance.now();
-      this.#latest = { version: randomUUID(), data: this.#sumUp(local), state };
+      this.#latest = { data: this.#sumUp(local), state };
+      this.#changes.set(this.#latest.data.trials, (number) => this.#trials.get(number));
       this.#trialsChanged = false;
       this.#notBefore = started + (performance.now() - started) / BUSY_SHARE;
     }
-    const { version, data } = this.#latest;
-    return { version, data: version === known ? undefined : data, problem: run.problem };
+    const version = `${this.#id} ${this.#changes.revision}`;
+    if (version === known) return { version, problem: run.problem };
+    const [id, revision] = known?.split(' ') ?? [];
+    const { trials, ...rest } = this.#latest.data;
+    return {
+      version,
+      data: { ...rest, ...this.#changes.since(id === this.#id ? Number(revision) : 0) },
+      problem: run.problem,
+    };
   }
 
   trial(number: number): Trial {
@@ -97,8 +110,13 @@ export class LiveRun {
     const trials = [...this.#trials.values()].sort((a, b) => a.spec.number - b.spec.number);
     const searched = (status?.created ?? 0) - trials.filter((trial) => trial.spec.confirms !== undefined).length;
     const curveOf = (trial: Trial): number[][] | undefined => run.trial(trial.spec.number)?.status?.curve;
+    const ended = trials.filter((trial) => hasEnded(trial.status?.phase ?? 'Pending')).length;
+    // The analysis is most of the work, and in a large experiment one more trial hardly changes it.
+    const steps = trials.length < LARGE ? randomUUID() : Math.round(100 * Math.log(1 + ended));
+    const of = [steps, experiment.metadata.generation, status?.phase].join();
+    if (this.#analysis?.of !== of) this.#analysis = { of, result: analysisOf({ experiment, trials }) };
     return {
-      ...reportDataOf({ experiment, trials }, local, curveOf),
+      ...reportDataOf({ experiment, trials }, { local, curveOf, analysis: this.#analysis.result }),
       metrics: [...this.#metrics].sort(),
       offers: offerOf(experiment, local),
       needsTrials: searched >= (spec.budget?.trials ?? Infinity),

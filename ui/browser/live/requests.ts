@@ -1,10 +1,10 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { LiveData, Update } from '../../data.ts';
+import type { LiveData, ReportTrial, Update } from '../../data.ts';
 
 const PATIENCE_MS = 60_000;
 /** After this long, the page says that it is waiting. */
 const SLOW_MS = 8000;
-const UPDATE_MS = 400;
+const UPDATE_MS = 200;
 const UNREACHABLE = '`tunelet ui` does not answer. If it has ended, start it again, and open its new address.';
 
 export async function ask<T>(route: string, query: Record<string, string> = {}, body?: object): Promise<T> {
@@ -60,6 +60,13 @@ export function usePolled<T>(
 
 type Versioned = LiveData & { version: string };
 
+function merged(last: Versioned | undefined, update: NonNullable<Update['data']>, version: string): Versioned {
+  const { changed, order, ...rest } = update;
+  const byNumber: ReportTrial[] = [];
+  for (const trial of [last?.trials ?? [], changed].flat()) byNumber[trial.number] = trial;
+  return { ...rest, version, trials: order.map((number) => byNumber[number] as ReportTrial) };
+}
+
 export function useExperiments(ids: string[]): Polled<Versioned[]> {
   return usePolled(JSON.stringify(ids), UPDATE_MS, async (last?: Versioned[]) => {
     const updates = await Promise.all(
@@ -67,6 +74,9 @@ export function useExperiments(ids: string[]): Polled<Versioned[]> {
     );
     const problem = updates.find((update) => update.problem)?.problem;
     if (last && updates.every(({ data }) => !data)) return [last, problem];
-    return [updates.map(({ data, version }, i) => (data ? { ...data, version } : (last?.[i] as Versioned))), problem];
+    return [
+      updates.map(({ data, version }, i) => (data ? merged(last?.[i], data, version) : (last?.[i] as Versioned))),
+      problem,
+    ];
   });
 }
