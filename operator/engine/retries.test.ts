@@ -102,7 +102,7 @@ test('an invalid edit that prevents the export gives a warning, and its fix star
   const leader = leaderOver({ budget: { trials: 1 } }, [succeeded(0, saved)], { first: [invalid] });
   expect(leader.status).toMatchObject({
     phase: 'Succeeded',
-    warnings: [{ reason: 'ExportFailed', message: expect.stringContaining('InvalidSpec: no image') }],
+    warnings: [invalid.cause, { reason: 'ExportFailed', message: expect.stringContaining('InvalidSpec: no image') }],
   });
   edit(leader, 2, {}, { type: 'stall', key: 'spec' });
   expect([leader.started, warningsOf(leader)]).toEqual([['task'], undefined]);
@@ -112,7 +112,7 @@ test('an edit keeps what the trials have shown, and only a valid one removes a w
   const warnings = ['ParameterMismatch', 'GridCutShort', 'IdleSlots'].map((reason) => ({ reason, message: 'old' }));
   const leader = leaderOver({ budget: { trials: 1 } }, [succeeded(0)], { status: { warnings } });
   edit(leader, 2, {}, invalid);
-  expect(leader.status.warnings).toEqual(warnings);
+  expect(leader.status.warnings).toEqual([...warnings, invalid.cause]);
   const repeated = { reason: 'IdleSlots', message: 'new' };
   edit(leader, 3, {}, { type: 'warning', cause: repeated }, { type: 'stall', key: 'spec' });
   expect(leader.status.warnings).toEqual([warnings[0], repeated]);
