@@ -15,7 +15,7 @@ import { InputError } from './files/input-error.ts';
 import { printWarnings } from './files/output.ts';
 import { connect, type KubeOptions, withKubeOptions } from './kube-options.ts';
 import { sizeText, takeSnapshot } from './snapshot/archive.ts';
-import { asUpdate, continuing, findEarlier, findEdited } from './snapshot/earlier-experiment.ts';
+import { continuing, findEarlier, findEdited } from './snapshot/earlier-experiment.ts';
 import { entryPointIn } from './snapshot/entry-point.ts';
 import { type Submission, upload } from './snapshot/upload.ts';
 import { printable } from './view/cells.ts';
@@ -49,7 +49,7 @@ export function register(program: Command): void {
 }
 
 async function submit(file: string, options: Options): Promise<void> {
-  // Entries of `search.initial` may lie outside a space that has shrunk. `asUpdate` checks the new ones.
+  // Entries of `search.initial` may lie outside a space that has shrunk. `upload` checks the new ones.
   const prepared =
     options.restore === undefined
       ? prepareSubmission(file, options, Infinity)
@@ -62,8 +62,7 @@ async function submit(file: string, options: Options): Promise<void> {
   try {
     const hasHashedName = (options.name ?? options.restore ?? options.continue) === undefined;
     const existing = options.continue ?? (hasHashedName ? await findEdited(client, namespace, prepared) : undefined);
-    const given = existing === undefined ? prepared : await continuing(client, namespace, existing, prepared);
-    const submission = options.restore === undefined ? await asUpdate(client, namespace, file, given) : given;
+    const submission = existing === undefined ? prepared : await continuing(client, namespace, existing, prepared);
     const { name } = submission.experiment.metadata;
     if (options.restore !== undefined && (await client.find(pathOf('experiments', namespace, name))))
       throw new InputError(`--restore: the experiment ${name} exists in the namespace ${namespace}; delete it first`);

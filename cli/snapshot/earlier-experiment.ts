@@ -6,7 +6,7 @@ import { withAddedTrials } from '../../operator/api/added-trials.ts';
 import type { Experiment } from '../../operator/api/experiment.ts';
 import { nameList } from '../../operator/api/rules/findings.ts';
 import { type Spec, specSchema } from '../../operator/api/spec.ts';
-import { validateChange, validateSpec } from '../../operator/api/validate.ts';
+import { validateChange } from '../../operator/api/validate.ts';
 import { hasCode } from '../../operator/cluster/kube/api-error.ts';
 import type { KubeClient } from '../../operator/cluster/kube/client.ts';
 import { pathOf } from '../../operator/cluster/kube/paths.ts';
@@ -43,21 +43,6 @@ export async function continuing(
   const errors = validateChange(stored, withAddedTrials(spec, found));
   if (errors.length > 0) throw invalidInput(`${name} cannot continue with this file`, errors);
   return { experiment: { ...experiment, metadata: { ...experiment.metadata, name }, spec } };
-}
-
-/** Checks the entries of `search.initial` that the cluster does not have yet, and keeps those of `tunelet add`. */
-export async function asUpdate(
-  client: KubeClient,
-  namespace: string,
-  file: string,
-  given: Submission,
-): Promise<Submission> {
-  const { experiment } = given;
-  const found = await client.find<Experiment>(pathOf('experiments', namespace, experiment.metadata.name));
-  const spec = found ? withAddedTrials(experiment.spec, found) : experiment.spec;
-  const validation = validateSpec(spec, 'cluster', { accepted: found?.spec.search.initial?.length });
-  if (!validation.ok) throw invalidInput(`${file} is not a valid Experiment`, validation.errors);
-  return { ...given, experiment: { ...experiment, spec } };
 }
 
 /** The experiments of the same file that differ from the submission only in code and in what may change, newest first. */

@@ -1,19 +1,32 @@
+import { withAddedTrials } from '../../operator/api/added-trials.ts';
+import type { Experiment } from '../../operator/api/experiment.ts';
 import type { Metadata } from '../../operator/api/metadata.ts';
 import { API_VERSION, EXPERIMENT_LABEL } from '../../operator/api/names.ts';
 import type { Spec } from '../../operator/api/spec.ts';
+import { validateSpec } from '../../operator/api/validate.ts';
 import { hasCode } from '../../operator/cluster/kube/api-error.ts';
 import type { KubeClient, Query } from '../../operator/cluster/kube/client.ts';
 import { pathOf } from '../../operator/cluster/kube/paths.ts';
+import { RESTORE_ANNOTATION } from '../../operator/cluster/record/folder.ts';
 import { CODE_KEY } from '../../trial-runner/protocol/pod.ts';
-import { InputError } from '../files/input-error.ts';
+import { InputError, invalidInput } from '../files/input-error.ts';
 
 export interface Submission {
   experiment: { apiVersion: string; kind: string; metadata: Metadata; spec: Spec };
   code?: { configMap: string; archive: Buffer };
 }
 
-type Stored = { metadata: Metadata; spec?: Pick<Spec, 'retryFailed'> };
+type Stored = { metadata: Metadata };
 export type UploadResult = 'created' | 'configured' | 'unchanged';
+
+/** Keeps what `tunelet add` and `retry` have set, and checks the entries of `search.initial` that are new. */
+function nextSpec({ metadata, spec }: Submission['experiment'], before: Experiment | undefined): Spec {
+  const next = before ? withAddedTrials(spec, before) : spec;
+  const accepted = metadata.annotations?.[RESTORE_ANNOTATION] ? Infinity : before?.spec.search.initial?.length;
+  const validation = validateSpec(next, 'cluster', { accepted });
+  if (!validation.ok) throw invalidInput(`${metadata.name} is not a valid Experiment`, validation.errors);
+  return { ...next, retryFailed: spec.retryFailed ?? before?.spec.retryFailed };
+}
 
 /** Creates the Experiment or replaces its spec, with its code stored first so that no pod waits for it. */
 export async function upload(
@@ -23,10 +36,9 @@ export async function upload(
 ): Promise<UploadResult> {
   const { name } = experiment.metadata;
   const path = pathOf('experiments', namespace, name);
-  const before = await client.find<Stored>(path);
+  const before = await client.find<Experiment>(path);
   if (before?.metadata.deletionTimestamp) throw new InputError(`${name} is still being deleted; wait, or give --name`);
-  // As under `kubectl apply`, a file without the counter leaves what `tunelet retry` has set.
-  const spec = { ...experiment.spec, retryFailed: experiment.spec.retryFailed ?? before?.spec?.retryFailed };
+  const spec = nextSpec(experiment, before);
   const write = (query: Query): Promise<Stored> =>
     before
       ? client.patch<Stored>(path, [{ op: 'replace', path: '/spec', value: spec }], query).catch(explain)

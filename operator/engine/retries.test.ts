@@ -102,7 +102,7 @@ test('an invalid edit that prevents the export gives a warning, and its fix star
   const leader = leaderOver({ budget: { trials: 1 } }, [succeeded(0, saved)], { first: [invalid] });
   expect(leader.status).toMatchObject({
     phase: 'Succeeded',
-    warnings: [invalid.cause, { reason: 'ExportFailed', message: expect.stringContaining('InvalidSpec: no image') }],
+    warnings: [{ reason: 'ExportFailed', message: expect.stringContaining('InvalidSpec: no image') }],
   });
   edit(leader, 2, {}, { type: 'stall', key: 'spec' });
   expect([leader.started, warningsOf(leader)]).toEqual([['task'], undefined]);

@@ -84,14 +84,17 @@ const immutability = (spec: SchemaNode): CelRule[] =>
 const [OLD_INITIAL, NEW_INITIAL] = ['oldSelf.spec.search.initial', 'self.spec.search.initial'];
 
 /**
- * For the whole object, since an entry that the operator has refused must be removable. CEL cannot compare the start
+ * For the whole object, since an entry that the operator has refused must be removable. At the end of an
+ * experiment, the refusal is in one of two warnings.
+ *
+ * CEL cannot compare the start
  * of a list within its cost limit, so it misses a changed entry if one is added in the same edit.
  */
 export const INITIAL_RULE: CelRule = {
   rule: [
     `!has(${OLD_INITIAL}) || size(${OLD_INITIAL}) == 0`,
     "(has(oldSelf.status) && has(oldSelf.status.reason) && oldSelf.status.reason == 'InvalidSpec')",
-    "(has(oldSelf.status) && has(oldSelf.status.warnings) && oldSelf.status.warnings.exists(w, has(w.reason) && w.reason == 'InvalidSpec'))",
+    "(has(oldSelf.status) && has(oldSelf.status.warnings) && oldSelf.status.warnings.exists(w, has(w.reason) && w.reason in ['InvalidSpec', 'ExportFailed']))",
     `(has(${NEW_INITIAL}) && (size(${NEW_INITIAL}) > size(${OLD_INITIAL}) || ${NEW_INITIAL} == ${OLD_INITIAL}))`,
   ].join(' || '),
   message: INITIAL_GROWS,

@@ -113,8 +113,8 @@ export function finalize(parts: Parts, finalState: FinalState, now: number): voi
   const { blockingCause } = diagnostics;
   if (blockingCause) {
     // The experiment ends under its last valid spec, which must not look as if the edit had been applied.
-    if (blockingCause.reason === 'InvalidSpec') diagnostics.warn(blockingCause);
     if (toExport) diagnostics.warn(notExported(toExport.name, blockingCause));
+    else if (blockingCause.reason === 'InvalidSpec') diagnostics.warn(blockingCause);
     finish(parts, finalState);
   } else if (toExport) modelExport.start(toExport, now);
   else if (pruning.isDue(now)) pruning.start(now);
