@@ -75,7 +75,7 @@ spec:
           required:
             - spec
           x-kubernetes-validations:
-            - rule: "!has(oldSelf.spec.search.initial) || size(oldSelf.spec.search.initial) == 0 || (has(oldSelf.status) && has(oldSelf.status.reason) && oldSelf.status.reason == 'InvalidSpec') || (has(oldSelf.status) && has(oldSelf.status.warnings) && oldSelf.status.warnings.exists(w, has(w.reason) && w.reason in ['InvalidSpec', 'ExportFailed'])) || (has(self.spec.search.initial) && (size(self.spec.search.initial) > size(oldSelf.spec.search.initial) || self.spec.search.initial == oldSelf.spec.search.initial))"
+            - rule: "!has(oldSelf.spec.search.initial) || size(oldSelf.spec.search.initial) == 0 || (has(oldSelf.status) && has(oldSelf.status.reason) && oldSelf.status.reason == 'InvalidSpec') || (has(oldSelf.status) && has(oldSelf.status.space) && has(oldSelf.status.space.accepted) && size(oldSelf.spec.search.initial) > oldSelf.status.space.accepted) || (has(self.spec.search.initial) && (size(self.spec.search.initial) > size(oldSelf.spec.search.initial) || self.spec.search.initial == oldSelf.spec.search.initial))"
               message: entries can be added at the end, but earlier ones cannot change or go; `tunelet add` may have added some
               fieldPath: .spec.search.initial
           properties:

@@ -82,11 +82,10 @@ const immutability = (spec: SchemaNode): CelRule[] =>
   }));
 
 const [OLD_INITIAL, NEW_INITIAL] = ['oldSelf.spec.search.initial', 'self.spec.search.initial'];
+const ACCEPTED = 'oldSelf.status.space.accepted';
 
 /**
- * For the whole object, since an entry that the operator has refused must be removable. At the end of an
- * experiment, the refusal is in one of two warnings.
- *
+ * For the whole object, since an entry that the operator has refused must be removable.
  * CEL cannot compare the start
  * of a list within its cost limit, so it misses a changed entry if one is added in the same edit.
  */
@@ -94,7 +93,7 @@ export const INITIAL_RULE: CelRule = {
   rule: [
     `!has(${OLD_INITIAL}) || size(${OLD_INITIAL}) == 0`,
     "(has(oldSelf.status) && has(oldSelf.status.reason) && oldSelf.status.reason == 'InvalidSpec')",
-    "(has(oldSelf.status) && has(oldSelf.status.warnings) && oldSelf.status.warnings.exists(w, has(w.reason) && w.reason in ['InvalidSpec', 'ExportFailed']))",
+    `(has(oldSelf.status) && has(oldSelf.status.space) && has(${ACCEPTED}) && size(${OLD_INITIAL}) > ${ACCEPTED})`,
     `(has(${NEW_INITIAL}) && (size(${NEW_INITIAL}) > size(${OLD_INITIAL}) || ${NEW_INITIAL} == ${OLD_INITIAL}))`,
   ].join(' || '),
   message: INITIAL_GROWS,
