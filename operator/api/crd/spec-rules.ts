@@ -85,8 +85,7 @@ const [OLD_INITIAL, NEW_INITIAL] = ['oldSelf.spec.search.initial', 'self.spec.se
 const ACCEPTED = 'oldSelf.status.space.accepted';
 
 /**
- * For the whole object, since an entry that the operator has refused must be removable.
- * CEL cannot compare the start
+ * For the whole object, since an entry that the operator has refused must be removable. CEL cannot compare the start
  * of a list within its cost limit, so it misses a changed entry if one is added in the same edit.
  */
 export const INITIAL_RULE: CelRule = {
