@@ -1,10 +1,12 @@
 import { createReadStream, statSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
+import { podsOf } from '../operator/api/spec.ts';
 import { hasEnded, type Trial } from '../operator/api/trial.ts';
+import { podNameOf } from '../operator/cluster/pods/membership.ts';
 import type { Run } from '../operator/local/folder.ts';
-import { OUTPUT_FILE, trialDir } from '../trial-runner/protocol/layout.ts';
+import { outputFile, trialDir } from '../trial-runner/protocol/layout.ts';
 import { InputError } from './files/input-error.ts';
 import type { KubeOptions } from './kube-options.ts';
 import { attemptsWith } from './readers/attempts.ts';
@@ -16,12 +18,19 @@ const POLL_MS = 1000;
 
 interface Options extends KubeOptions {
   follow?: boolean;
+  rank: number;
+}
+
+function rankNumber(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 0.');
+  return Number(text);
 }
 
 export function register(program: Command): void {
   experimentCommand(program, 'logs', 'print what a trial printed in all its attempts, also after its pods are gone')
     .argument('[trial]', "a trial's name or number (default: the best)")
     .option('-f, --follow', 'keep printing until the trial finishes')
+    .option('--rank <number>', 'under workers.podsPerTrial: which of its pods', rankNumber, 0)
     .action(logs);
 }
 
@@ -29,8 +38,15 @@ function logs(target: string, wanted: string | undefined, options: Options): Pro
   return withReader(target, options, async (reader) => {
     const run = await reader.read();
     const trial = pickTrial(run, wanted);
+    const pods = podsOf(run.experiment.spec);
+    if (options.rank >= pods) {
+      const ranks =
+        pods === 1 ? 'one pod, and its log has all that ran there' : `${pods} pods, of the ranks 0 to ${pods - 1}`;
+      throw new InputError(`--rank ${options.rank}: a trial of ${run.experiment.metadata.name} has ${ranks}`);
+    }
     // Without a volume, only the pod's own log exists.
-    const pod = run.experiment.status?.directory ? undefined : trial.status?.worker;
+    const worker = run.experiment.status?.directory ? undefined : trial.status?.worker;
+    const pod = worker && podNameOf(worker, options.rank);
     const live = pod && reader instanceof ClusterReader && (await reader.podLog(pod, options.follow ?? false));
     if (live) await pipeline(live, process.stdout, { end: false });
     else await fromFiles(reader, run, trial, options);
@@ -44,14 +60,14 @@ function hasFinished(run: FollowedRun, { metadata, spec }: Trial): boolean {
   return hasEnded(trial.status?.phase ?? 'Pending');
 }
 
-async function fromFiles(reader: AnyReader, run: Run, trial: Trial, { follow }: Options): Promise<void> {
+async function fromFiles(reader: AnyReader, run: Run, trial: Trial, { follow, rank }: Options): Promise<void> {
   const path = trialDir(rootOf(run), trial.spec.number);
   const followed = follow ? await reader.follow() : undefined;
   const printed = new Map<number, number>();
   for (;;) {
     const last = !followed || hasFinished(followed, trial);
-    const folder = await reader.attemptFiles(path, OUTPUT_FILE);
-    for (const { attempt, path: file } of attemptsWith(folder, OUTPUT_FILE)) {
+    const folder = await reader.attemptFiles(path, outputFile(rank));
+    for (const { attempt, path: file } of attemptsWith(folder, outputFile(rank))) {
       const [start, size] = [printed.get(attempt) ?? 0, statSync(file).size];
       if (size <= start) continue;
       if (start === 0 && (attempt > 0 || trial.spec.attempt > 0)) console.error(`--- attempt ${attempt} ---`);

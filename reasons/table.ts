@@ -30,7 +30,7 @@ export const REASONS = {
       'See its log, and fix the template',
     ],
     InsufficientCapacity: [
-      'No node is large enough for one pod, and [nothing suggests that one can come](platforms.md#autoscalers)',
+      "No node is large enough for one pod, or all of them for one trial's pods, and [nothing suggests that one can come](platforms.md#autoscalers)",
       'Request less, or set `workers.autoscaler`',
     ],
     QuotaExceeded: ['A ResourceQuota has no room for the pod', 'Raise the quota, or lower `budget.parallel`'],
@@ -133,6 +133,14 @@ export const REASONS = {
     NodeRejected: ["The node's kubelet refused the pod"],
     WorkerLost: ['The worker disappeared without a report: while the operator was down, or in a killed local run'],
     Finished: ['The pod ended normally before the attempt did'],
+    PeerLost: [
+      'The [pods of one trial](several-pods.md#when-a-pod-is-lost) lost their connection, or one of them is missing',
+      'If it repeats, [let them reach each other](several-pods.md#the-network)',
+    ],
+    GroupIncomplete: [
+      'There was room for only some pods of a trial, so it [freed them](several-pods.md#waiting-for-room)',
+      'Wait, lower `budget.parallel`, or use Kueue',
+    ],
     SidecarLate: ['The sidecar did not start in time for the trainable'],
     StartedElsewhere: [
       'An earlier worker had started this attempt and left no report, or another has started a later one',
@@ -305,6 +313,14 @@ export const REASONS = {
     CodeChanged: [
       'In a local run: the code was edited between two runs of one folder, and trials of both are ranked together',
       'If the edit changes the results, use a new folder',
+    ],
+    PeerUnreachable: [
+      "A trial's first pod has tried to reach another for 10 s",
+      '[Let them reach each other](several-pods.md#the-network)',
+    ],
+    RankBehind: [
+      'A rank did not reach a `tunelet:ready` in time, so a checkpoint was skipped or may lack its shard. Or it did not exit after rank 0',
+      'See the message, and [Checkpoints](several-pods.md#checkpoints)',
     ],
     ClaimNotShared: ['The claim is not ReadWriteMany', 'Use one that is, or keep the pods on one node'],
     VolumeNotShared: [

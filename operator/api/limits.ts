@@ -10,6 +10,7 @@ export const LIMITS = {
   nesting: 32,
   objectives: 4,
   experimentName: 63,
+  podsPerTrial: 64,
 } as const;
 
 /** How much history a status keeps, so that no object grows with the length of a run. */

@@ -204,6 +204,14 @@ const workers = z.strictObject({
       'What is kept between trials and at an exploit. The default is `Never`, or `Pod` when trials share a pod.',
     ),
   trialsPerPod: z.int().min(1).max(64).default(1).describe('The trials that share one pod and its resources.'),
+  podsPerTrial: z
+    .int()
+    .min(1)
+    .max(LIMITS.podsPerTrial)
+    .optional()
+    .describe(
+      "The pods that one trial of a command spans, each with the template's resources: by default 1. Immutable.",
+    ),
   autoscaler: z
     .boolean()
     .default(false)
@@ -308,6 +316,15 @@ export type Reuse = NonNullable<Spec['workers']['reuse']>;
 
 export function reuseOf(spec: Spec): Reuse {
   return spec.workers.reuse ?? (spec.workers.trialsPerPod > 1 ? 'Pod' : 'Never');
+}
+
+export function podsOf({ workers }: Pick<Spec, 'workers'>): number {
+  return workers.podsPerTrial ?? 1;
+}
+
+/** How many pods' resources one trial has: a fraction, where trials share a pod. */
+export function podShareOf(spec: Pick<Spec, 'workers'>): number {
+  return podsOf(spec) / spec.workers.trialsPerPod;
 }
 
 /** Whether the experiment ends without a number of trials. */

@@ -7,6 +7,7 @@ import { Findings, MAX_ERRORS, type Place, type Rule } from './rules/findings.ts
 import { checkFramework } from './rules/framework.ts';
 import { checkMetrics } from './rules/metrics.ts';
 import { checkParameters } from './rules/parameters.ts';
+import { checkPods } from './rules/pods.ts';
 import { checkScheduler } from './rules/scheduler.ts';
 import { checkInitialPoints, checkSearch } from './rules/search.ts';
 import { parseShape } from './rules/shape.ts';
@@ -34,6 +35,7 @@ const RULES: Rule[] = [
   checkStorage,
   checkTemplate,
   checkSidecar,
+  checkPods,
 ];
 /** These follow the references between parameters, so they run only on a valid space. */
 const SPACE_RULES: Rule[] = [checkSearch, checkScheduler, checkBudget, checkConfirm];

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { because, type Reason } from '../../reasons/table.ts';
 import { makeFolders } from '../../trial-runner/runner/volume.ts';
 import type { Experiment } from '../api/experiment.ts';
-import { parallelOf, reuseOf, type Spec } from '../api/spec.ts';
+import { parallelOf, podsOf, reuseOf, type Spec } from '../api/spec.ts';
 import { requireAppendable } from './appendable.ts';
 import { readCodeFiles } from './code-files.ts';
 import { CodeRecord } from './code-record.ts';
@@ -148,14 +148,14 @@ function fitToMachine(spec: Spec, options: RunOptions): { spec: Spec; workers: O
   const slots = spec.workers.trialsPerPod;
   const wanted = parallelOf(spec);
   const found = visibleGpus();
-  const gpus = new GpuPool(found, requested, Math.ceil(wanted / slots));
+  const gpus = new GpuPool(found, requested, Math.ceil(wanted / slots), podsOf(spec));
   const parallel = Math.min(wanted, gpus.capacity * slots);
   if (requested > 0 && found.length === 0) note('NoGpu', 'This machine has no GPU, so trials run on its CPU.');
   if (parallel < wanted) note('FewGpus', `This machine's GPUs fit ${parallel} of the ${wanted} parallel trials.`);
   if (unset.length > 0)
     note('VariablesUnset', `A pod gets these variables by reference, so set them in your shell: ${unset.join(', ')}.`);
   const reuse = reuseOf(spec) === 'Never' ? 'Pod' : reuseOf(spec);
-  const cpus = availableParallelism() / Math.ceil(parallel / slots);
+  const cpus = availableParallelism() / Math.ceil(parallel / slots) / podsOf(spec);
   return {
     spec: { ...spec, budget: { ...spec.budget, parallel }, workers: { ...spec.workers, reuse } },
     workers: { cwd: options.cwd, env, gpus, cpus, prometheusUrl: options.prometheusUrl },

@@ -23,6 +23,11 @@ def config() -> dict[str, Any]:
         return dict(json.load(file))
 
 
+def pods() -> int:
+    """`workers.podsPerTrial`."""
+    return int(os.environ.get("TUNELET_PODS", 1))
+
+
 def resume_folder() -> str | None:
     return os.environ.get("TUNELET_RESUME_FROM") or None
 
@@ -62,6 +67,8 @@ def ready(save: Callable[[str], object], leads: bool = True) -> None:
     """Waits for the runner, and saves if it asks. Every rank calls this, and one of them `leads`."""
     while is_command():
         number = next(_asked)
+        if pods() > 1:
+            _say(f"waiting {number} {os.getpid()}")
         if leads:
             _say(f"ready {number}")
         answer = os.path.join(os.environ["TUNELET_CONTROL_DIR"], str(number))

@@ -21,6 +21,10 @@ def _function() -> Any:
 
 
 def _leads() -> bool:
+    # Processes that a script has spawned itself all inherit their pod's RANK.
+    distributed = sys.modules.get("torch.distributed")
+    if _protocol.pods() > 1 and distributed and distributed.is_available() and distributed.is_initialized():
+        return bool(distributed.get_rank() == 0)
     return os.environ.get("RANK", "0") == "0"
 
 

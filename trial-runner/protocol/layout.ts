@@ -32,6 +32,8 @@ export const checkpointDir = (root: string, ref: CheckpointRef): string =>
 export const RESULTS_FILE = 'results.jsonl';
 /** In an attempt's folder: the trainable's standard output and error. */
 export const OUTPUT_FILE = 'output.log';
+/** The same for each pod of a trial that spans several. */
+export const outputFile = (rank: number): string => (rank === 0 ? OUTPUT_FILE : `output-rank-${rank}.log`);
 /** In an attempt's folder: its final report, written when it has ended. */
 export const REPORT_FILE = 'report.json';
 /** In an attempt's folder: where a host saves when it has lost its runner. */

@@ -137,6 +137,16 @@ export const taskSchema = z.discriminatedUnion('kind', [
 ]);
 export type Task = z.output<typeof taskSchema>;
 
+/** How rank 0's sidecar reaches one pod of its trial. */
+const peerSchema = z.object({
+  name: z.string(),
+  address: z.string(),
+  port: z.int(),
+  podUid: z.string(),
+  token: z.string(),
+});
+export type PeerAddress = z.output<typeof peerSchema>;
+
 export const orderSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('settings'), settings: settingsSchema }),
   /** Start the attempt in a free slot, unless this runner still knows of it. */
@@ -161,6 +171,8 @@ export const orderSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('task'), id: z.string(), task: taskSchema }),
   /** For the sidecar itself, and only if its `hello` has `records`. It is answered by `taskDone`. */
   folderOrderSchema,
+  /** For the sidecar of rank 0, once all pods of its group have started: each of them, by rank. */
+  z.object({ type: z.literal('peers'), pods: z.array(peerSchema).min(2) }),
 ]);
 export type Order = z.output<typeof orderSchema>;
 

@@ -1,4 +1,5 @@
 import { createHash, createHmac } from 'node:crypto';
+import { isIPv6 } from 'node:net';
 import * as z from 'zod';
 import { reportSchema } from './notices.ts';
 import { assignmentSchema, settingsSchema } from './orders.ts';
@@ -11,6 +12,8 @@ export const PROTOCOL_VERSION = 1;
 /** Serves `/metrics`, `/healthz`, and the control stream: a WebSocket with one order or notice in each text frame. */
 export const SIDECAR_PORT = 9464;
 export const CONTROL_PATH = '/control';
+/** The WebSocket over which rank 0's sidecar runs the command in another pod of its trial. See peer.ts. */
+export const PEER_PATH = '/peer';
 export const MAX_FRAME_BYTES = 4 * 1024 * 1024;
 
 /** Sent with the upgrade request, beside `authorization: Bearer TOKEN`. A connection replaces the one before it. */
@@ -20,6 +23,15 @@ export const HEADERS = {
   /** The leader's epoch. A sidecar refuses one lower than the highest that it has seen. */
   epoch: 'x-tunelet-epoch',
 } as const;
+
+export function sidecarUrl(address: string, port: number, path: string): string {
+  return `ws://${isIPv6(address) ? `[${address}]` : address}:${port}${path}`;
+}
+
+/** All but the epoch, which only the operator sends. */
+export function streamHeaders({ token, podUid }: { token: string; podUid: string }): Record<string, string> {
+  return { authorization: `Bearer ${token}`, [HEADERS.version]: `${PROTOCOL_VERSION}`, [HEADERS.podUid]: podUid };
+}
 
 export function podToken(key: Buffer, namespace: string, pod: string, experimentUid: string): string {
   return createHmac('sha256', key).update(`${namespace}/${pod}/${experimentUid}`).digest('hex');
@@ -39,6 +51,8 @@ export const SIDECAR_ENV = {
   boot: 'TUNELET_BOOT',
   /** "true" in a helper pod, which has no trainable container. */
   helper: 'TUNELET_HELPER',
+  /** Only in a group: the pod's rank, from 0. */
+  rank: 'TUNELET_POD_RANK',
   /** The pod's grace period, in seconds. */
   grace: 'TUNELET_GRACE_SECONDS',
   /** The trainable container's CPU limit or else its request, in cores, when it has one. */

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { closeSync, fdatasyncSync, mkdirSync, openSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { attemptDir, logDir, OUTPUT_FILE, type Position, RESULTS_FILE } from '../protocol/layout.ts';
+import { attemptDir, logDir, outputFile, type Position, RESULTS_FILE } from '../protocol/layout.ts';
 import { EventWriter } from '../tensorboard/event-writer.ts';
 import { type Metrics, numberOf } from './flatten.ts';
 import { errorCode } from './outcomes.ts';
@@ -35,7 +35,7 @@ function isOnlyClaimant(dir: string): boolean {
  * The files that one attempt writes. Each is opened once and written in order, so the volume need not support append.
  */
 export class AttemptFiles {
-  readonly output: OutputLog;
+  readonly #outputs = new Map<number, OutputLog>();
   readonly #dir: string;
   readonly #events: EventWriter;
   readonly #tags = new Set<string>();
@@ -63,8 +63,13 @@ export class AttemptFiles {
     this.#dir = attemptDir(root, trial, attempt);
     this.#volume = volume;
     this.#events = new EventWriter(logDir(root, trial), `attempt-${String(attempt).padStart(6, '0')}`);
-    this.output = new OutputLog(join(this.#dir, OUTPUT_FILE));
   }
+
+  readonly writeOutput = (chunk: Buffer, rank = 0): void => {
+    const log = this.#outputs.get(rank) ?? new OutputLog(join(this.#dir, outputFile(rank)));
+    this.#outputs.set(rank, log);
+    log.write(chunk);
+  };
 
   /**
    * Under a clock, `result` counts the results, and `at` is the position that names a checkpoint of this one.
@@ -96,7 +101,7 @@ export class AttemptFiles {
   close(): void {
     const results = this.#results;
     this.#results = undefined;
-    this.output.close();
+    for (const log of this.#outputs.values()) log.close();
     try {
       if (results !== undefined) closeSync(results);
     } finally {

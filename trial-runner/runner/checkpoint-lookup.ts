@@ -15,8 +15,8 @@ export interface VolumeReader {
 }
 
 /** NFS can cache "no such file" for up to a minute. */
-const LAG_MILLISECONDS = { local: 300, network: 65_000, fuse: 65_000 };
-const SHARING_HINT = 'If it was written on another node, the volume is not shared: use a ReadWriteMany claim.';
+export const LAG_MILLISECONDS = { local: 300, network: 65_000, fuse: 65_000 };
+export const SHARING_HINT = 'If it was written on another node, the volume is not shared: use a ReadWriteMany claim.';
 
 export type CheckpointId = Position & { attempt: number };
 export type OwnCheckpoint = CheckpointId & { dir: string; manifest: Manifest; change?: string };

@@ -11,6 +11,10 @@ export interface Exit {
   outOfMemory?: boolean;
   /** Its whole container ended, so `code` and `signal` are unknown. */
   lost?: boolean;
+  /** In a trial over several pods: the one that it ran in. */
+  rank?: number;
+  /** Set in place of all else when the pods do not see the same checkpoint: what one of them misses. */
+  unseen?: string;
 }
 
 export interface SpawnRequest {
@@ -39,6 +43,40 @@ export interface Child {
 /** Starts programs in the launch folder, where the trainable lives: in its container, or on this machine. */
 export type Spawner = (request: SpawnRequest) => Child;
 
+/** A folder's files, each with its size. */
+export type Files = [name: string, size: number][];
+
+/** What the command needs in a pod that has no runner. The paths are the same in every pod. */
+export interface Surroundings {
+  controlDir: string;
+  config: string;
+  /** They have to exist. */
+  folders: string[];
+  /** The command starts only once these files are visible. */
+  checkpoint?: { dir: string; files: Files };
+}
+
+/** The command in another pod. A process on this machine shares the runner's folders, and needs neither method. */
+export interface PeerChild extends Child {
+  /** As `ControlFolder.answer`. */
+  answer?(number: number, dir: string): void;
+  /** What its pod sees in `dir`, once that is readable by any user. */
+  filesIn?(dir: string): Promise<Files>;
+}
+
+/** The pods of a trial that spans several. The runner is in that of rank 0. */
+export interface Group {
+  /** By rank. */
+  addresses: string[];
+  /** For the ranks' rendezvous, at the first address. */
+  port: number;
+  /** From rank 1 on, each starts the command in its pod. */
+  peers: ((request: SpawnRequest, surroundings: Surroundings) => PeerChild)[];
+}
+
+/** Output of the pod of that rank, by default 0. */
+export type Sink = (chunk: Buffer, rank?: number) => void;
+
 /** A Node or Python process, or the adapter that makes a command look like one. */
 export interface Host {
   /** `loaded`, `failed` or `exited`. */
@@ -49,7 +87,7 @@ export interface Host {
   /** Kills it, and resolves with where it was: its stacks, or else the end of its output. */
   abort(): Promise<string>;
   /** Where output goes from now on. Output that came while there was no sink is written first. */
-  pipe(sink: ((chunk: Buffer) => void) | undefined): void;
+  pipe(sink: Sink | undefined): void;
 }
 
 /** `output` is the tail of what the process printed. */
@@ -57,6 +95,8 @@ export type HostAnswer = HostReply | { type: 'exited'; exit: Exit; output: strin
 
 export interface RunnerOptions {
   spawn: Spawner;
+  /** Under `workers.podsPerTrial`. It is asked for once `started` has resolved. */
+  group?: () => Group;
   /** Contains `node-host.mjs` and `python/host.py`, under a path that the trainable can read. */
   hostsDir: string;
   /** For the hosts' socket. */

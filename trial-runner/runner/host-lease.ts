@@ -1,7 +1,7 @@
 import type { HostReply, HostRequest, Start } from '../protocol/host.ts';
 import { logDir, sharedDir } from '../protocol/layout.ts';
 import type { Assignment, Settings } from '../protocol/orders.ts';
-import type { Host, HostAnswer, RunnerOptions } from './contract.ts';
+import type { Host, HostAnswer, RunnerOptions, Sink } from './contract.ts';
 import { trialEnvironment } from './environment.ts';
 import type { HostPool } from './host-pool.ts';
 import { configText } from './hosts/index.ts';
@@ -78,7 +78,7 @@ export class HostLease {
     return this.#killed;
   }
 
-  async open(sink: ((chunk: Buffer) => void) | undefined, startFor: (loaded: Loaded) => Start): Promise<Loaded> {
+  async open(sink: Sink | undefined, startFor: (loaded: Loaded) => Start): Promise<Loaded> {
     const used = this.#pool.takeUsed();
     if (used) {
       const { loaded, answer } = await this.#begin(used, true, sink, startFor);
@@ -136,11 +136,11 @@ export class HostLease {
     this.#host = undefined;
   }
 
-  async #begin(host: Host, used: boolean, sink: Parameters<Host['pipe']>[0], startFor: (loaded: Loaded) => Start) {
+  async #begin(host: Host, used: boolean, sink: Sink | undefined, startFor: (loaded: Loaded) => Start) {
     this.#host = host;
-    host.pipe((chunk) => {
+    host.pipe((chunk, rank) => {
       this.silence.onOutput();
-      sink?.(chunk);
+      sink?.(chunk, rank);
     });
     const loaded = await this.#await('start-up', host.ready);
     if (loaded.type !== 'loaded') throw this.#errorOf(loaded);

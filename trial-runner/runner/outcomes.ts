@@ -75,16 +75,21 @@ export interface ProcessFacts {
 
 export function outcomeOfExit(exit: Exit, output: string, { program, memoryLimit }: ProcessFacts): Outcome {
   const withOutput = (cause: string): string => `${cause}\n${output}`.trimEnd();
+  const where = exit.rank === undefined ? '' : ` of rank ${exit.rank}`;
+  if (exit.unseen) return outcomeOf('CheckpointMissing', exit.unseen);
   if (exit.outOfMemory) {
     const limit = memoryLimit ? ` Its limit is ${memoryLimit}.` : '';
-    return outcomeOf('OutOfMemory', withOutput(`The trainable was killed for using too much memory.${limit}`));
+    return outcomeOf('OutOfMemory', withOutput(`The trainable${where} was killed for using too much memory.${limit}`));
   }
   if (exit.lost) return containerLost(memoryLimit);
   if (exit.error) {
-    return outcomeOf('InterpreterMissing', withOutput(`The program "${program}" cannot be started: ${exit.error}.`));
+    return outcomeOf(
+      'InterpreterMissing',
+      withOutput(`The program "${program}"${where} cannot be started: ${exit.error}.`),
+    );
   }
   const how = exit.signal ? `was killed by ${exit.signal}` : `exited with code ${exit.code}`;
-  return outcomeOf('ProcessExited', withOutput(`The process ${how}.`));
+  return outcomeOf('ProcessExited', withOutput(`The process${where} ${how}.`));
 }
 
 /** What it means that a host gave `answer` instead of the expected one. */

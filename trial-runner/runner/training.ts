@@ -170,7 +170,7 @@ export class Training {
     const { settings } = runner;
     const config = configOf(settings, assignment);
     const rescueDir = join(attemptDir(settings.root, assignment.trial, assignment.attempt), RESCUE_FOLDER);
-    const loaded = await lease.open(files.output.write, ({ kind }) => {
+    const loaded = await lease.open(files.writeOutput, ({ kind }) => {
       const checkpoint = checkpointToLoad(this.#from, kind, config);
       this.#loadedDir = checkpoint?.dir;
       const canRescue = settings.durable && kind === 'class';

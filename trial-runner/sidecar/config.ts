@@ -18,6 +18,8 @@ export interface SidecarConfig {
   podName?: string;
   boot?: Boot;
   helper: boolean;
+  /** Only in a group. */
+  rank?: number;
   graceSeconds: number;
   cpus?: number;
   gpus?: number;
@@ -31,6 +33,8 @@ export interface SidecarConfig {
   /** How long the sidecar keeps running with no work and no operator. Its pod occupies a GPU for that time. */
   idleSeconds: number;
   pingSeconds: number;
+  /** How long rank 0 tries to reach another pod before a warning and before it gives up, and how long that pod may be silent later. */
+  peerSeconds: { warn: number; connect: number; silence: number };
   /** The volume is a network or FUSE mount. */
   remoteVolume: boolean;
   /** How long such a volume may block the sidecar before a warning, and before its pod is given up. */
@@ -56,6 +60,7 @@ const environmentSchema = z.object({
   [SIDECAR_ENV.podName]: z.string().optional(),
   [SIDECAR_ENV.boot]: boot.optional(),
   [SIDECAR_ENV.helper]: z.stringbool().default(false),
+  [SIDECAR_ENV.rank]: z.coerce.number().int().min(0).optional(),
   [SIDECAR_ENV.grace]: z.coerce.number().min(0).default(30),
   [SIDECAR_ENV.cpus]: z.coerce.number().positive().optional(),
   [SIDECAR_ENV.gpus]: z.coerce.number().positive().optional(),
@@ -79,6 +84,7 @@ export function readConfig(environment: Record<string, string | undefined>, appD
     podName: values[SIDECAR_ENV.podName],
     boot: values[SIDECAR_ENV.boot],
     helper: values[SIDECAR_ENV.helper],
+    rank: values[SIDECAR_ENV.rank],
     graceSeconds: values[SIDECAR_ENV.grace],
     cpus: values[SIDECAR_ENV.cpus],
     gpus: values[SIDECAR_ENV.gpus],
@@ -89,6 +95,7 @@ export function readConfig(environment: Record<string, string | undefined>, appD
     port: SIDECAR_PORT,
     idleSeconds: 60,
     pingSeconds: 5,
+    peerSeconds: { warn: 10, connect: 60, silence: 30 },
     remoteVolume: volumeKind(VOLUME_PATH) !== 'local',
     blockedSeconds: { warn: 60, giveUp: 600 },
     paths: {

@@ -43,6 +43,19 @@ function outbox(socket: WebSocket): (notice: Notice) => void {
   };
 }
 
+/** Whether the caller knows this pod. The token is checked first, so that a caller without it learns nothing else. */
+export function identityRefusal(config: SidecarConfig, headers: IncomingHttpHeaders): Refusal | undefined {
+  const token = /^Bearer (\S+)$/.exec(headers.authorization ?? '')?.[1];
+  if (!token || !timingSafeEqual(Buffer.from(tokenDigest(token)), Buffer.from(config.tokenDigest))) {
+    return { status: 401, message: "this needs the operator's token" };
+  }
+  if (headers[HEADERS.podUid] !== config.podUid) return { status: 421, message: 'this is a different pod' };
+  if (headers[HEADERS.version] !== String(PROTOCOL_VERSION)) {
+    return { status: 426, message: `this sidecar speaks protocol ${PROTOCOL_VERSION}` };
+  }
+  return undefined;
+}
+
 /** The one connection over which the operator gives orders. */
 export class ControlStream {
   readonly #config: SidecarConfig;
@@ -61,16 +74,9 @@ export class ControlStream {
     return this.#socket !== undefined;
   }
 
-  /** The token is checked first, so that a caller without it learns nothing else. */
   refusal(headers: IncomingHttpHeaders): Refusal | undefined {
-    const token = /^Bearer (\S+)$/.exec(headers.authorization ?? '')?.[1];
-    if (!token || !timingSafeEqual(Buffer.from(tokenDigest(token)), Buffer.from(this.#config.tokenDigest))) {
-      return { status: 401, message: "this needs the operator's token" };
-    }
-    if (headers[HEADERS.podUid] !== this.#config.podUid) return { status: 421, message: 'this is a different pod' };
-    if (headers[HEADERS.version] !== String(PROTOCOL_VERSION)) {
-      return { status: 426, message: `this sidecar speaks protocol ${PROTOCOL_VERSION}` };
-    }
+    const refusal = identityRefusal(this.#config, headers);
+    if (refusal) return refusal;
     const epoch = epochOf(headers);
     if (Number.isNaN(epoch)) return { status: 400, message: `${HEADERS.epoch} must be a whole number` };
     return epoch < this.#epoch

@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Runner, Spawner } from '../runner/contract.ts';
 import { type Launcher, launcherSpawner } from '../runner/hosts/index.ts';
-import { containerLost, errorText } from '../runner/outcomes.ts';
+import { containerLost, errorText, outcomeOf } from '../runner/outcomes.ts';
 import { createRunner } from '../runner/runner.ts';
 import type { SidecarConfig } from './config.ts';
 import { FolderGuard } from './folder/guard.ts';
+import type { Peers } from './group/peers.ts';
 import { codeDir, handOver, hostsDir } from './handover.ts';
 import type { Backend, Server } from './server.ts';
 import { startServerThread } from './server-thread.ts';
@@ -17,19 +18,26 @@ import { terminationMessageText } from './termination-message.ts';
 const CLOSING_SECONDS = 2;
 const IDLE_CHECKS = 20;
 
-/** SIGTERM or SIGINT; the trainable's container has ended; or there has been neither work nor an operator. */
-type ShutdownCause = 'terminated' | 'lost' | 'abandoned';
+/**
+ * SIGTERM or SIGINT; the trainable's container has ended; or there has been neither work nor an operator. In a group, the
+ * first two may be true of another pod, which `problem` then names.
+ */
+interface ShutdownCause {
+  why: 'terminated' | 'lost' | 'abandoned';
+  problem?: string;
+}
 
 const refuseToSpawn: Spawner = () => ({
   kill() {},
   exited: Promise.resolve({ error: 'a helper pod has no trainable' }),
 });
 
-function startRunner(config: SidecarConfig, launcher: Launcher | undefined): Runner {
+function startRunner(config: SidecarConfig, launcher: Launcher | undefined, peers: Peers | undefined): Runner {
   const { cpus, gpus, memoryLimit, prometheusUrl, podName, paths } = config;
   return createRunner({
     spawn: launcher?.spawn ?? refuseToSpawn,
-    started: launcher?.connected,
+    started: launcher?.connected.then(() => peers?.connected),
+    group: peers && (() => peers.group),
     hostsDir: hostsDir(paths),
     runDir: join(paths.handover, 'run'),
     volume: paths.volume,
@@ -49,10 +57,13 @@ function startWork({ boot }: SidecarConfig, guard: FolderGuard): void {
   for (const assignment of boot.assignments) guard.handle({ type: 'assign', assignment });
 }
 
-async function listen(config: SidecarConfig, runner: Runner, guard: FolderGuard): Promise<Server> {
+async function listen(config: SidecarConfig, runner: Runner, guard: FolderGuard, peers?: Peers): Promise<Server> {
   const backend: Backend = {
-    handle: (order) => guard.handle(order),
-    connect: (send) => guard.connect(send),
+    handle: (order) => (order.type === 'peers' ? peers?.open(order.pods) : guard.handle(order)),
+    connect(send) {
+      guard.connect(send);
+      peers?.connect(send);
+    },
     running: () => runner.running(),
   };
   const start = config.remoteVolume ? startServerThread : (await import('./server.ts')).startServer;
@@ -61,16 +72,24 @@ async function listen(config: SidecarConfig, runner: Runner, guard: FolderGuard)
 
 async function waitUntilAbandoned(
   { idleSeconds }: SidecarConfig,
-  runner: Runner,
+  launcher: Launcher | undefined,
+  work: { readonly busy: boolean },
   server: Server,
 ): Promise<ShutdownCause> {
-  for (let idle = 0; idle < IDLE_CHECKS; idle = runner.busy || server.isConnected() ? 0 : idle + 1) {
+  // The operator learns a pod's address only once the trainable's image is pulled, which may take minutes.
+  await launcher?.connected;
+  for (let idle = 0; idle < IDLE_CHECKS; idle = work.busy || server.isConnected() ? 0 : idle + 1) {
     await sleep((1000 * idleSeconds) / IDLE_CHECKS);
   }
-  return 'abandoned';
+  return { why: 'abandoned' };
 }
 
-async function shutDown(why: ShutdownCause, config: SidecarConfig, runner: Runner, server: Server): Promise<void> {
+async function shutDown(
+  { why, problem }: ShutdownCause,
+  config: SidecarConfig,
+  runner: Runner,
+  server: Server,
+): Promise<void> {
   const reserve = Math.min(CLOSING_SECONDS, config.graceSeconds / 2);
   const deadline = performance.now() + 1000 * (config.graceSeconds - reserve / 2);
   const withDeadline = (work: Promise<unknown>, limit = Infinity): Promise<unknown> =>
@@ -83,10 +102,11 @@ async function shutDown(why: ShutdownCause, config: SidecarConfig, runner: Runne
     }
   };
 
-  server.log('info', { why }, 'the sidecar is shutting down');
+  server.log('info', { why, problem }, 'the sidecar is shutting down');
   // In case the kubelet's SIGKILL comes before the drain ends.
   writeTerminationMessage();
-  const outcome = why === 'lost' ? containerLost(config.memoryLimit) : undefined;
+  const lost = problem ? outcomeOf('ContainerLost', problem) : containerLost(config.memoryLimit);
+  const outcome = why === 'lost' ? lost : undefined;
   await withDeadline(runner.drain(config.graceSeconds - reserve, outcome));
   writeTerminationMessage();
   // There is no need to wait for an ack: the operator finds in the termination message whatever it has not stored.
@@ -94,10 +114,35 @@ async function shutDown(why: ShutdownCause, config: SidecarConfig, runner: Runne
   await withDeadline(runner.close());
 }
 
+async function runTrials(
+  config: SidecarConfig,
+  launcher: Launcher | undefined,
+  ends: Promise<ShutdownCause>[],
+): Promise<void> {
+  const peers = config.rank === 0 ? new (await import('./group/peers.ts')).Peers(config) : undefined;
+  const runner = startRunner(config, launcher, peers);
+  const guard = new FolderGuard(runner, config);
+  startWork(config, guard);
+  const server = await listen(config, runner, guard, peers);
+  const abandoned = waitUntilAbandoned(config, launcher, runner, server);
+  await shutDown(await Promise.race([...ends, ...(peers ? [peers.ended] : []), abandoned]), config, runner, server);
+  peers?.close();
+  guard.close();
+}
+
+async function follow(config: SidecarConfig, launcher: Launcher, terminated: Promise<unknown>): Promise<void> {
+  const [{ Follower }, { startServer }] = await Promise.all([import('./group/follower.ts'), import('./server.ts')]);
+  const follower = new Follower(config, launcher);
+  const server = await startServer(config, follower);
+  void terminated.then(() => follower.drain());
+  await Promise.race([follower.released, launcher.lost, waitUntilAbandoned(config, launcher, follower, server)]);
+  server.log('info', {}, 'the sidecar is shutting down');
+}
+
 /** Runs a pod's work, and resolves when the pod should end. The trainable's container ends with it. */
 export async function serve(config: SidecarConfig): Promise<void> {
   const terminated = new Promise<ShutdownCause>((resolve) => {
-    for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => resolve('terminated'));
+    for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => resolve({ why: 'terminated' }));
   });
   // The trainable may be another user, and must be able to write in the folders that are created for it.
   process.umask(0);
@@ -105,15 +150,9 @@ export async function serve(config: SidecarConfig): Promise<void> {
   const launcher = helper ? undefined : launcherSpawner({ dir: paths.handover, cwd: codeDir(paths), graceSeconds });
   try {
     if (launcher) await handOver(paths);
-    const runner = startRunner(config, launcher);
-    const guard = new FolderGuard(runner, config);
-    startWork(config, guard);
-    const server = await listen(config, runner, guard);
-    const lost = launcher ? [launcher.lost.then((): ShutdownCause => 'lost')] : [];
-    // The operator learns a pod's address only once the trainable's image is pulled, which may take minutes.
-    const abandoned = Promise.resolve(launcher?.connected).then(() => waitUntilAbandoned(config, runner, server));
-    await shutDown(await Promise.race([terminated, ...lost, abandoned]), config, runner, server);
-    guard.close();
+    const lost = launcher ? [launcher.lost.then((): ShutdownCause => ({ why: 'lost' }))] : [];
+    if (launcher && config.rank) await follow(config, launcher, terminated);
+    else await runTrials(config, launcher, [terminated, ...lost]);
   } finally {
     await launcher?.close();
   }

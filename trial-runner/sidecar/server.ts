@@ -1,13 +1,17 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import websocket from '@fastify/websocket';
-import { fastify, LogController } from 'fastify';
-import { CONTROL_PATH, MAX_FRAME_BYTES } from '../protocol/pod.ts';
+import { type FastifyReply, type FastifyRequest, fastify, LogController } from 'fastify';
+import type { WebSocket } from 'ws';
+import { CONTROL_PATH, MAX_FRAME_BYTES, PEER_PATH } from '../protocol/pod.ts';
 import type { Runner } from '../runner/contract.ts';
 import { errorCode } from '../runner/outcomes.ts';
 import type { SidecarConfig } from './config.ts';
-import { ControlStream, type Receiver } from './control-stream.ts';
+import { ControlStream, identityRefusal, type Receiver, type Refusal } from './control-stream.ts';
 import { exposition } from './series.ts';
 
 const IDLE_CONNECTION_MILLISECONDS = 10_000;
+/** Rank 0 may be blocked by its volume for minutes, so only its kernel is asked whether it is still there. */
+const KEEP_ALIVE_MILLISECONDS = 30_000;
 
 function noCompiler(): never {
   throw new Error("the sidecar's routes take no JSON schema");
@@ -18,6 +22,8 @@ type Running = ReturnType<Runner['running']>;
 /** The runner, as the server uses it. */
 export interface Backend extends Receiver {
   running(): Running | Promise<Running>;
+  /** In a pod of a group other than its first: takes the connection of rank 0. */
+  onPeer?(socket: WebSocket): void;
 }
 
 export interface Server {
@@ -25,6 +31,13 @@ export interface Server {
   log(level: 'info' | 'warn', fields: object, message: string): void;
   /** Resolves when the operator has read all that was sent. */
   closeStream(): Promise<void>;
+}
+
+function refusing(refusalOf: (headers: IncomingHttpHeaders) => Refusal | undefined) {
+  return async (request: FastifyRequest, reply: FastifyReply): Promise<void> => {
+    const refusal = refusalOf(request.headers);
+    if (refusal) await reply.code(refusal.status).send(`${refusal.message}\n`);
+  };
 }
 
 export async function startServer(config: SidecarConfig, backend: Backend): Promise<Server> {
@@ -46,15 +59,16 @@ export async function startServer(config: SidecarConfig, backend: Backend): Prom
   });
   app.get(
     CONTROL_PATH,
-    {
-      websocket: true,
-      async onRequest(request, reply) {
-        const refusal = stream.refusal(request.headers);
-        if (refusal) await reply.code(refusal.status).send(`${refusal.message}\n`);
-      },
-    },
+    { websocket: true, onRequest: refusing((headers) => stream.refusal(headers)) },
     (socket, request) => stream.accept(socket, request.headers),
   );
+  if (backend.onPeer) {
+    const onRequest = refusing((headers) => identityRefusal(config, headers));
+    app.get(PEER_PATH, { websocket: true, onRequest }, (socket, request) => {
+      request.socket.setKeepAlive(true, KEEP_ALIVE_MILLISECONDS);
+      backend.onPeer?.(socket);
+    });
+  }
 
   const { host, port } = config;
   await app.listen({ host: host ?? '::', port }).catch((error) => {

@@ -859,6 +859,11 @@ spec:
                       type: integer
                       minimum: 1
                       maximum: 64
+                    podsPerTrial:
+                      description: "The pods that one trial of a command spans, each with the template's resources: by default 1. Immutable."
+                      type: integer
+                      minimum: 1
+                      maximum: 64
                     autoscaler:
                       default: false
                       description: Create a pod that is larger than every node, also where the cluster shows no sign of an autoscaler.
@@ -883,6 +888,15 @@ spec:
                     - rule: self.trialsPerPod == 1 || !has(self.reuse) || self.reuse != 'Never'
                       message: cannot be Never when trialsPerPod is over 1; use Pod or Process
                       fieldPath: .reuse
+                    - rule: "(has(self.podsPerTrial) ? self.podsPerTrial : 1) == 1 || self.trialsPerPod == 1"
+                      message: must be 1 when podsPerTrial is over 1, since a trial then has its pods to itself
+                      fieldPath: .trialsPerPod
+                    - rule: "(has(self.podsPerTrial) ? self.podsPerTrial : 1) == 1 || !has(self.reuse) || self.reuse != 'Process'"
+                      message: cannot be Process when podsPerTrial is over 1, since the ranks start anew for each trial; use Pod or Never
+                      fieldPath: .reuse
+                    - rule: "(has(self.podsPerTrial) ? self.podsPerTrial : 1) == (has(oldSelf.podsPerTrial) ? oldSelf.podsPerTrial : 1)"
+                      message: cannot change once the experiment exists, since its checkpoints have a shard for each rank
+                      fieldPath: .podsPerTrial
                 template:
                   description: The pod template, required on a cluster. A local run takes only its literal `env` and its GPU count.
                   type: object
@@ -939,6 +953,9 @@ spec:
                 - rule: "!(has(self.scheduler) && (has(self.scheduler.pbt) || has(self.scheduler.pb2))) || !has(self.confirm)"
                   message: cannot be used with a population, whose winner is a model and not a configuration
                   fieldPath: .confirm
+                - rule: "(has(self.workers.podsPerTrial) ? self.workers.podsPerTrial : 1) == 1 || has(self.trainable.command)"
+                  message: over 1 needs trainable.command, since a class or a function runs in one process; start it from a script
+                  fieldPath: .workers.podsPerTrial
                 - rule: has(self.trainable) == has(oldSelf.trainable) && (!has(self.trainable) || self.trainable == oldSelf.trainable)
                   message: cannot change once the experiment exists; only budget, confirm, the bounds and choices of parameters, search.initial, checkpoints.keep, checkpoints.period, storage.onDelete, suspend, retryFailed, template, workers and ttlSecondsAfterFinished can
                   fieldPath: .trainable

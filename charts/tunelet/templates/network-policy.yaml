@@ -38,5 +38,20 @@ spec:
         {{- range $scrapers }}
         - {{ toJson . }}
         {{- end }}
+---
+{{- /* Ranks connect to each other on ports that they choose. A policy cannot compare two pods' labels, so it admits every group of the namespace. */}}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "tunelet.globalName" $ }}-ranks
+  namespace: {{ quote . }}
+  labels: {{- include "tunelet.labels" $ | nindent 4 }}
+spec:
+  podSelector: &ranks
+    matchLabels: {{- include "tunelet.trialSelector" $ | nindent 6 }}
+    matchExpressions: [{key: tunelet.dev/group, operator: Exists}]
+  policyTypes: [Ingress]
+  ingress:
+    - from: [{podSelector: *ranks}]
 {{- end }}
 {{- end }}

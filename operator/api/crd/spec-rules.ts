@@ -5,11 +5,13 @@ import {
   INITIAL_GROWS,
   MUTABLE_MEMBERS,
   PARAMETERS_FIXED,
+  PODS_FIXED,
   POPULATION_SHRINKS,
 } from '../rules/change.ts';
 import { NOT_WITH_POPULATION } from '../rules/confirm.ts';
 import { STOP_KINDS } from '../rules/metrics.ts';
 import { PARAMETER_KINDS } from '../rules/parameters.ts';
+import { PODS_KEEP_NO_PROCESS, PODS_NEED_COMMAND, PODS_NOT_SHARED } from '../rules/pods.ts';
 import { TRAINABLE_KINDS } from '../rules/trainable.ts';
 import { exampleScheduler, SCHEDULER_KINDS, traitsOf } from '../scheduler.ts';
 import type { Spec } from '../spec.ts';
@@ -99,6 +101,8 @@ export const INITIAL_RULE: CelRule = {
   fieldPath: '.spec.search.initial',
 };
 
+const podsIn = (workers: string): string => `(has(${workers}.podsPerTrial) ? ${workers}.podsPerTrial : 1)`;
+
 const RULES: Record<string, CelRule[]> = {
   spec: [
     { rule: 'has(self.template)', message: 'is required on a cluster', fieldPath: '.template' },
@@ -122,6 +126,11 @@ const RULES: Record<string, CelRule[]> = {
       message: NOT_WITH_POPULATION,
       fieldPath: '.confirm',
     },
+    {
+      rule: `${podsIn('self.workers')} == 1 || has(self.trainable.command)`,
+      message: PODS_NEED_COMMAND,
+      fieldPath: '.workers.podsPerTrial',
+    },
   ],
   'spec.parameters[].float': RANGE,
   'spec.parameters[].int': RANGE,
@@ -131,6 +140,13 @@ const RULES: Record<string, CelRule[]> = {
       message: 'cannot be Never when trialsPerPod is over 1; use Pod or Process',
       fieldPath: '.reuse',
     },
+    { rule: `${podsIn('self')} == 1 || self.trialsPerPod == 1`, message: PODS_NOT_SHARED, fieldPath: '.trialsPerPod' },
+    {
+      rule: `${podsIn('self')} == 1 || !has(self.reuse) || self.reuse != 'Process'`,
+      message: PODS_KEEP_NO_PROCESS,
+      fieldPath: '.reuse',
+    },
+    { rule: `${podsIn('self')} == ${podsIn('oldSelf')}`, message: PODS_FIXED, fieldPath: '.podsPerTrial' },
   ],
 };
 

@@ -1,6 +1,6 @@
 import type { Json, Parameter } from '../parameter.ts';
 import { traitsOf } from '../scheduler.ts';
-import { type Spec, specSchema } from '../spec.ts';
+import { podsOf, type Spec, specSchema } from '../spec.ts';
 import { valueKey } from './domain.ts';
 
 const MUTABLE_FIELDS: string[] = [
@@ -30,6 +30,7 @@ export const PARAMETERS_FIXED =
   'only min, max, choice, default and when.in can change; the names, their order, and the kind, scale and step of each cannot';
 export const INITIAL_GROWS =
   'entries can be added at the end, but earlier ones cannot change or go; `tunelet add` may have added some';
+export const PODS_FIXED = 'cannot change once the experiment exists, since its checkpoints have a shard for each rank';
 export const POPULATION_SHRINKS = 'a population cannot shrink';
 
 export const fingerprint = (value: unknown): string => valueKey(JSON.parse(JSON.stringify([value])) as Json);
@@ -65,6 +66,7 @@ export function validateChange(before: Spec, after: Spec): string[] {
   const [earlier = [], later = []] = [before.search.initial, after.search.initial];
   if (fingerprint(earlier) !== fingerprint(later.slice(0, earlier.length)))
     errors.push(`spec.search.initial: ${INITIAL_GROWS}`);
+  if (podsOf(before) !== podsOf(after)) errors.push(`spec.workers.podsPerTrial: ${PODS_FIXED}`);
   if (traitsOf(before.scheduler).population && (after.budget.trials ?? 0) < (before.budget.trials ?? 0)) {
     errors.push(`spec.budget.trials: ${POPULATION_SHRINKS}, and this one has ${before.budget.trials} members`);
   }
@@ -77,7 +79,7 @@ const COUNTED_ONLY_IF_SET: string[] = ['progress'];
 /** Equal for two specs whose immutable fields are equal. Their mutable members count too, as in the names that exist. */
 export function immutableFingerprint(spec: Spec): string {
   const counted = IMMUTABLE_FIELDS.filter((field) => spec[field] !== undefined || !COUNTED_ONLY_IF_SET.includes(field));
-  return fingerprint(counted.map((field) => spec[field]));
+  return fingerprint([...counted.map((field) => spec[field]), ...(podsOf(spec) > 1 ? [podsOf(spec)] : [])]);
 }
 
 /** Whether the edit changes the time to live and nothing else. Such an edit does not resume a finished experiment. */

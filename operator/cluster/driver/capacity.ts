@@ -1,7 +1,7 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { because, type Cause } from '../../../reasons/table.ts';
 import { amountOf, type Quantity, type Resources } from '../../api/quantity.ts';
-import type { Spec } from '../../api/spec.ts';
+import { podsOf, type Spec } from '../../api/spec.ts';
 import { hasCode } from '../kube/api-error.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/paths.ts';
@@ -69,23 +69,31 @@ function mayRunElsewhere({ nodeSelector, affinity }: PodSpec, resources: string[
   );
 }
 
-/** Whether one pod asks for more than any node can ever have. An autoscaler acts only on a pod that exists. */
+/** Whether one trial's pods ask for more than the nodes can ever have. An autoscaler acts only on a pod that exists. */
 export function capacityCause(spec: Spec, nodes: NodeSize[], chartSidecar: Resources = {}): Cause | undefined {
   const template = templateOf(spec);
   const sidecar = { name: SIDECAR, resources: sidecarResources(spec, chartSidecar) };
   const pod = { ...template, containers: [sidecar, ...template.containers] };
   const requests = [...requestsOf(pod)].filter(([, amount]) => amount > 0);
-  const fits = ({ allocatable }: NodeSize): boolean =>
-    requests.every(([name, amount]) => amountOf(allocatable[name]) >= amount);
+  // Amounts such as 0.1 CPU are not exact, so three of them have to fit 0.3.
+  const podsOn = ({ allocatable }: NodeSize): number =>
+    Math.min(...requests.map(([name, amount]) => Math.floor(amountOf(allocatable[name]) / amount + 1e-12)));
+  const room = nodes.reduce((sum, node) => sum + podsOn(node), 0);
   const resources = requests.map(([name]) => name);
-  if (nodes.length === 0 || nodes.some(fits) || mayRunElsewhere(template, resources, nodes)) return undefined;
+  if (nodes.length === 0 || room >= podsOf(spec) || mayRunElsewhere(template, resources, nodes)) return undefined;
+  const together = requests.map(([name, amount]) => `${formatAmount(name, amount)} of ${name}`).join(' and ');
+  if (room > 0) {
+    return because(
+      'InsufficientCapacity',
+      `spec.workers.podsPerTrial asks for ${podsOf(spec)} pods, each with ${together}, and all nodes together fit ${room}. Ask for less, or set spec.workers.autoscaler if more nodes come on demand`,
+    );
+  }
   const shortages = requests.flatMap(([name, amount]) => {
     const most = nodes.reduce((largest, node) => Math.max(largest, amountOf(node.allocatable[name])), 0);
     return most < amount
       ? [`${formatAmount(name, amount)} of ${name}, and the largest node has ${formatAmount(name, most)}`]
       : [];
   });
-  const together = requests.map(([name, amount]) => `${formatAmount(name, amount)} of ${name}`).join(' and ');
   const description =
     shortages.length > 0 ? shortages.join('; and for ') : `${together}, and no single node has all of that`;
   return because(

@@ -124,7 +124,7 @@ export class ExperimentDriver {
       search: this.#services.suggester.open(),
     };
     this.#services.metrics.show(context.owner, board);
-    this.#podSet.adopt(pods);
+    this.#podSet.adopt(pods, spec.workers.autoscaler);
     for (const input of inputs) context.notify(input);
     for (const step of this.#backlog.splice(0)) this.#whenLoaded(step);
     this.#scheduleDecision();

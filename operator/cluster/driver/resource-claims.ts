@@ -1,4 +1,4 @@
-import { parallelOf, type Spec } from '../../api/spec.ts';
+import { parallelOf, podsOf, type Spec } from '../../api/spec.ts';
 import type { RequestContext } from '../context.ts';
 import { hasCode } from '../kube/api-error.ts';
 import { isGpuClass } from '../pods/gpus.ts';
@@ -40,7 +40,7 @@ async function readClaim({ api, owner }: Reader, plural: string, name: string): 
 
 /** The GPUs that one pod gets through the template's resource claims. All pods share a claim that is named directly. */
 export async function readClaimedGpus(reader: Reader, spec: Spec): Promise<{ gpus: number; missing: boolean }> {
-  const pods = Math.ceil(parallelOf(spec) / spec.workers.trialsPerPod);
+  const pods = Math.ceil(parallelOf(spec) / spec.workers.trialsPerPod) * podsOf(spec);
   const result = { gpus: 0, missing: false };
   for (const { resourceClaimName, resourceClaimTemplateName } of listOf(templateOf(spec).resourceClaims)) {
     const name = resourceClaimName ?? resourceClaimTemplateName;

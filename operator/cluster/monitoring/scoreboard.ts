@@ -1,7 +1,7 @@
 import type { Experiment, ExperimentStatus, Summary } from '../../api/experiment.ts';
 import { trialName } from '../../api/names.ts';
 import { countedValue, scoredParameters, signOf } from '../../api/objective.ts';
-import type { Objective, Spec } from '../../api/spec.ts';
+import { type Objective, podShareOf, type Spec } from '../../api/spec.ts';
 import type { Trial, TrialSpec, TrialStatus } from '../../api/trial.ts';
 import { gpusOf } from '../pods/gpus.ts';
 import { templateOf } from '../pods/template.ts';
@@ -39,7 +39,7 @@ export class Scoreboard {
 
   /** `claimedGpus` are those that one pod gets through resource claims. */
   useSpec(spec: Spec, claimedGpus: number): void {
-    this.#gpusPerSlot = (gpusOf(templateOf(spec)) + claimedGpus) / spec.workers.trialsPerPod;
+    this.#gpusPerSlot = (gpusOf(templateOf(spec)) + claimedGpus) * podShareOf(spec);
   }
 
   record(spec: TrialSpec, status: TrialStatus | undefined): void {

@@ -24,6 +24,8 @@ const DEFAULT_GRACE_SECONDS = 30;
 export interface SidecarOptions {
   spec: Spec;
   helper: boolean;
+  /** Only in a group. */
+  rank?: number;
   boot?: Boot;
   tokenDigest: string;
   config: SidecarConfig;
@@ -81,7 +83,7 @@ function mayHaveSeccomp(spec: Spec): boolean {
   return !spec.template || [template, ...template.containers].some((part) => part.securityContext?.seccompProfile);
 }
 
-function environment({ spec, helper, boot, tokenDigest, config }: SidecarOptions): Container['env'] {
+function environment({ spec, helper, rank, boot, tokenDigest, config }: SidecarOptions): Container['env'] {
   const template = templateOf(spec);
   const resources = helper ? undefined : trainableOf(template)?.resources;
   const encoded = boot && Buffer.from(JSON.stringify(boot)).toString('base64');
@@ -89,6 +91,7 @@ function environment({ spec, helper, boot, tokenDigest, config }: SidecarOptions
     [SIDECAR_ENV.tokenDigest]: tokenDigest,
     [SIDECAR_ENV.boot]: encoded && encoded.length <= MAX_BOOT_CHARACTERS ? encoded : undefined,
     [SIDECAR_ENV.helper]: helper || undefined,
+    [SIDECAR_ENV.rank]: rank,
     [SIDECAR_ENV.grace]: (helper ? undefined : template.terminationGracePeriodSeconds) ?? DEFAULT_GRACE_SECONDS,
     [SIDECAR_ENV.cpus]: amountOf(resources?.limits?.cpu ?? resources?.requests?.cpu) || undefined,
     [SIDECAR_ENV.gpus]: gpusOf({ containers: [{ name: 'trainable', resources }] }) || undefined,

@@ -12,6 +12,7 @@ import { childMetadata, type Owner } from '../ownership.ts';
 import { withPlatformAnnotations } from './annotations.ts';
 import { basePod } from './base-pod.ts';
 import { helperPod, ROLE_LABEL } from './helper-pod.ts';
+import { asMember, type Membership } from './membership.ts';
 import { sharedMounts, sidecarContainer } from './sidecar-container.ts';
 import { extend, mountsPath, templateOf, trainableOf, VOLUMES } from './template.ts';
 
@@ -25,6 +26,7 @@ export interface WorkerPodOptions {
   spec: Spec;
   name: string;
   plan: WorkerPlan;
+  membership?: Membership;
   boot?: Boot;
   trialName?: string;
   /** A trial of this experiment has saved a checkpoint before its end. */
@@ -39,13 +41,15 @@ export function rootOf(owner: Owner): string {
 }
 
 export function workerPod(options: WorkerPodOptions): Pod {
-  const { spec, plan, boot, config } = options;
+  const { spec, plan, membership, config } = options;
+  const rank = membership?.rank;
+  const boot = rank ? undefined : options.boot;
   const helper = plan.role === 'helper';
-  const sidecar = sidecarContainer({ spec, helper, boot, config, tokenDigest: tokenDigest(options.token) });
+  const sidecar = sidecarContainer({ spec, helper, rank, boot, config, tokenDigest: tokenDigest(options.token) });
   const parts = { spec, sidecar, metadata: metadataOf(options) };
   const pod = helper ? helperPod(parts) : basePod(parts, trainableSpec(spec));
   const runsTrials = plan.role === 'trials';
-  return withPlatformAnnotations(pod, {
+  return withPlatformAnnotations(membership ? asMember(pod, membership) : pod, {
     scraped: config.scrapeAnnotations && runsTrials,
     losesWork: !helper && !(runsTrials && canSave(options)),
   });

@@ -1,19 +1,27 @@
 import type { Order } from '../../../trial-runner/protocol/orders.ts';
+import { podsOf } from '../../api/spec.ts';
 import type { ExistingWorker } from '../../engine/contract.ts';
 import { type ExperimentContext, StaleState } from '../context.ts';
 import type { Pod } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
 import { avoidingLostNodes } from '../nodes/avoidance.ts';
+import { isQueued, membershipOf, podNameOf } from '../pods/membership.ts';
 import { hasStarted } from '../pods/termination.ts';
 import { planOf, type WorkerPodOptions, workerPod } from '../pods/worker-pod.ts';
+import { PodGroup } from './pod-group.ts';
 import { listPods, type PodList } from './pod-requests.ts';
 import { type Reach, tokenOf } from './sidecar-client.ts';
 import { Worker } from './worker.ts';
 
 /** The scheduler and a quota take a moment to notice that a pod has gone. */
 const SETTLING_TICKS = 4;
+/** The least time that a group keeps some pods while others find no room. A queue or an autoscaler may need minutes to make it. */
+const PATIENCE_TICKS = { usual: 15, managed: 300 };
 
-export type WorkerRequest = Pick<WorkerPodOptions, 'spec' | 'name' | 'plan' | 'boot' | 'trialName' | 'hasSaved'>;
+export type WorkerRequest = Pick<
+  WorkerPodOptions,
+  'spec' | 'name' | 'plan' | 'membership' | 'boot' | 'trialName' | 'hasSaved'
+>;
 
 export function podFor(context: ExperimentContext, request: WorkerRequest): Pod {
   return workerPod({
@@ -24,17 +32,25 @@ export function podFor(context: ExperimentContext, request: WorkerRequest): Pod 
   });
 }
 
+function byWorker(pods: Pod[]): Map<string, [Pod, ...Pod[]]> {
+  const found = Map.groupBy(pods.filter(planOf), (pod) => membershipOf(pod)?.worker ?? pod.metadata.name);
+  return found as Map<string, [Pod, ...Pod[]]>;
+}
+
 export function workersIn({ pods }: PodList): ExistingWorker[] {
-  return pods.flatMap((pod) => {
-    const plan = planOf(pod);
-    return plan ? [{ name: pod.metadata.name, plan, started: hasStarted(pod) }] : [];
+  return [...byWorker(pods)].flatMap(([name, own]) => {
+    const plan = planOf(own[0]);
+    return plan ? [{ name, plan, started: own.every(hasStarted) }] : [];
   });
 }
 
 /** The pods of one experiment. */
 export class PodSet {
   readonly #context: ExperimentContext;
+  /** By pod. */
   readonly #workers = new Map<string, Worker>();
+  /** The workers that have several pods, oldest first. */
+  readonly #groups = new Map<string, PodGroup>();
   readonly #reach: Reach = { isProven: false };
   /** The resourceVersion of the first list. Watch events up to it are already known. */
   #listed = '';
@@ -56,21 +72,29 @@ export class PodSet {
   }
 
   /** Takes over the pods that already exist. */
-  adopt({ pods, version }: PodList): void {
+  adopt({ pods, version }: PodList, hasAutoscaler = false): void {
     this.#listed = version;
-    const found = pods.filter(planOf).map((pod) => ({ pod, worker: this.#add(pod.metadata.name) }));
-    for (const { pod, worker } of found) worker.adopt(pod);
+    const found = [...byWorker(pods).values()].map((own) => this.#addWorker(own, hasAutoscaler));
+    for (const { members } of found) for (const { pod, worker } of members) worker.adopt(pod);
+    for (const { group } of found) group?.open();
   }
 
   start(request: WorkerRequest): void {
-    if (this.#workers.has(request.name)) return;
-    this.#add(request.name)
-      .create(avoidingLostNodes(podFor(this.#context, request), this.#context.nodeHealth))
-      .catch((error) => this.#context.fail(error));
+    const { name, spec, plan } = request;
+    if (this.#groups.has(name) || this.#workers.has(name)) return;
+    const size = plan.role === 'trials' ? podsOf(spec) : 1;
+    const pods = Array.from({ length: size }, (_, rank) => {
+      const membership = size > 1 ? { worker: name, rank, size } : undefined;
+      const pod = podFor(this.#context, { ...request, name: podNameOf(name, rank), membership });
+      return avoidingLostNodes(pod, this.#context.nodeHealth);
+    });
+    const { group, members } = this.#addWorker(pods as [Pod, ...Pod[]], spec.workers.autoscaler);
+    group?.open();
+    for (const { pod, worker } of members) worker.create(pod).catch((error) => this.#context.fail(error));
   }
 
   stop(name: string): void {
-    const worker = this.#workers.get(name);
+    const worker = this.#groups.get(name) ?? this.#workers.get(name);
     if (worker) worker.stop();
     else this.#context.notify({ type: 'workerGone', worker: name });
   }
@@ -95,8 +119,37 @@ export class PodSet {
     this.#stale = true;
   }
 
-  #add(name: string): Worker {
-    const worker = new Worker(this.#context, name, {
+  #addWorker(
+    pods: [Pod, ...Pod[]],
+    hasAutoscaler: boolean,
+  ): { group?: PodGroup; members: { pod: Pod; worker: Worker }[] } {
+    const [first] = pods;
+    const membership = membershipOf(first);
+    if (!membership) return { members: [{ pod: first, worker: this.#add(first.metadata.name, this.#context) }] };
+    const { worker: name, size } = membership;
+    const group: PodGroup = new PodGroup({
+      name,
+      size,
+      patienceTicks: PATIENCE_TICKS[hasAutoscaler || isQueued(first) ? 'managed' : 'usual'] * (1 + Math.random()),
+      isBehindAnother: () =>
+        !isQueued(first) && this.#groups.values().find((other) => other === group || other.waitsForRoom) !== group,
+      notify: (input) => {
+        if (input.type === 'workerGone') this.#groups.delete(name);
+        this.#context.notify(input);
+      },
+    });
+    this.#groups.set(name, group);
+    const members = pods.map((pod) => {
+      const rank = membershipOf(pod)?.rank ?? 0;
+      const worker = this.#add(pod.metadata.name, { ...this.#context, notify: (input) => group.onInput(rank, input) });
+      group.add(rank, worker);
+      return { pod, worker };
+    });
+    return { group, members };
+  }
+
+  #add(name: string, context: ExperimentContext): Worker {
+    const worker = new Worker(context, name, {
       reach: this.#reach,
       isFreeingCapacity: () => this.#settlingTicks > 0 || this.#workers.values().some(({ terminating }) => terminating),
       onGone: () => {
@@ -112,6 +165,7 @@ export class PodSet {
     try {
       this.#settlingTicks = Math.max(0, this.#settlingTicks - 1);
       for (const worker of this.#workers.values()) worker.tick();
+      for (const group of this.#groups.values()) group.tick();
       if (this.#stale && !this.#listing) this.#relist().catch((error) => this.#context.fail(error));
     } catch (error) {
       this.#context.fail(error);

@@ -1,6 +1,6 @@
 import { because, type Cause } from '../../../reasons/table.ts';
 import type { Notice } from '../../../trial-runner/protocol/notices.ts';
-import type { Order } from '../../../trial-runner/protocol/orders.ts';
+import type { Order, PeerAddress } from '../../../trial-runner/protocol/orders.ts';
 import { podToken, SIDECAR_PORT } from '../../../trial-runner/protocol/pod.ts';
 import type { ExperimentContext } from '../context.ts';
 import type { Pod } from '../kube/pod.ts';
@@ -29,6 +29,7 @@ export class SidecarClient {
   readonly #context: ExperimentContext;
   readonly #worker: string;
   #pod?: Pod;
+  #address?: PeerAddress;
   #stream?: SidecarStream;
   readonly #reach: Reach;
   #disconnectedTicks = 0;
@@ -50,6 +51,11 @@ export class SidecarClient {
     return this.#stream?.answers ?? false;
   }
 
+  /** Known once both containers have started. */
+  get address(): PeerAddress | undefined {
+    return this.#address;
+  }
+
   get lost(): boolean {
     return this.#disconnectedTicks >= (this.#reach.isProven ? LOST_TICKS : NEVER_REACHED_TICKS);
   }
@@ -60,14 +66,10 @@ export class SidecarClient {
     if (this.#stream || !address || !hasStarted(pod)) return;
     const context = this.#context;
     const worker = this.#worker;
+    const podUid = pod.metadata.uid ?? '';
+    this.#address = { name: worker, address, port: SIDECAR_PORT, podUid, token: tokenOf(context, worker) };
     this.#stream = new SidecarStream(
-      {
-        address,
-        port: SIDECAR_PORT,
-        podUid: pod.metadata.uid ?? '',
-        token: tokenOf(context, worker),
-        epoch: context.epoch,
-      },
+      { ...this.#address, epoch: context.epoch },
       {
         notice: (notice) => this.#receive(notice),
         disconnected: () => context.notify({ type: 'disconnected', worker }),

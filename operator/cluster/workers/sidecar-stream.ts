@@ -1,8 +1,13 @@
-import { isIPv6 } from 'node:net';
 import { WebSocket } from 'ws';
 import { type Notice, noticeSchema } from '../../../trial-runner/protocol/notices.ts';
 import type { Order } from '../../../trial-runner/protocol/orders.ts';
-import { CONTROL_PATH, HEADERS, MAX_FRAME_BYTES, PROTOCOL_VERSION } from '../../../trial-runner/protocol/pod.ts';
+import {
+  CONTROL_PATH,
+  HEADERS,
+  MAX_FRAME_BYTES,
+  sidecarUrl,
+  streamHeaders,
+} from '../../../trial-runner/protocol/pod.ts';
 import { messageOf } from '../kube/api-error.ts';
 import { TokenBucket } from '../kube/token-bucket.ts';
 
@@ -81,14 +86,9 @@ export class SidecarStream {
   }
 
   #connect(): void {
-    const { address, port, podUid, token, epoch } = this.#target;
-    const socket = new WebSocket(`ws://${isIPv6(address) ? `[${address}]` : address}:${port}${CONTROL_PATH}`, {
-      headers: {
-        authorization: `Bearer ${token}`,
-        [HEADERS.version]: `${PROTOCOL_VERSION}`,
-        [HEADERS.podUid]: podUid,
-        [HEADERS.epoch]: `${epoch}`,
-      },
+    const { address, port, epoch } = this.#target;
+    const socket = new WebSocket(sidecarUrl(address, port, CONTROL_PATH), {
+      headers: { ...streamHeaders(this.#target), [HEADERS.epoch]: `${epoch}` },
       maxPayload: MAX_FRAME_BYTES,
       perMessageDeflate: false,
       // One frame for each turn of the event loop, so that a flood of frames does not block other work.

@@ -1,5 +1,6 @@
 import type { Cause } from '../../../reasons/table.ts';
-import type { Order } from '../../../trial-runner/protocol/orders.ts';
+import type { Report } from '../../../trial-runner/protocol/notices.ts';
+import type { Order, PeerAddress } from '../../../trial-runner/protocol/orders.ts';
 import type { ExperimentContext } from '../context.ts';
 import { countsAsGone, isTerminal, type Pod, statusOf } from '../kube/pod.ts';
 import { isNewer } from '../kube/watch.ts';
@@ -16,6 +17,7 @@ import {
   withDisruptionCause,
 } from '../pods/termination.ts';
 import { awaitsSandbox, waitingCause } from '../pods/waiting.ts';
+import type { Member } from './pod-group.ts';
 import { causeFromEvents, createPod, deletePod } from './pod-requests.ts';
 import { type Reach, SidecarClient } from './sidecar-client.ts';
 
@@ -29,8 +31,8 @@ export interface WorkerOwner {
   onGone(): void;
 }
 
-/** One pod, from the first request to create it until it is gone. Its changes go to the engine as inputs. */
-export class Worker {
+/** One pod, from the first request to create it until it is gone. Its changes go to the engine, or to its group, as inputs. */
+export class Worker implements Member {
   pod?: Pod;
   readonly #context: ExperimentContext;
   readonly #name: string;
@@ -46,6 +48,7 @@ export class Worker {
   #lossCause?: Cause;
   #reported = '{}';
   #hasWarned = false;
+  #stopsAtOnce = false;
   #sandboxTicks = 0;
   #stoppingTicks = 0;
 
@@ -66,6 +69,26 @@ export class Worker {
   get terminating(): boolean {
     const stopping = this.#state === 'terminated' || this.#sidecar.draining || this.#stopped.signal.aborted;
     return this.holdsCapacity && (stopping || Boolean(this.pod?.metadata.deletionTimestamp));
+  }
+
+  get address(): PeerAddress | undefined {
+    return this.#sidecar.address;
+  }
+
+  get exists(): boolean {
+    return this.pod !== undefined;
+  }
+
+  get hasNode(): boolean {
+    return Boolean(this.pod?.spec.nodeName);
+  }
+
+  get isSilent(): boolean {
+    return this.address !== undefined && !this.#sidecar.answers;
+  }
+
+  explain(report: Report): Report {
+    return this.pod ? withDisruptionCause(report, this.pod) : report;
   }
 
   async create(manifest: Pod): Promise<void> {
@@ -101,8 +124,9 @@ export class Worker {
     this.#sidecar.send(order);
   }
 
-  stop(): void {
+  stop(atOnce = false): void {
     if (this.#stopped.signal.aborted) return;
+    this.#stopsAtOnce = atOnce;
     this.#stopped.abort();
     this.#delete();
   }
@@ -208,7 +232,7 @@ export class Worker {
   #delete(): void {
     const { pod } = this;
     if (!pod || this.#state === 'gone') return;
-    deletePod(this.#context, pod, this.#lossCause !== undefined)
+    deletePod(this.#context, pod, this.#stopsAtOnce || this.#lossCause !== undefined)
       .then((left) => (left ? this.observe(left, false) : this.markGone()))
       .catch((error) => this.#context.fail(error));
   }

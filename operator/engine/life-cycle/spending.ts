@@ -1,4 +1,5 @@
 import type { ExperimentStatus } from '../../api/experiment.ts';
+import { podShareOf } from '../../api/spec.ts';
 import type { TrialView } from '../../schedulers/contract.ts';
 import type { Cost } from '../../search/forecast/contract.ts';
 import type { Config } from '../config.ts';
@@ -87,9 +88,9 @@ export class Spending implements TrialIndex {
     this.#gpusPerWorker = perWorker;
   }
 
-  /** Under `budget.gpuHours` a worker with no GPU counts as one, so that the budget ends there too. */
+  /** Under `budget.gpuHours` a pod with no GPU counts as one, so that the budget ends there too. */
   get #gpusPerSlot(): number {
-    const { budget, workers } = this.#config.spec;
-    return (this.#gpusPerWorker || Number(budget.gpuHours !== undefined)) / workers.trialsPerPod;
+    const { spec } = this.#config;
+    return (this.#gpusPerWorker || Number(spec.budget.gpuHours !== undefined)) * podShareOf(spec);
   }
 }

@@ -30,6 +30,13 @@ def claim_the_run(call: str) -> None:
     _has_trained = True
 
 
+def require_every_pod(processes: int, solution: str) -> None:
+    if processes < _protocol.pods():
+        _protocol.refuse(
+            f"The trial has {_protocol.pods()} pods, but the script would train alone in each of them. {solution}"
+        )
+
+
 class Handover:
     def __init__(self) -> None:
         self.folder = _protocol.resume_folder()

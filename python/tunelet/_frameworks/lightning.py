@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import _protocol
 from . import is_chosen
-from .handover import Handover, claim_the_run
+from .handover import Handover, claim_the_run, require_every_pod
 
 CHECKPOINT_FILE = "model.ckpt"
 
@@ -137,6 +137,7 @@ def patch(library: Any) -> None:
         if is_probe or not _protocol.is_command() or not (own or is_chosen("lightning")):
             return fit(trainer, *arguments, **options)
         claim_the_run("fit")
+        require_every_pod(trainer.num_nodes, "Leave num_nodes out of its Trainer, and use a distributed strategy.")
         callback = own[0] if own else _new(library.__name__, False)
         trainer.callbacks = [*(each for each in trainer.callbacks if each not in own), callback]
         handover = callback.begin()

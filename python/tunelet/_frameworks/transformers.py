@@ -14,7 +14,7 @@ from transformers.trainer_callback import TrainerCallback
 
 from .. import _protocol
 from . import is_chosen
-from .handover import Handover, claim_the_run
+from .handover import Handover, claim_the_run, require_every_pod
 
 _STATE_FILE = "trainer_state.json"
 
@@ -129,6 +129,7 @@ def patch(library: Any) -> None:
         if not _protocol.is_command() or not (own or is_chosen("transformers")):
             return train(trainer, resume_from_checkpoint, *arguments, **options)
         claim_the_run("train")
+        require_every_pod(trainer.args.world_size, "Start it with torchrun, and one process for each GPU.")
         callback = own[0] if own else TuneletCallback()
         if not own:
             trainer.add_callback(callback)

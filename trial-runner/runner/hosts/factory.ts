@@ -30,10 +30,10 @@ export class HostFactory {
   }
 
   start(settings: Settings, env: Record<string, string>, defaults: Record<string, string>): Host {
-    const { spawn, runDir, hostsDir } = this.#options;
+    const { spawn, runDir, hostsDir, group } = this.#options;
     const launch = { env, defaults: { ...COMMON_DEFAULTS, ...defaults } };
     const host = settings.trainable.command
-      ? new CommandHost({ spawn, settings, runDir, hostsDir, warn: this.#warn, ...launch })
+      ? new CommandHost({ spawn, settings, runDir, hostsDir, group: group?.(), warn: this.#warn, ...launch })
       : this.#startProcess(settings, launch.env, launch.defaults);
     this.#live.add(host);
     void host.exited.then(() => this.#live.delete(host));

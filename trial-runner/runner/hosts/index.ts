@@ -1,3 +1,4 @@
+export { LOOPBACK } from './command/group/variables.ts';
 export { expandCommand } from './command/placeholders.ts';
 export { isRounded } from './command/reading.ts';
 export { configText } from './config.ts';

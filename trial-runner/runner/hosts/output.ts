@@ -1,4 +1,4 @@
-import type { Child, Exit, HostAnswer } from '../contract.ts';
+import type { Child, Exit, HostAnswer, Sink } from '../contract.ts';
 import { pythonStacks, withShortDumps } from './python-stacks.ts';
 
 const TAIL_BYTES = 3000;
@@ -6,8 +6,6 @@ const TAIL_BYTES = 3000;
 const RECENT_BYTES = 64 * 1024;
 const BACKLOG_BYTES = 1024 * 1024;
 const HANG_TAIL_LENGTH = 1000;
-
-type Sink = (chunk: Buffer) => void;
 
 /** The latest chunks, with at least that many bytes where there were as many. */
 class Chunks {
@@ -48,10 +46,20 @@ export class Output {
     else this.#backlog.push(chunk);
   }
 
+  /** What another pod of the trial has printed. It goes to the sink alone. */
+  forward(chunk: Buffer, rank: number): void {
+    this.#sink?.(chunk, rank);
+  }
+
   pipe(sink: Sink | undefined): void {
     this.#sink = sink;
     if (!sink) return;
     for (const chunk of this.#backlog.take()) sink(chunk);
+  }
+
+  /** More than `tail`, and as it was printed. */
+  get recent(): string {
+    return this.#recent.toString();
   }
 
   get tail(): string {

@@ -1,4 +1,5 @@
-import { chmodSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { randomBytes } from 'node:crypto';
+import { chmodSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** What a script prints when it waits. Its ranks may all print it, since the number identifies a repeat. */
@@ -11,14 +12,16 @@ export function readyNumber(line: string): number | undefined {
   return number === undefined ? undefined : Number(number);
 }
 
+export const newControlDir = (runDir: string): string => join(runDir, `command-${randomBytes(4).toString('hex')}`);
+
 /** The folder through which one run of a command gets its config and its answers. The script may be another user. */
 export class ControlFolder {
   readonly path: string;
   readonly configFile: string;
 
-  constructor(runDir: string, config: string) {
-    mkdirSync(runDir, { recursive: true });
-    this.path = mkdtempSync(join(runDir, 'command-'));
+  constructor(path: string, config: string) {
+    mkdirSync(path, { recursive: true });
+    this.path = path;
     chmodSync(this.path, 0o755);
     this.configFile = this.#put('config.json', config);
   }

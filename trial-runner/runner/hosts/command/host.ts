@@ -1,5 +1,5 @@
 import type { HostRequest } from '../../../protocol/host.ts';
-import type { Host, HostAnswer } from '../../contract.ts';
+import type { Host, HostAnswer, Sink } from '../../contract.ts';
 import { Output } from '../output.ts';
 import { Refusal } from './exact.ts';
 import { type CommandOptions, CommandRun } from './run.ts';
@@ -51,12 +51,12 @@ export class CommandHost implements Host {
   }
 
   async abort(): Promise<string> {
-    const where = await this.#run?.abort(this.#output);
+    const where = await this.#run?.abort();
     this.kill();
     return where ?? '';
   }
 
-  pipe(sink: ((chunk: Buffer) => void) | undefined): void {
+  pipe(sink: Sink | undefined): void {
     this.#output.pipe(sink);
   }
 

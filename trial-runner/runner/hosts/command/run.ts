@@ -2,12 +2,15 @@ import { readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { MAX_RESULT_BYTES, type Start } from '../../../protocol/host.ts';
 import type { Settings } from '../../../protocol/orders.ts';
-import type { Child, Exit, HostAnswer, Spawner } from '../../contract.ts';
+import type { Child, Exit, Group, HostAnswer, Spawner, SpawnRequest } from '../../contract.ts';
 import { valueOfNumber } from '../../flatten.ts';
+import { listFiles } from '../../manifest.ts';
 import type { Notifier } from '../../notifier.ts';
 import type { ManagedChild } from '../child.ts';
 import type { Output } from '../output.ts';
-import { ControlFolder } from './control.ts';
+import { ControlFolder, newControlDir } from './control.ts';
+import { GroupChild } from './group/group-child.ts';
+import { rankEnvironment } from './group/variables.ts';
 import { locate } from './logged/file-set.ts';
 import type { LineMetrics } from './metric-line.ts';
 import { OutputParser, type ParserOptions } from './output-parser.ts';
@@ -25,6 +28,7 @@ const STOP_GRACE_MS = 5000;
 
 export interface CommandOptions {
   spawn: Spawner;
+  group?: Group;
   settings: Settings;
   runDir: string;
   hostsDir: string;
@@ -63,7 +67,12 @@ export class CommandRun {
   readonly #parser: OutputParser;
   readonly #control: ControlFolder;
   readonly #child: Child & Partial<ManagedChild>;
+  /** The same as `#child`, in a trial over several pods. */
+  readonly #group: GroupChild | undefined;
+  readonly #output: Output;
   #exit: Exit | undefined;
+  /** The `ready` at which the other ranks have not arrived. */
+  #missedReady: number | undefined;
   /** Why the output is no longer read. */
   #parseError: unknown;
   #stopping = false;
@@ -84,7 +93,7 @@ export class CommandRun {
       warn: (reason, key, message) => warn({ reason, message: `${trialId}: ${message}` }, key),
     });
     const config = framework === 'wandb' ? sweepConfig(start.config) : start.config;
-    this.#control = new ControlFolder(runDir, config);
+    this.#control = new ControlFolder(newControlDir(runDir), config);
     const { configFile } = this.#control;
     const filled = (word: string): string[] =>
       (framework === 'wandb' && sweepArguments(word, config, configFile)) || [word];
@@ -96,7 +105,7 @@ export class CommandRun {
       TUNELET_RESUME_FROM: resumeFrom ?? '',
       TUNELET_ITERATION: String(start.restore?.iteration ?? 0),
     };
-    this.#child = spawn({
+    const request: SpawnRequest = {
       argv,
       env: { ...env, ...start.env, ...variables },
       defaults: { ...TORCHRUN_DEFAULTS, ...defaults, ...start.defaults },
@@ -105,7 +114,10 @@ export class CommandRun {
         output.write(chunk);
         this.#feedParser(() => this.#parser.onOutput(chunk, stream));
       },
-    });
+    };
+    this.#output = output;
+    this.#group = options.group && this.#startGroup(options, options.group, { start, request, config });
+    this.#child = this.#group ?? spawn(request);
     const pollMs = places.file || places.events ? FILE_POLL_MS : IDLE_POLL_MS;
     const poll = setInterval(() => this.#feedParser(() => this.#parser.poll()), pollMs);
     this.exited = this.#child.exited.then((exit) => {
@@ -114,7 +126,7 @@ export class CommandRun {
       this.#control.remove();
       this.#exit = exit;
       this.#wake?.();
-      return output.exited(exit, argv[0]);
+      return (this.#group?.outputOf(exit.rank) ?? output).exited(exit, argv[0]);
     });
   }
 
@@ -125,6 +137,12 @@ export class CommandRun {
       const next = iterations.takeClosed();
       if (next) {
         if (iterations.closed.length === 0) this.#child.throttle?.(false);
+        const { waitingAt = 0 } = parser;
+        if (this.#group && this.#canSave()) {
+          if (!(await this.#group.gather(waitingAt))) this.#missedReady = waitingAt;
+          // The next attempt gives this result again, and can save it.
+          if (this.#group.isEnding) return this.exited;
+        }
         const result = { metrics: toWire(next.metrics), seconds: next.seconds, wantsSave: this.#canSave() };
         return { type: 'result', ...result, ...(!parser.hasWaited && { plain: true }) };
       }
@@ -141,10 +159,12 @@ export class CommandRun {
 
   async save(dir: string): Promise<HostAnswer> {
     if (!this.#canSave()) return { type: 'saved', empty: true };
+    const { waitingAt: number = 0 } = this.#parser;
     this.#answer(dir);
     while (this.#parser.waitingAt === undefined && !this.#exit) await this.#waitForChange();
     // Only the next `ready` says that the checkpoint is complete: a script can exit with 0 from a trap in mid-save.
     if (this.#parser.waitingAt === undefined && this.#exit) return this.exited;
+    if (this.#group && !(await this.#group.awaitShards(number, dir))) return this.exited;
     await this.#child.share?.(dir);
     return { type: 'saved', empty: readdirSync(dir).length === 0 };
   }
@@ -163,14 +183,35 @@ export class CommandRun {
     this.#child.kill('SIGKILL');
   }
 
-  abort(output: Output): Promise<string> {
+  abort(): Promise<string> {
     this.#stopping = true;
-    return output.abort(this.#child);
+    return this.#group?.abort() ?? this.#output.abort(this.#child);
+  }
+
+  #startGroup(
+    { spawn, settings, env, warn }: CommandOptions,
+    group: Group,
+    { start, request, config }: { start: Start; request: SpawnRequest; config: string },
+  ): GroupChild {
+    const { trialId, logDir, sharedDir } = start.context;
+    const pod = { framework: settings.trainable.framework, gpus: Number(env.TUNELET_GPUS ?? 0) };
+    const checkpoint = start.restore && { dir: start.restore.dir, files: listFiles(start.restore.dir) };
+    return new GroupChild({
+      ...{ group, spawn, request, output: this.#output },
+      environmentOf: (rank) => rankEnvironment(group, rank, pod),
+      surroundings: { controlDir: this.#control.path, config, folders: [logDir, sharedDir], checkpoint },
+      onRefusal: (refusal) => {
+        this.#parseError ??= refusal;
+        this.kill();
+      },
+      warn: (key, message) => warn({ reason: 'RankBehind', message: `${trialId}: ${message}` }, key),
+    });
   }
 
   /** The script is waiting, and its state is that of the result that was returned last. */
   #canSave(): boolean {
     const { waitingAt, iterations } = this.#parser;
+    if (waitingAt === this.#missedReady) return false;
     return waitingAt !== undefined && iterations.closed.length === 0 && !iterations.isOpen && !this.#exit;
   }
 
@@ -178,6 +219,7 @@ export class CommandRun {
     const parser = this.#parser;
     if (parser.waitingAt === undefined) return;
     this.#control.answer(parser.waitingAt, dir);
+    this.#group?.answer(parser.waitingAt, dir);
     parser.onAnswered();
   }
 

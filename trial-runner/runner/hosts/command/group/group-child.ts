@@ -1,0 +1,239 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { LAG_MILLISECONDS } from '../../../checkpoint-lookup.ts';
+import type {
+  Child,
+  Exit,
+  Group,
+  KillSignal,
+  PeerChild,
+  Spawner,
+  SpawnRequest,
+  Surroundings,
+} from '../../../contract.ts';
+import type { Environment } from '../../../environment.ts';
+import { listFiles } from '../../../manifest.ts';
+import { volumeKind } from '../../../volume.ts';
+import type { ManagedChild } from '../../child.ts';
+import { LineReader } from '../../lines.ts';
+import { Output } from '../../output.ts';
+import { exactLine, Refusal } from '../exact.ts';
+import { Arrivals } from './arrivals.ts';
+import { type Failure, failureOf, firstCause } from './first-cause.ts';
+import { describeUnseen, firstUnseen } from './visibility.ts';
+
+const LINE_BYTES = 64 * 1024;
+const FILES_POLL_MS = 100;
+
+export const GROUP_WAIT_SECONDS = {
+  /** For a rank's first `ready` after a result. Without one, it counts as leaving all saving to rank 0. */
+  firstReady: 5,
+  /** For a later one. Without it, that result has no checkpoint. */
+  ready: 60,
+  /** For the rank whose failure another has only followed. */
+  cause: 10,
+  /** For the other pods' commands, once rank 0's has ended well. */
+  exit: 60,
+};
+
+export interface GroupChildOptions {
+  group: Group;
+  spawn: Spawner;
+  /** Rank 0's, with `output` as where its `onOutput` writes. */
+  request: SpawnRequest;
+  output: Output;
+  environmentOf(rank: number): Environment;
+  surroundings: Surroundings;
+  onRefusal(refusal: Refusal): void;
+  warn(key: string, message: string): void;
+  seconds?: Partial<typeof GROUP_WAIT_SECONDS>;
+}
+
+interface Member {
+  child: PeerChild & Partial<ManagedChild>;
+  output: Output;
+  exit?: Exit;
+}
+
+/** The command in each pod of a trial, as one child: it ends when all have, with the first cause. */
+export class GroupChild implements Child {
+  readonly exited: Promise<Exit>;
+  readonly #options: GroupChildOptions;
+  readonly #seconds: typeof GROUP_WAIT_SECONDS;
+  readonly #members: Member[];
+  readonly #arrivals: Arrivals;
+  readonly #failures: Failure[] = [];
+  #isKilled = false;
+  #killTimer: NodeJS.Timeout | undefined;
+  #wake: (() => void) | undefined;
+  /** The latest `ready` at which the ranks have saved. */
+  #savedAt = -1;
+
+  constructor(options: GroupChildOptions) {
+    const { group, spawn } = options;
+    this.#options = options;
+    this.#seconds = { ...GROUP_WAIT_SECONDS, ...options.seconds };
+    this.#arrivals = new Arrivals(group.addresses.length, (pod, number) => this.#onLate(pod, number));
+    this.#members = [spawn, ...group.peers].map((start, rank) => this.#start(start, rank));
+    const exits = this.#members.map(({ child }, rank) => child.exited.then((exit) => this.#onExit(rank, exit)));
+    this.exited = Promise.all(exits).then(() => {
+      clearTimeout(this.#killTimer);
+      return firstCause(this.#failures) ?? { ...this.#members[0]?.exit };
+    });
+  }
+
+  /** A rank has failed, or all are being killed. */
+  get isEnding(): boolean {
+    return this.#isKilled || this.#failures.length > 0;
+  }
+
+  outputOf(rank = 0): Output {
+    return this.#members[rank]?.output ?? this.#options.output;
+  }
+
+  kill(signal: KillSignal): void {
+    this.#isKilled = true;
+    for (const { child } of this.#members) child.kill(signal);
+    this.#wake?.();
+  }
+
+  /** Kills every rank, and resolves with where each was. */
+  async abort(): Promise<string> {
+    this.#isKilled = true;
+    const places = await Promise.all(this.#members.map(({ child, output }) => output.abort(child)));
+    const ranksAt = Map.groupBy(places.keys(), (rank) => places[rank]);
+    return [...ranksAt].map(([place, ranks]) => `Rank ${ranks.join(', ')}: ${place}`).join('\n');
+  }
+
+  throttle(paused: boolean): void {
+    this.#members[0]?.child.throttle?.(paused);
+  }
+
+  async share(dir: string): Promise<void> {
+    await this.#members[0]?.child.share?.(dir);
+  }
+
+  answer(number: number, dir: string): void {
+    for (const { child } of this.#members) child.answer?.(number, dir);
+  }
+
+  /** Waits for the ranks to reach the `ready` at which rank 0 waits. Returns whether they can save there. */
+  async gather(number: number): Promise<boolean> {
+    const began = performance.now();
+    const { firstReady, ready } = this.#seconds;
+    for (;;) {
+      const waited = (performance.now() - began) / 1000;
+      const awaited = this.#arrivals.behind(number).find(({ isGivenUp }) => !isGivenUp);
+      if (!awaited || this.isEnding) return this.#arrivals.behind(number).length === 0;
+      const left = (awaited.hasTakenPart ? ready : firstReady) - waited;
+      if (left > 0 && !this.#members[awaited.pod]?.exit) {
+        await this.#waitForChange(left);
+        continue;
+      }
+      this.#arrivals.giveUp(
+        number,
+        (pod, hasTakenPart) => pod === awaited.pod && hasTakenPart === awaited.hasTakenPart,
+      );
+      if (!awaited.hasTakenPart) continue;
+      const problem = `a process of rank ${awaited.pod} did not reach tunelet:ready ${number}, so that result has no checkpoint.`;
+      this.#options.warn('behind', `${problem} Let every rank report, and wait, equally often.`);
+    }
+  }
+
+  /** Waits until each rank has saved at that `ready`, and this pod sees their files. False if the command ends instead. */
+  async awaitShards(number: number, dir: string): Promise<boolean> {
+    for (
+      let behind = this.#arrivals.behind(number + 1);
+      behind.length > 0;
+      behind = this.#arrivals.behind(number + 1)
+    ) {
+      const gone = behind.find(({ pod }) => this.#members[pod]?.exit);
+      if (gone && !this.isEnding) this.#fail(failureOf(gone.pod, this.#members[gone.pod]?.exit ?? {}, ''));
+      if (this.isEnding) return false;
+      await this.#waitForChange();
+    }
+    this.#savedAt = number;
+    await Promise.all(this.#members.map((member, rank) => this.#awaitFiles(member, rank, dir)));
+    return !this.isEnding;
+  }
+
+  #start(start: Group['peers'][number], rank: number): Member {
+    const { request, environmentOf, surroundings } = this.#options;
+    const { env, defaults } = environmentOf(rank);
+    const output = rank === 0 ? this.#options.output : new Output();
+    if (rank > 0) output.pipe((chunk) => this.#options.output.forward(chunk, rank));
+    const lines = { stdout: new LineReader(LINE_BYTES), stderr: new LineReader(LINE_BYTES) };
+    const onOutput: SpawnRequest['onOutput'] = (chunk, stream) => {
+      for (const line of lines[stream].push(chunk)) if (line?.includes('tunelet:')) this.#onLine(rank, line);
+      if (rank === 0) request.onOutput(chunk, stream);
+      else output.write(chunk);
+    };
+    const own = { env: { ...request.env, ...env }, defaults: { ...request.defaults, ...defaults }, onOutput };
+    return { child: start({ ...request, ...own }, surroundings), output };
+  }
+
+  #onLine(rank: number, line: string): void {
+    this.#arrivals.onLine(rank, line);
+    this.#wake?.();
+    // Every rank refuses alike, and rank 0 may be killed before it has said so.
+    if (rank === 0 || !/tunelet:refuse ".*"$/.test(line)) return;
+    try {
+      const exact = exactLine(line);
+      if (exact?.type === 'refuse') this.#options.onRefusal(new Refusal(exact.message));
+    } catch {
+      // Other output is in the line. The rank's exit still ends the attempt.
+    }
+  }
+
+  #onLate(pod: number, number: number): void {
+    if (number > this.#savedAt) return;
+    const problem = `a process of rank ${pod} came over ${this.#seconds.firstReady} s after rank 0 to its first result, so a checkpoint was committed before its shard.`;
+    this.#options.warn('late', `${problem} Later ones wait for it. A barrier before each tunelet:ready avoids this.`);
+  }
+
+  #onExit(rank: number, exit: Exit): void {
+    const member = this.#members[rank] as Member;
+    member.exit = exit;
+    this.#wake?.();
+    if (exit.lost || (exit.code !== 0 && !this.#isKilled)) this.#fail(failureOf(rank, exit, member.output.recent));
+    else if (rank === 0 && !this.isEnding) this.#killAfter(this.#seconds.exit, () => this.#warnOfLingering());
+  }
+
+  #fail(failure: Failure): void {
+    this.#failures.push(failure);
+    if (!failure.followsAnother) this.kill('SIGKILL');
+    else if (this.#failures.length === 1) this.#killAfter(this.#seconds.cause);
+  }
+
+  #killAfter(seconds: number, before?: () => void): void {
+    clearTimeout(this.#killTimer);
+    this.#killTimer = setTimeout(() => {
+      before?.();
+      this.kill('SIGKILL');
+    }, 1000 * seconds);
+  }
+
+  #warnOfLingering(): void {
+    const rank = this.#members.findIndex(({ exit }) => !exit);
+    const problem = `the command of rank ${rank} was still running ${this.#seconds.exit} s after that of rank 0 had ended, and was killed.`;
+    this.#options.warn('exit', `${problem} If it was still saving, end the script with a barrier.`);
+  }
+
+  /** The manifest lists what this pod sees, and a network volume may show another node's files late. */
+  async #awaitFiles({ child }: Member, rank: number, dir: string): Promise<void> {
+    const deadline = performance.now() + LAG_MILLISECONDS[volumeKind(dir)];
+    for (let tries = 0; child.filesIn && !this.isEnding; tries++) {
+      const unseen = firstUnseen(await child.filesIn(dir), listFiles(dir));
+      if (unseen === undefined) return;
+      if (tries > 0 && performance.now() > deadline)
+        return this.#fail({ rank, followsAnother: false, unseen: describeUnseen(0, rank, dir, unseen) });
+      await delay(FILES_POLL_MS);
+    }
+  }
+
+  #waitForChange(seconds?: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = seconds === undefined ? undefined : setTimeout(resolve, 1000 * seconds);
+      this.#wake = () => resolve(clearTimeout(timer));
+    });
+  }
+}

@@ -1,0 +1,12 @@
+import { SHARING_HINT } from '../../../checkpoint-lookup.ts';
+import type { Files } from '../../../contract.ts';
+
+/** The first of one pod's files that another pod does not see whole. */
+export function firstUnseen(expected: Files, seen: Files): string | undefined {
+  const sizes = new Map(seen);
+  return expected.find(([name, size]) => (sizes.get(name) ?? -1) < size)?.[0];
+}
+
+export function describeUnseen(rank: number, other: number, dir: string, name: string): string {
+  return `The pod of rank ${rank} cannot see ${dir}/${name} as that of rank ${other} does. ${SHARING_HINT}`;
+}
