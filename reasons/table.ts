@@ -318,6 +318,10 @@ export const REASONS = {
       "A trial's first pod has tried to reach another for 10 s",
       '[Let them reach each other](several-pods.md#the-network)',
     ],
+    RanksApart: [
+      "By a trial's first result, none of its pods had used `MASTER_PORT`, so each may be training alone",
+      'Let the script [join the others](several-pods.md#what-each-pod-gets). If its ranks meet in another way, nothing',
+    ],
     RankBehind: [
       'A rank did not reach a `tunelet:ready` in time, so a checkpoint was skipped or may lack its shard. Or it did not exit after rank 0',
       'See the message, and [Checkpoints](several-pods.md#checkpoints)',

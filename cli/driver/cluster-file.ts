@@ -5,6 +5,7 @@ import { specSchema } from '../../operator/api/spec.ts';
 import { validateSpec } from '../../operator/api/validate.ts';
 import { InputError, invalidInput } from '../files/input-error.ts';
 import { type Manifest, readManifests, withoutNulls } from '../files/manifests.ts';
+import { spansPods } from './on-ranks.ts';
 
 /** The fields that say where and how trials run. The program says what they are. */
 const WHOLE_FIELDS = ['template', 'storage', 'workers', 'code', 'prepare', 'ttlSecondsAfterFinished'];
@@ -19,6 +20,12 @@ export interface ClusterFile {
   warnings: string[];
 }
 
+/** The file's part of a spec, so that it can be validated before the program has said what it runs. */
+export function withAnyTrainable(spec: Manifest): Manifest {
+  const kind: Manifest = spansPods(spec) ? { command: ['program'] } : { python: 'program:trainable' };
+  return { ...spec, trainable: { ...(spec.trainable as Manifest), ...kind } };
+}
+
 /** Reads the file of `--on`: a whole Experiment, or only the fields of its spec. */
 export function readClusterFile(path: string): ClusterFile {
   const { objects, warnings } = readManifests(path);
@@ -29,8 +36,7 @@ export function readClusterFile(path: string): ClusterFile {
   const { spec, unused } = split(isMap(rest.spec) ? (rest.spec as Manifest) : rest, path);
   if (unused.length > 0) warnings.push(`${path}: not used, since the program decides them: ${unused.join(', ')}`);
 
-  const trainable = { ...(spec.trainable as object), python: 'program:trainable' };
-  const validation = validateSpec({ ...spec, trainable }, 'cluster');
+  const validation = validateSpec(withAnyTrainable(spec), 'cluster');
   const errors = validation.ok ? [] : validation.errors;
   if (!spec.storage) errors.push('spec.storage: is required, since the trainable and its data travel on the volume');
   if (errors.length > 0) throw invalidInput(`${path} is not valid`, errors);

@@ -1,10 +1,11 @@
 import { availableParallelism } from 'node:os';
 import type { Experiment } from '../../operator/api/experiment.ts';
+import { IGNORE_ANNOTATION } from '../../operator/api/ignored-warnings.ts';
 import { API_VERSION } from '../../operator/api/names.ts';
 import { amountOf } from '../../operator/api/quantity.ts';
 import { isMap } from '../../operator/api/rules/findings.ts';
 import { traitsOf } from '../../operator/api/scheduler.ts';
-import type { Spec } from '../../operator/api/spec.ts';
+import { podsOf, type Spec } from '../../operator/api/spec.ts';
 import { type Place, validateSpec } from '../../operator/api/validate.ts';
 import type { Container } from '../../operator/cluster/kube/pod.ts';
 import { gpusOf } from '../../operator/cluster/pods/gpus.ts';
@@ -12,7 +13,8 @@ import { templateOf, trainableOf } from '../../operator/cluster/pods/template.ts
 import { visibleGpus } from '../../operator/local/gpus.ts';
 import { InputError, invalidInput } from '../files/input-error.ts';
 import type { Manifest } from '../files/manifests.ts';
-import type { ClusterFile } from './cluster-file.ts';
+import { type ClusterFile, withAnyTrainable } from './cluster-file.ts';
+import { onRanks, spansPods } from './on-ranks.ts';
 import { emit, IDENTITY_ANNOTATION, type RunRequest } from './protocol.ts';
 
 // Joins what a program asks for with the place where it runs.
@@ -31,8 +33,8 @@ function validated(spec: Manifest | Spec, place: Place): Spec {
 /** What the trials have between them, under Ray's names. */
 export function resourcesOf(file: ClusterFile | undefined): Record<string, number> {
   if (!file) return { CPU: availableParallelism(), GPU: visibleGpus().length };
-  const spec = validated({ ...file.spec, trainable: { python: 'program:trainable' } }, 'cluster');
-  const pods = Math.ceil((spec.budget.parallel ?? 1) / spec.workers.trialsPerPod);
+  const spec = validated(withAnyTrainable(file.spec), 'cluster');
+  const pods = Math.ceil((spec.budget.parallel ?? 1) / spec.workers.trialsPerPod) * podsOf(spec);
   const { limits, requests } = trainableOf(templateOf(spec))?.resources ?? {};
   return { CPU: pods * Math.max(1, amountOf(limits?.cpu ?? requests?.cpu)), GPU: pods * gpusOf(templateOf(spec)) };
 }
@@ -45,16 +47,20 @@ export function experimentFor(request: RunRequest, name: string, file?: ClusterF
   }
   given.template ??= { spec: { containers: [{ name: 'trainable' }] } };
   const place = file ? 'cluster' : 'local';
-  const spec = validated(given, place);
+  const chosenReuse = isMap(file?.spec.workers) ? file.spec.workers.reuse : undefined;
+  const spec = validated(spansPods(given) ? onRanks(given, request.isClass ?? false, chosenReuse) : given, place);
   const container = trainableOf(templateOf(spec)) as Container;
   const variables = Object.entries(request.env).map(([variable, value]) => ({ name: variable, value }));
   if (variables.length > 0) container.env = [...(container.env ?? []), ...variables];
   if (request.needs) {
-    giveGpus(spec, container, request.needs.gpu, isMap(given.workers) && 'trialsPerPod' in given.workers);
+    const slotsAreSet = spansPods(given) || (isMap(given.workers) && 'trialsPerPod' in given.workers);
+    giveGpus(spec, container, request.needs.gpu / podsOf(spec), slotsAreSet);
     spec.budget.parallel = parallelFor(spec, request.needs, place);
     spec.workers.trialsPerPod = Math.min(spec.workers.trialsPerPod, spec.budget.parallel);
   }
-  const metadata = { name, annotations: { [IDENTITY_ANNOTATION]: request.identity } };
+  // The command has no placeholder, since the function gets the whole config.
+  const ignored = spansPods(given) && { [IGNORE_ANNOTATION]: 'UnusedParameter' };
+  const metadata = { name, annotations: { [IDENTITY_ANNOTATION]: request.identity, ...ignored } };
   return { apiVersion: API_VERSION, kind: 'Experiment', metadata, spec: validated(spec, place) };
 }
 

@@ -34,6 +34,7 @@ const run = z.object({
   identity: z.string(),
   /** A folder with the payload, which may contain links. */
   payload: z.string(),
+  isClass: z.boolean().optional(),
   retryFailed: z.boolean(),
   /** What one trial asks for. With it, as many trials run at once as fit. */
   needs: z.object({ cpu: z.number(), gpu: z.number(), machineCpus: z.number(), atMost: z.int().optional() }).optional(),

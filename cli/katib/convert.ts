@@ -44,6 +44,7 @@ export function convertKatib(input: unknown): Conversion {
     scheduler,
     budget: convertBudget(katibSpec, workload, trials, findings),
     metrics: collector.metrics,
+    workers: (workload.pods ?? 1) > 1 ? { podsPerTrial: workload.pods } : undefined,
     template: trial.template,
   };
   const validation = validateSpec(spec, 'cluster');

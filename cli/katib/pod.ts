@@ -6,7 +6,7 @@ import { convertCommand } from './command.ts';
 import { escapeBraces, type References, varies } from './references.ts';
 import type { Container, Katib } from './schema.ts';
 import { Variables } from './variables.ts';
-import type { Workload } from './workloads/workload.ts';
+import { RANK_VARIABLES, type Workload } from './workloads/workload.ts';
 
 const METRICS_VOLUME = 'metrics';
 const KUEUE = 'kueue.x-k8s.io/';
@@ -46,7 +46,8 @@ export function convertPod(
   }
 
   const field = workload.containerField ?? `${podField}.containers[${index}]`;
-  const variables = new Variables(primary, field, references, findings);
+  const { pods = 1, worldSize = pods } = workload;
+  const variables = new Variables(primary, field, references, findings, pods > 1 ? RANK_VARIABLES : []);
   const command = convertCommand(primary, field, { variables, references }, findings);
   const env = variables.shared.length > 0 ? variables.shared : undefined;
   const trainable = { ...primary, name: 'trainable', command: undefined, args: undefined, env };
@@ -67,7 +68,8 @@ export function convertPod(
     spec: { containers: containers.with(index, trainable), ...pod },
   };
   const template = withSharedValues(converted, workload.path, references, findings) as SpecInput['template'];
-  return { template, command, assignments: variables.assignments };
+  const ownSize = pods > 1 && worldSize !== pods ? [`WORLD_SIZE=${worldSize}`] : [];
+  return { template, command, assignments: [...ownSize, ...variables.assignments] };
 }
 
 /** A controller adds its variables last, so they replace the user's. */

@@ -46,7 +46,7 @@ function unusedWarning(name: string, { trialTemplate }: KatibSpec): string {
   );
 }
 
-function noteOutput(spec: KatibSpec, { variables }: Workload, command: string[], findings: Findings): void {
+function noteOutput(spec: KatibSpec, { variables, pods = 1 }: Workload, command: string[], findings: Findings): void {
   // Katib appends its redirection to the script.
   if (spec.metricsCollectorSpec.collector.kind === 'StdOut' && hasSeveralSteps(command)) {
     findings.noteDifference(
@@ -57,6 +57,12 @@ function noteOutput(spec: KatibSpec, { variables }: Workload, command: string[],
   const usesTorchrun = /\btorchrun\b|\btorch\.distributed\.(run|launch)\b/.test(command.join(' '));
   if (usesTorchrun)
     findings.noteDifference(TEMPLATE, "under torchrun only rank 0's lines count; Katib reads every rank's");
+  if (pods > 1) {
+    findings.noteDifference(
+      TEMPLATE,
+      'MASTER_ADDR is an address and not a host name, MASTER_PORT is chosen by Tunelet, and the loss of one pod restarts all',
+    );
+  }
   const port = variables.MASTER_PORT ?? variables.PET_MASTER_PORT ?? variables.COORDINATOR_PORT;
   if (port && spec.parallelTrialCount > 1) {
     findings.noteDifference(

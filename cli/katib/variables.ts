@@ -11,15 +11,20 @@ export class Variables {
   readonly #hasUnlisted: boolean;
   readonly #references: References;
 
-  constructor(container: Container, field: string, references: References, findings: Findings) {
+  /** `setInPod` are those that Tunelet gives each pod. They replace the container's own. */
+  constructor(container: Container, field: string, references: References, findings: Findings, setInPod: string[]) {
+    for (const name of setInPod) this.#values.set(name, undefined);
     this.#hasUnlisted = container.envFrom !== undefined;
     this.#references = references;
     for (const [index, variable] of (container.env ?? []).entries()) {
+      if (setInPod.includes(variable.name)) continue;
       const at = `${field}.env[${index}].value`;
       const { text, unknown } = this.expand(variable.value ?? '', at);
       const differs = varies(text);
       if (differs && unknown)
         findings.refuse(at, `cannot combine a trial's value with ${unknown}; join them in the command instead`);
+      else if (unknown && setInPod.some((name) => unknown === `$(${name})`))
+        findings.refuse(at, `cannot use ${unknown}, which only the command gets; use it there instead`);
       if (!differs) this.shared.push(variable);
       this.#values.set(variable.name, variable.valueFrom || unknown ? undefined : text);
     }

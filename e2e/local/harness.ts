@@ -10,6 +10,7 @@ import { API_VERSION } from '../../operator/api/names.ts';
 import type { Trial } from '../../operator/api/trial.ts';
 import { type Run, readRun } from '../../operator/local/folder.ts';
 import { ROOT } from '../../scripts/paths.ts';
+import { loopbackOnly } from '../../scripts/python-tools.ts';
 import { RESULTS_FILE, trialDir } from '../../trial-runner/protocol/layout.ts';
 
 // Runs the built `tunelet` command as a user would.
@@ -27,6 +28,8 @@ export interface Launch {
   home?: string;
   env?: Record<string, string | undefined>;
   args?: string[];
+  /** In a network namespace of its own, for ranks whose rendezvous listens on every interface. */
+  isolated?: boolean;
 }
 
 export interface Exited {
@@ -71,8 +74,11 @@ export function start(
   cwd: string,
   env: Launch['env'],
   atEnd = onTestFinished,
+  isolated = false,
 ): { child: ChildProcess; exited: Promise<Exited> } {
-  const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...process.env, ...env } });
+  const argv = [process.execPath, CLI, ...args];
+  const [program = '', ...rest] = isolated ? loopbackOnly(argv) : argv;
+  const child = spawn(program, rest, { cwd, env: { ...process.env, ...env } });
   atEnd(() => void child.kill('SIGKILL'));
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {
@@ -97,6 +103,8 @@ export function startLocal({ spec, name = 'test', files = {}, env, args = [], ..
     ['run', launch.file ?? `${name}.json`, '--dir', dir, '-o', 'json', ...args],
     home,
     env,
+    onTestFinished,
+    launch.isolated,
   );
   let exit: Exited | undefined;
   const done = exited.then((result) => {

@@ -76,6 +76,17 @@ test('the packaged chart upgrades the CRDs, and confines the operator to a list 
     [`list secrets --namespace=${OPERATOR_NAMESPACE}`]: 'no',
   });
 
+  // The test cluster's network enforces no policy, so its selector is tried on real pods.
+  const idle = { trainable: { command: ['sleep', '600'] } };
+  await Promise.all([s.submit('alone', idle), s.submit('ranks', { ...idle, workers: { podsPerTrial: 2 } })]);
+  await s.until('three pods', async () => (await s.list('pods')).length === 3);
+  const { items } = JSON.parse(await s.kubectl('get', 'networkpolicies', '--output=json'));
+  const { podSelector, ingress } = items.find(({ metadata }) => metadata.name.endsWith('-ranks')).spec;
+  expect(ingress).toEqual([{ from: [{ podSelector }] }]);
+  const terms = Object.entries(podSelector.matchLabels).map((label) => label.join('='));
+  const selected = await s.list('pods', [...terms, ...podSelector.matchExpressions.map(({ key }) => key)].join());
+  expect(selected.map(({ metadata }) => metadata.labels['tunelet.dev/rank'])).toEqual(['0', '1']);
+
   await submit(s, 'confined', { template: s.template({ gpus: 1 }) });
   expect((await s.waitFor('confined', 'Complete')).status.trials.succeeded).toBe(1);
 });

@@ -5,15 +5,17 @@ import { pythonEnvironment } from '../../scripts/python-tools.ts';
 import { VOLUME_PATH } from '../../trial-runner/protocol/layout.ts';
 import { image } from '../cluster/images.ts';
 import { DRIVERS, PRINTED } from '../local/fixtures/drivers/files.ts';
+import { DRIVER } from '../local/fixtures/pods/ddp.ts';
 import { start, temporaryFolder } from '../local/harness.ts';
 import { pythonOnVolume, test, training } from './fixtures/kit.ts';
 
 /** A folder with the drivers and `cluster.json`, and what starts a program there. */
-async function project(s, trainable, { files = {}, environment = 'science', parallel = 2 } = {}) {
+async function project(s, trainable, { files = {}, environment = 'science', parallel = 2, workers } = {}) {
   const storage = { claimName: s.claim };
   const spec = {
     trainable,
     storage,
+    workers,
     budget: { parallel },
     template: s.template({ image: await image(s.cluster, 'python') }),
   };
@@ -39,6 +41,17 @@ test('a driver with datasets runs on the cluster, and attaches again after it wa
 
   expect(await printed(exec(...args))).toEqual(PRINTED['with_datasets.py']);
   expect((await s.list('experiments')).map(({ metadata }) => metadata.name)).toEqual(['with-datasets']);
+});
+
+test("a driver's function runs on every pod that the file of --on gives a trial", async ({ s }) => {
+  const options = { files: { 'ranks.py': DRIVER }, workers: { podsPerTrial: 2 } };
+  const exec = await project(s, { interpreter: [await pythonOnVolume(s)] }, options);
+  const { code, stdout, stderr } = await exec('ranks.py', 'on').exited;
+  expect([code, stdout], stderr).toEqual([
+    0,
+    expect.stringContaining('spec.workers.podsPerTrial: over 1 needs a function'),
+  ]);
+  expect((await s.trials('ranks')).map(({ status }) => status.value)).toEqual([72, 48]);
 });
 
 test('a trainer tunes itself on the cluster, and then tune and open work there too', async ({ s }) => {

@@ -1,13 +1,21 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { EXPERIMENT_LABEL } from '../../operator/api/names.ts';
+import { ROOT } from '../../scripts/paths.ts';
+import { pythonEnvironment } from '../../scripts/python-tools.ts';
+import { VOLUME_PATH } from '../../trial-runner/protocol/layout.ts';
+import { HANDOVER_PATH } from '../../trial-runner/protocol/pod.ts';
 import { readFinalReport } from '../../trial-runner/runner/final-report.ts';
 import { problemsOf } from '../chaos/checks.ts';
 import { NAME, POPULATION } from '../chaos/experiment.ts';
 import { runDisturbed } from '../chaos/run.ts';
+import { image } from '../cluster/images.ts';
 import { installChart, leader, OPERATOR_NAMESPACE, operatorPods, scaleOperator } from '../cluster/release.ts';
-import { submit, test } from './fixtures/kit.ts';
+import { DDP, ddpSpec, expectChildOfDonor, outcomeOf, scoreOf } from '../local/fixtures/pods/ddp.ts';
+import { runLocal, temporaryFolder } from '../local/harness.ts';
+import { noPods, pythonOnVolume, reasons, submit, test } from './fixtures/kit.ts';
+import { SPREAD } from './fixtures/placement.ts';
 
 // The chaos run's population of three, on two nodes with two GPUs each. So one node alone has a GPU too few.
 
@@ -149,6 +157,42 @@ describe('synchronous PBT ends as an undisturbed run does', () => {
       });
       expect(problemsOf(result)).toEqual([]);
     }));
+});
+
+test('DDP on two pods a trial ends PBT as if no node were killed in mid-step, and no rank in mid-save', async ({
+  s,
+}) => {
+  const torchrun = [await pythonOnVolume(s), '-m', 'torch.distributed.run'];
+  const container = { env: [{ name: 'PYTHONPATH', value: `${HANDOVER_PATH}/hosts/python` }] };
+  const template = s.template({ image: await image(s.cluster, 'python'), gpus: 1, container, pod: SPREAD });
+  await s.submit('ddp', { ...ddpSpec(torchrun, `--faults=${VOLUME_PATH}`), template }, DDP);
+  const hanging = await s.until('a rank to hang', async () =>
+    readFileSync(s.volumePath(`${VOLUME_PATH}/mid-step`), 'utf8'),
+  );
+  const nodeOf = async (pod) => (await s.get('pods', pod)).spec.nodeName;
+  const node = s.cluster.node(await nodeOf(hanging));
+  expect(await nodeOf(hanging.replace('-rank-1', ''))).not.toBe(node.name);
+  const env = { PYTHONPATH: join(ROOT, 'dist/hosts/python') };
+  let undisturbed;
+  try {
+    await node.kill();
+    undisturbed = await runLocal({ files: DDP, env, isolated: true, spec: ddpSpec([pythonEnvironment('science')]) });
+    await s.waitFor('ddp', 'Complete', 480_000);
+  } finally {
+    await node.restore();
+  }
+
+  const [{ status }, trials] = [await s.experiment('ddp'), await s.trials('ddp')];
+  expect(outcomeOf(trials)).toEqual(outcomeOf(undisturbed.trials));
+  expectChildOfDonor(s.volumePath(status.directory), trials);
+  expect([status.warnings, trials.map((trial) => trial.status.failures ?? 0)]).toEqual([undefined, [0, 1]]);
+  expect(await reasons(s, 'ddp')).toContain('NodeLost');
+  const crashes = (await s.list('events')).filter(({ reason }) => reason === 'ProcessExited');
+  expect(crashes.map(({ message }) => message)).toEqual([expect.stringContaining('The process of rank 1 exited')]);
+  await noPods(s, 'ddp');
+  const folder = join(temporaryFolder(), 'downloaded');
+  await s.tunelet('download', 'ddp', '--to', folder);
+  expect(await scoreOf(folder)).toBe(status.best.value);
 });
 
 test('a download and a purge whose pods go to a node that has just died use another', async ({ s }) => {

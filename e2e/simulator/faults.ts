@@ -73,7 +73,7 @@ const POD_FAULTS: ((target: Target, pod: Pod) => void)[] = [
   (target, pod) => target.cutStream(pod),
   ({ kubelet, world }, pod) => kubelet.delete(pod, pick([2000, 30_000], world.random)),
   ({ kubelet }, pod) => kubelet.delete(pod, 0),
-  ({ kubelet, world }, pod) => kubelet.fail(pod, pod.running.length > 0 && world.random.int(2) === 0),
+  ({ kubelet, world }, pod) => kubelet.fail(pod, pod.lead.running.length > 0 && world.random.int(2) === 0),
   ({ world }, pod) => pod.running.length > 0 && pick(pod.running, world.random).crash(),
 ];
 
@@ -173,10 +173,12 @@ export function scheduleFaults(target: Target, disturbance: Exclude<Disturbance,
     timeline.after(6000, () => edit(target, { suspend: false }));
   };
 
+  const anyOfGroup = (pod: Pod | undefined): Pod | undefined =>
+    pod?.place ? pick(kubelet.podsOf(pod.place.worker), random) : pod;
   let aimed = random.int(MOST_FAULTS / 2);
   world.onStage = (pod, stage, milliseconds) => {
     if (aimed === 0 || random.uniform() > (stage === 'step' ? 1 : 3) / (steps + 4)) return;
     aimed--;
-    timeline.after(random.int(milliseconds), () => inject(kubelet.pods.get(pod)));
+    timeline.after(random.int(milliseconds), () => inject(anyOfGroup(kubelet.pods.get(pod))));
   };
 }

@@ -69,6 +69,8 @@ export class History {
   readonly exploits = new Map<number, number>();
   /** One entry for each crash: its trial, or `any` for a pod that may have been given any trial. */
   readonly crashes: (number | 'any')[] = [];
+  /** The reasons with which groups of pods have ended. */
+  readonly groupEnds = new Set<string>();
   /** A user's requests to retry all failed trials or `only` one, each with the attempts that were stored as failed. */
   readonly requests: { only?: number; failedAttempts: Map<number, number> }[] = [];
   /** One entry each time a failed trial was given a new attempt. */

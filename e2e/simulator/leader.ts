@@ -1,23 +1,27 @@
 import { debuglog } from 'node:util';
 import { API_VERSION } from '../../operator/api/names.ts';
+import { podsOf } from '../../operator/api/spec.ts';
 import type { Trial } from '../../operator/api/trial.ts';
+import { podNameOf } from '../../operator/cluster/pods/membership.ts';
 import type { Command, Input, Snapshot } from '../../operator/engine/contract.ts';
 import { Engine } from '../../operator/engine/engine.ts';
 import { Search } from '../../operator/search/search.ts';
 import type { Order } from '../../trial-runner/protocol/orders.ts';
+import { Groups } from './groups.ts';
 import { checkTask, checkWrite } from './invariants/book-keeping.ts';
 import { checkExploit } from './invariants/decisions.ts';
 import { SearchHistoryCheck } from './invariants/search-history.ts';
 import type { Kubelet } from './kubelet.ts';
 import { recordCommand, recordWrite } from './recording.ts';
 import { GRACE_MS } from './runner/halts.ts';
-import { Pod } from './runner/pod.ts';
+import { type Place, Pod } from './runner/pod.ts';
 import { hasError, invariant, ROOT, type World } from './world.ts';
 
 /** `NODE_DEBUG=simulator` prints all that goes into and out of the engine. */
 const trace = debuglog('simulator');
 
 const RETRY_MS = 700;
+const SHORT_GRACE_MS = 2000;
 const SCHEDULER_MS = 50;
 const UNSCHEDULABLE = { reason: 'Unschedulable', message: 'Insufficient nvidia.com/gpu' } as const;
 
@@ -33,6 +37,7 @@ export class Leader {
   readonly #world: World;
   readonly #kubelet: Kubelet;
   readonly #engine: Engine;
+  readonly #groups: Groups;
   readonly #search = new Search();
   readonly #searchHistory = new SearchHistoryCheck();
   readonly #streams = new Map<string, Stream>();
@@ -47,10 +52,17 @@ export class Leader {
   constructor(world: World, kubelet: Kubelet, sources: Snapshot['sources']) {
     this.#world = world;
     this.#kubelet = kubelet;
-    const workers = [...kubelet.pods.values()].map(({ name, plan, state }) => ({
+    this.#groups = new Groups(world, kubelet, {
+      send: (pod, order) => this.#send(pod, order),
+      stop: (pod, atOnce) => this.#stopPod(pod, atOnce ? SHORT_GRACE_MS : GRACE_MS),
+      notify: (input) => this.#toEngine(input),
+      later: (delay, action) => this.#later(delay, action),
+    });
+    const found = [...Map.groupBy(kubelet.pods.values(), ({ name, place }) => place?.worker ?? name)];
+    const workers = found.map(([name, pods]) => ({
       name,
-      plan,
-      started: state !== 'pending',
+      plan: (pods[0] as Pod).plan,
+      started: pods.every(({ state }) => state !== 'pending'),
     }));
     this.#known = new Set(world.trials.keys());
     const freshSeed = world.random.int(2 ** 31);
@@ -58,6 +70,10 @@ export class Leader {
     for (const trial of world.trials.values()) this.#engine.loadTrial(trial);
     this.#engine.start(workers, world.timeline.now);
     for (const pod of kubelet.pods.values()) this.observe(pod);
+    const groups = found.flatMap(([, pods]) =>
+      pods[0]?.place ? this.#groups.add(pods as (Pod & { place: Place })[]) : [],
+    );
+    for (const group of groups) group.open();
     this.#decide();
   }
 
@@ -105,6 +121,10 @@ export class Leader {
   }
 
   #handle(input: Input): void {
+    if (!this.#groups.route(input)) this.#toEngine(input);
+  }
+
+  #toEngine(input: Input): void {
     if (trace.enabled) trace('%d in  %j', this.#world.timeline.now % 1e7, input);
     this.#engine.handle(input, this.#world.timeline.now);
     this.#decide();
@@ -151,8 +171,35 @@ export class Leader {
     const pod = this.#kubelet.pods.get(worker);
     if (order.type === 'task') checkTask(this.#world, order.task);
     if (!stream || !pod) return;
-    this.#transmit(worker, stream, 'down', () => pod.handle(order));
-    if (hasError(this.#world)) this.#transmit(worker, stream, 'down', () => pod.handle(order));
+    const deliver = (): void => (order.type === 'peers' ? this.#kubelet.join(pod) : pod.handle(order));
+    this.#transmit(worker, stream, 'down', deliver);
+    if (hasError(this.#world)) this.#transmit(worker, stream, 'down', deliver);
+  }
+
+  #startWorker({ worker, plan, boot }: Extract<Command, { type: 'startWorker' }>): void {
+    const size = plan.role === 'trials' ? podsOf(this.#world.experiment.spec) : 1;
+    const pods = Array.from({ length: size }, (_, rank) => ({
+      name: podNameOf(worker, rank),
+      place: { worker, rank, size },
+    }));
+    if (size > 1) this.#groups.add(pods).open();
+    for (const { name, place } of pods) {
+      const own = place.rank === 0 ? boot : { ...boot, assignments: [] };
+      this.#creating.add(name);
+      this.#write(() => {
+        if (!this.#creating.delete(name) || this.#kubelet.pods.has(name)) return;
+        this.#kubelet.create(new Pod(this.#world, name, plan, own, size > 1 ? place : undefined));
+      });
+    }
+  }
+
+  #stopPod(name: string, graceMs: number): void {
+    const pod = this.#kubelet.pods.get(name);
+    this.#creating.delete(name);
+    if (pod) {
+      pod.deleting = true;
+      this.#write(() => this.#kubelet.delete(pod, graceMs));
+    } else this.notify({ type: 'workerGone', worker: name });
   }
 
   /** A write fails some number of times, then lands, and its answer takes a while to come back. */
@@ -222,19 +269,12 @@ export class Leader {
         this.#suggest(command);
         return;
       case 'startWorker':
-        this.#creating.add(command.worker);
-        this.#write(() => {
-          if (!this.#creating.delete(command.worker) || this.#kubelet.pods.has(command.worker)) return;
-          this.#kubelet.create(new Pod(world, command.worker, command.plan, command.boot));
-        });
+        this.#startWorker(command);
         return;
       case 'stopWorker': {
-        const pod = this.#kubelet.pods.get(command.worker);
-        this.#creating.delete(command.worker);
-        if (pod) {
-          pod.deleting = true;
-          this.#write(() => this.#kubelet.delete(pod, GRACE_MS));
-        } else this.notify({ type: 'workerGone', worker: command.worker });
+        const group = this.#groups.get(command.worker);
+        if (group) group.stop();
+        else this.#stopPod(command.worker, GRACE_MS);
         return;
       }
       case 'send':

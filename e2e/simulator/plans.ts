@@ -125,7 +125,9 @@ export function drawSpec(plan: string, random: Random): Spec {
     oneIn(traitsOf(scheduler).plans ? 2 : 8) && pick([{ totalIterations: iterations }, { gpuHours }], random);
   const mayConfirm = !population && !traitsOf(scheduler).replays;
   const confirm = mayConfirm && oneIn(6) ? { top: 1 + random.int(3), seeds: 1 + random.int(2) } : undefined;
-  return { ...spec, confirm, budget: { ...spec.budget, ...total } };
+  const mayHavePods = isCommand(config) && spec.workers.trialsPerPod === 1 && spec.workers.reuse !== 'Process';
+  const workers = mayHavePods && oneIn(2) ? { ...spec.workers, podsPerTrial: 2 + random.int(2) } : spec.workers;
+  return { ...spec, workers, confirm, budget: { ...spec.budget, ...total } };
 }
 
 /** A grid with a point or two more than the budget has trials, or fewer. */

@@ -229,6 +229,33 @@ const BUGS = [
     seed: 31,
     caught: /a hang (kept suspend from completing|outlasted its pause)/,
   },
+  {
+    bug: 'a group keeps some of its pods for ever',
+    file: 'operator/cluster/workers/pod-group.ts',
+    from: 'this.#partialTicks < YIELD_TICKS',
+    to: 'true',
+    plan: 'synchronous pbt',
+    seed: 0,
+    caught: /never ends/,
+  },
+  {
+    bug: 'the engine sees a group as started when its rank 0 has',
+    file: 'operator/cluster/workers/pod-group.ts',
+    from: 'withheld && this.#addresses()',
+    to: 'withheld',
+    plan: 'none',
+    seed: 0,
+    caught: /stays|never ends/,
+  },
+  {
+    bug: 'a group is gone when one of its pods is',
+    file: 'operator/cluster/workers/pod-group.ts',
+    from: 'this.#members.size > 0',
+    to: 'this.#members.size === this.#options.size',
+    plan: 'none',
+    seed: 0,
+    caught: /pods are left|pods may use a GPU/,
+  },
 ];
 
 test.each(BUGS)('a planted bug is caught, with its seed: $bug', async ({ caught, ...bug }) => {

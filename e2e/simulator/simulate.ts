@@ -1,6 +1,6 @@
 import { API_VERSION } from '../../operator/api/names.ts';
 import { traitsOf } from '../../operator/api/scheduler.ts';
-import { parallelOf, type Spec } from '../../operator/api/spec.ts';
+import { parallelOf, podsOf, type Spec } from '../../operator/api/spec.ts';
 import type { Trial } from '../../operator/api/trial.ts';
 import type { Snapshot } from '../../operator/engine/contract.ts';
 import { pick, type Random, seeded } from '../../operator/search/random-source.ts';
@@ -92,7 +92,9 @@ export function simulate(
   const random = seeded('faults', seed);
   const timing = disturbance === 'none' ? plainTiming(random) : drawTiming(random);
   const world = createWorld(spec, random, (stage, trial) => fixedTiming?.(stage, trial) ?? timing(stage, trial));
-  const cluster = startCluster(world, disturbance === 'none' ? gpus : pick([1, 2, 8, 8], random));
+  // Room for some whole trials, and perhaps for a part of another.
+  const room = (): number => pick([1, 2, 8, 8], random) * podsOf(spec) + seeded('room', seed).int(podsOf(spec));
+  const cluster = startCluster(world, disturbance === 'none' ? gpus : room());
   if (disturbance !== 'none') {
     scheduleFaults(cluster, disturbance);
     scheduleHang(cluster, seeded('hang', seed));

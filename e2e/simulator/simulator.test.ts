@@ -14,6 +14,13 @@ test('every scheduler keeps every invariant through 500 fault schedules', { time
   expect(stdout).toBe(lines.join(''));
 });
 
+test('groups of pods end in every way that they can', () => {
+  const missing = new Set(['Evicted', 'SidecarExited', 'PeerLost', 'GroupIncomplete', 'WorkerLost']);
+  for (let seed = 0; seed < 2000 && missing.size > 0; seed++)
+    for (const reason of runSchedule('synchronous pbt', seed).history.groupEnds) missing.delete(reason);
+  expect([...missing]).toEqual([]);
+});
+
 test('every kind of interruption lands inside every stage', () => {
   const expected = ['drain in task', 'kill in task'];
   for (const stage of ATTEMPT_STAGES)

@@ -17,10 +17,11 @@ _save: Callable[[str], object] | None = None
 
 def _function() -> Any:
     """The host's driver, inside a function trainable."""
-    return sys.modules["tunelet_host.functions"].running() if "tunelet_host.request_handler" in sys.modules else None
+    is_hosted = "tunelet_host.request_handler" in sys.modules or "tunelet_host.payload" in sys.modules
+    return sys.modules["tunelet_host.functions"].running() if is_hosted else None
 
 
-def _leads() -> bool:
+def leads() -> bool:
     # Processes that a script has spawned itself all inherit their pod's RANK.
     distributed = sys.modules.get("torch.distributed")
     if _protocol.pods() > 1 and distributed and distributed.is_available() and distributed.is_initialized():
@@ -49,7 +50,7 @@ def checkpoint(save: Callable[[Path], object], load: Callable[[Path], object]) -
     if folder:
         load(Path(folder))
     if not function:
-        _protocol.ready(save_into, _leads())
+        _protocol.ready(save_into, leads())
     return int(iteration)
 
 
@@ -60,7 +61,7 @@ def report(metrics: Mapping[str, Any] | None = None, /, **named: Any) -> None:
     if function:
         function.report(result, None)
         return
-    if _leads():
+    if leads():
         _protocol.send(result)
     if _save:
-        _protocol.ready(_save, _leads())
+        _protocol.ready(_save, leads())

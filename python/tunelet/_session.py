@@ -194,6 +194,7 @@ class Session:
                 :16
             ].hex(),
             "payload": str(payload),
+            "isClass": isinstance(search.trainable, type),
             "retryFailed": search.retry_failed,
             **{name: getattr(search, name) for name in ("name", "named", "mode", "env", "steps", "quiet")},
             **({"needs": search.needs} if search.needs else {}),

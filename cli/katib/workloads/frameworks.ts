@@ -1,17 +1,17 @@
 import * as z from 'zod';
 import { json } from '../../../operator/api/parameter.ts';
 import { text } from '../schema.ts';
-import { OWN_ADDRESS, onePod } from './workload.ts';
+import { OWN_ADDRESS } from './workload.ts';
 
-// The kinds of Kubeflow's training operator, and the variables that it sets for a job of one pod.
+// The kinds of Kubeflow's training operator, and the variables that it sets for a job.
 
 /** The fields of a job's spec that only some kinds have. */
 export const frameworkOptions = z.object({
   nprocPerNode: text.optional(),
   elasticPolicy: z
     .strictObject({
-      minReplicas: onePod,
-      maxReplicas: onePod,
+      minReplicas: z.int().min(1).optional(),
+      maxReplicas: z.int().min(1).optional(),
       nProcPerNode: text.optional(),
       maxRestarts: text.optional(),
       rdzvBackend: z.string().default('c10d'),
@@ -30,23 +30,28 @@ export const frameworkOptions = z.object({
 interface Replica extends z.output<typeof frameworkOptions> {
   role: string;
   port: number;
+  pods: number;
 }
 
 export interface Framework {
   /** The field of the spec that maps roles to replicas. */
   replicas: string;
   restartPolicy: 'Never' | 'OnFailure';
+  /** Its pods find each other by the variables that Tunelet sets. */
+  maySpanPods?: true;
   /** The default, and the name of the container's port that replaces it. */
   port: { name: string; number: number };
   variables(replica: Replica): Record<string, string | number | undefined>;
 }
 
-function pytorchVariables({ role, port, nprocPerNode, elasticPolicy: elastic }: Replica) {
+function pytorchVariables({ role, port, pods, nprocPerNode, elasticPolicy: elastic }: Replica) {
+  const processes = elastic?.nProcPerNode ?? nprocPerNode ?? 'auto';
+  if (pods > 1) return { PET_NPROC_PER_NODE: processes };
   const master = { MASTER_ADDR: OWN_ADDRESS, MASTER_PORT: port, PET_MASTER_ADDR: OWN_ADDRESS, PET_MASTER_PORT: port };
   const worldSize = /^\d+$/.test(nprocPerNode ?? '') ? nprocPerNode : 1;
   return {
     ...(role === 'master' && { ...master, WORLD_SIZE: worldSize, RANK: 0, PET_NODE_RANK: 0 }),
-    PET_NPROC_PER_NODE: elastic?.nProcPerNode ?? nprocPerNode ?? 'auto',
+    PET_NPROC_PER_NODE: processes,
     PET_NNODES: elastic ? '1:1' : 1,
     ...(elastic && {
       PET_RDZV_BACKEND: elastic.rdzvBackend,
@@ -63,6 +68,7 @@ export const FRAMEWORKS: Record<string, Framework> = {
   PyTorchJob: {
     replicas: 'pytorchReplicaSpecs',
     restartPolicy: 'OnFailure',
+    maySpanPods: true,
     port: { name: 'pytorchjob-port', number: 23456 },
     variables: pytorchVariables,
   },

@@ -29,7 +29,7 @@ export function readWorkload({ trialTemplate }: KatibSpec, findings: Findings): 
   if (!read) {
     findings.refuse(
       fieldPath([...TRIAL_SPEC, 'kind']),
-      `${trialSpec.kind} cannot be imported: a trial is one pod. Supported are ${[...READERS.keys()].join(', ')}`,
+      `${trialSpec.kind} cannot be imported. Supported are ${[...READERS.keys()].join(', ')}`,
     );
   }
   const workload = read?.(trialSpec, findings);

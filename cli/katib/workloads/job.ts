@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { fieldPath } from '../../../operator/api/rules/findings.ts';
 import { podTemplate } from '../schema.ts';
-import { onePod, TRIAL_SPEC, type WorkloadReader } from './workload.ts';
+import { ONE_POD, TRIAL_SPEC, type WorkloadReader } from './workload.ts';
+
+const onePod = z.literal(1, `must be 1: ${ONE_POD}`).optional();
 
 const jobSchema = z.looseObject({
   apiVersion: z.literal('batch/v1'),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { fieldPath } from '../../../operator/api/rules/findings.ts';
 import { container, strings, text } from '../schema.ts';
-import { OWN_ADDRESS, onePod, TRIAL_SPEC, type WorkloadReader } from './workload.ts';
+import { ONE_POD, OWN_ADDRESS, TRIAL_SPEC, type WorkloadReader } from './workload.ts';
 
 const TRAINER = [...TRIAL_SPEC, 'spec', 'trainer'];
 const amounts = z.record(z.string(), z.union([z.string(), z.number()])).optional();
@@ -11,7 +11,7 @@ const trainer = z.strictObject({
   command: container.shape.command,
   args: container.shape.args,
   env: container.shape.env,
-  numNodes: onePod,
+  numNodes: z.int().min(1).default(1),
   numProcPerNode: text.default('auto'),
   resourcesPerNode: z.strictObject({ limits: amounts, requests: amounts }).optional(),
 });
@@ -30,25 +30,22 @@ const trainJobSchema = z.looseObject({
 export const readTrainJob: WorkloadReader = (trialSpec, findings) => {
   const job = findings.parse(trainJobSchema, trialSpec, TRIAL_SPEC)?.spec;
   if (!job) return undefined;
-  const { image, command, args, env, resourcesPerNode: resources } = job.trainer;
+  const { image, command, args, env, numNodes: pods, resourcesPerNode: resources } = job.trainer;
   const isTorch = job.runtimeRef.name.includes('torch');
+  if (pods > 1 && !isTorch) findings.refuse(fieldPath([...TRAINER, 'numNodes']), `must be 1: ${ONE_POD}`);
   findings.noteDifference(
     fieldPath([...TRIAL_SPEC, 'spec', 'runtimeRef']),
-    `${job.runtimeRef.name} is not read. The trial is one pod with ${isTorch ? "torchrun's variables" : 'no launcher'} ` +
+    `${job.runtimeRef.name} is not read. The trial's pods have ${isTorch ? "torchrun's variables" : 'no launcher'} ` +
       "and no retries; copy the runtime's volumes and other pod settings into template",
   );
-  const torchrun = {
-    PET_MASTER_ADDR: OWN_ADDRESS,
-    PET_MASTER_PORT: '29500',
-    PET_NODE_RANK: '0',
-    PET_NPROC_PER_NODE: processCount(job.trainer),
-    PET_NNODES: '1',
-  };
+  const alone = { PET_MASTER_ADDR: OWN_ADDRESS, PET_MASTER_PORT: '29500', PET_NODE_RANK: '0', PET_NNODES: '1' };
+  const torchrun = { ...(pods === 1 && alone), PET_NPROC_PER_NODE: processCount(job.trainer) };
   return {
     template: { spec: { containers: [{ name: 'node', image, command, args, env, resources }] } },
     path: TRAINER,
     containerField: fieldPath(TRAINER),
     variables: isTorch ? torchrun : {},
+    pods,
     retries: 0,
     successType: 'Complete',
   };

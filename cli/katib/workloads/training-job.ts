@@ -4,6 +4,7 @@ import { fieldPath } from '../../../operator/api/rules/findings.ts';
 import type { Findings } from '../../conversion/findings.ts';
 import { podTemplate, type TrialSpec } from '../schema.ts';
 import { type Framework, frameworkOptions } from './frameworks.ts';
+import { commonTemplate } from './replicas.ts';
 import { ONE_POD, TRIAL_SPEC, type Workload } from './workload.ts';
 
 const SPEC = [...TRIAL_SPEC, 'spec'];
@@ -44,15 +45,28 @@ export function readTrainingJob(framework: Framework, trialSpec: TrialSpec, find
   const options = findings.parse(optionsSchema, others, SPEC);
   if (!roles || !options) return undefined;
 
-  const used = Object.entries(roles).filter(([, { replicas }]) => replicas > 0);
-  const [only] = used;
-  if (!only || used.length > 1 || only[1].replicas > 1) {
-    const pods = used.map(([role, { replicas }]) => `${replicas} ${role}`).join(' and ') || 'no pod';
-    findings.refuse(fieldPath([...SPEC, framework.replicas]), `this ${trialSpec.kind} has ${pods}, but ${ONE_POD}`);
+  const isMaster = (role: string): number => Number(role.toLowerCase() === 'master');
+  const used = Object.entries(roles)
+    .filter(([, { replicas }]) => replicas > 0)
+    .sort(([a], [b]) => isMaster(b) - isMaster(a));
+  const pods = used.reduce((sum, [, { replicas }]) => sum + replicas, 0);
+  const [first, second] = used;
+  if (!first || used.length > 2 || (pods > 1 && !framework.maySpanPods)) {
+    const counts = used.map(([role, { replicas }]) => `${replicas} ${role}`).join(' and ');
+    const problem = !first ? 'no pod' : `${counts}, but ${framework.maySpanPods ? 'only two roles exist' : ONE_POD}`;
+    findings.refuse(fieldPath([...SPEC, framework.replicas]), `this ${trialSpec.kind} has ${problem}`);
     return undefined;
   }
-  const [role, { template, restartPolicy = framework.restartPolicy }] = only;
+  const [role, { template: own, restartPolicy = framework.restartPolicy }] = first;
   const path = [...SPEC, framework.replicas, role];
+  const template = second
+    ? commonTemplate(own, second[1].template, [...SPEC, framework.replicas, second[0], 'template'], findings)
+    : own;
+  const { minReplicas = pods, maxReplicas = pods } = options.elasticPolicy ?? {};
+  if (options.elasticPolicy && (pods > 1 || minReplicas !== maxReplicas)) {
+    const always = `a trial always has ${pods} ${pods > 1 ? 'pods' : 'pod'}, and starts again as a whole when one fails`;
+    findings.noteDifference(fieldPath([...SPEC, 'elasticPolicy']), `is not elastic here: ${always}`);
+  }
   const { backoffLimit, activeDeadlineSeconds, schedulingPolicy } = options.runPolicy;
   if (schedulingPolicy !== undefined) {
     findings.noteDifference(
@@ -63,13 +77,15 @@ export function readTrainingJob(framework: Framework, trialSpec: TrialSpec, find
 
   const ports = template.spec.containers.flatMap((container) => container.ports ?? []);
   const port = ports.find(({ name }) => name === framework.port.name)?.containerPort ?? framework.port.number;
-  const variables = Object.entries(framework.variables({ ...options, role: role.toLowerCase(), port }));
+  const variables = Object.entries(framework.variables({ ...options, role: role.toLowerCase(), port, pods }));
   return {
     template,
     path: [...path, 'template'],
     variables: Object.fromEntries(
       variables.flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]])),
     ),
+    pods,
+    worldSize: pods * (Number(options.nprocPerNode) || 1),
     retries: retriesOf(restartPolicy, backoffLimit, fieldPath([...path, 'restartPolicy']), findings),
     deadline: { seconds: activeDeadlineSeconds, field: fieldPath([...SPEC, 'runPolicy', 'activeDeadlineSeconds']) },
     successType: 'Succeeded',

@@ -1,10 +1,9 @@
-import * as z from 'zod';
 import type { Findings } from '../../conversion/findings.ts';
 import type { PodTemplate, TrialSpec } from '../schema.ts';
 
 export const TRIAL_SPEC = ['spec', 'trialTemplate', 'trialSpec'];
 
-/** What a trial's Job, or an object of another kind, says about its one pod. */
+/** What a trial's Job, or an object of another kind, says about its pods. */
 export interface Workload {
   template: PodTemplate;
   /** Where the template is in Katib's file. */
@@ -13,6 +12,9 @@ export interface Workload {
   containerField?: string;
   /** What the workload's controller sets in each container. */
   variables: Record<string, string>;
+  /** More than one only for PyTorch. Tunelet then sets `RANK_VARIABLES`, and `worldSize` where that is not their count. */
+  pods?: number;
+  worldSize?: number;
   retries: number;
   deadline?: { seconds: number | undefined; field: string };
   /** The type of the condition that it has when it has succeeded. */
@@ -24,6 +26,11 @@ export type WorkloadReader = (trialSpec: TrialSpec, findings: Findings) => Workl
 /** The pod talks only to itself, and has no Service that gives it a name. */
 export const OWN_ADDRESS = '127.0.0.1';
 
-export const ONE_POD = 'a trial is one pod. Use one replica, and run its ranks in that pod with torchrun';
+export const ONE_POD =
+  'only a PyTorchJob, or a TrainJob of a torch runtime, can have several pods here. Use one replica';
 
-export const onePod = z.literal(1, `must be 1: ${ONE_POD}`).optional();
+/** What each pod of several gets from Tunelet. */
+export const RANK_VARIABLES = [
+  ...['MASTER_ADDR', 'MASTER_PORT', 'RANK', 'WORLD_SIZE'],
+  ...['PET_MASTER_ADDR', 'PET_MASTER_PORT', 'PET_NNODES', 'PET_NODE_RANK', 'PET_RDZV_ENDPOINT'],
+];

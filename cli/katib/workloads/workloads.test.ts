@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: this is how Katib writes its references
+import { execFileSync } from 'node:child_process';
 import { expect, it } from 'vitest';
 import { convert, JOB } from '../fixtures/edited.ts';
 
@@ -90,6 +91,50 @@ it.each([
   expect([image, ...trainable.command.slice(2)]).toEqual([trainer.image, 'train', '{{rate}}', '{{shape}}']);
 });
 
+it.each([
+  ['a Master and two Workers', pytorch({ Worker: replica({ replicas: 2 }), Master: replica() }), 3, 'auto', []],
+  [
+    'Workers of four processes',
+    pytorch({ Worker: replica({ replicas: 2 }) }, { nprocPerNode: '4' }),
+    2,
+    '4',
+    ['WORLD_SIZE=8'],
+  ],
+  [
+    'elastic Workers',
+    pytorch({ Worker: replica({ replicas: 2 }) }, { elasticPolicy: { maxReplicas: 4, nProcPerNode: 2 } }),
+    2,
+    '2',
+    [],
+  ],
+  ['a TrainJob', trainJob({ numNodes: 4, numProcPerNode: 8 }), 4, '8', []],
+])('gives %s as many pods, and leaves their addresses to Tunelet', (_, job, podsPerTrial, processes, assignments) => {
+  const { trainable, template, workers } = convertJob(...job).experiment.spec;
+  expect(workers).toEqual({ podsPerTrial });
+  expect(template.spec.containers[0].env).toEqual([{ name: 'PET_NPROC_PER_NODE', value: processes }]);
+  expect(trainable.command.filter((word) => !word.includes('KATIB'))).toEqual([
+    'env',
+    ...assignments,
+    'train',
+    '{{rate}}',
+    '{{shape}}',
+  ]);
+});
+
+it("runs the Master's command on rank 0 and the Workers' on the others, and names what else differs", () => {
+  const command = ['printf', '%s,', '--rank=$(RANK)'];
+  const worker = { command, args: ['two "words" $HOME'], resources: { limits: { cpu: 2 } } };
+  const roles = { Master: replica({}, { command: ['echo', 'first', '$(WORLD_SIZE)'] }), Worker: replica({}, worker) };
+  const { experiment, differences } = convertJob(...pytorch(roles));
+  const [program, ...args] = experiment.spec.trainable.command;
+  const printed = (rank) =>
+    execFileSync(program, args, {
+      env: { ...process.env, PET_NODE_RANK: rank, RANK: rank, WORLD_SIZE: '2' },
+    }).toString();
+  expect([printed('0'), printed('1')]).toEqual(['first 2\n', '--rank=1,two "words" $HOME,']);
+  expect(differences).toContainEqual(expect.stringContaining("Worker.template: every pod gets the Master's resources"));
+});
+
 it("gives a PaddleJob the trial's name as its ID", () => {
   const { trainable } = convertJob('PaddleJob', { paddleReplicaSpecs: { Worker: replica() } }).experiment.spec;
   expect(trainable.command).toContain('PADDLE_JOB_ID={{trial.name}}');
@@ -116,11 +161,17 @@ it.each([
 });
 
 it.each([
-  ['pytorchReplicaSpecs: this PyTorchJob has 1 Master and 1 Worker', pytorch({ Master: replica(), Worker: replica() })],
+  [
+    "pytorchReplicaSpecs.Worker.template.spec.containers[0].image: differs from the Master's",
+    pytorch({ Master: replica(), Worker: replica({}, { image: 'other' }) }),
+  ],
+  [
+    'pytorchReplicaSpecs.Worker.template.spec.containers[0].env[0].value: cannot use $(RANK)',
+    pytorch({ Worker: replica({ replicas: 2 }, { env: [{ name: 'OWN', value: '$(RANK)' }] }) }),
+  ],
   ['pytorchReplicaSpecs: this PyTorchJob has no pod', pytorch({})],
   ['tfReplicaSpecs: this TFJob has 2 Worker', ['TFJob', { tfReplicaSpecs: { Worker: replica({ replicas: 2 }) } }]],
-  ['elasticPolicy.maxReplicas: must be 1', pytorch({ Worker: replica() }, { elasticPolicy: { maxReplicas: 4 } })],
-  ['trainer.numNodes: must be 1', trainJob({ numNodes: 2 })],
+  ['trainer.numNodes: must be 1', trainJob({ numNodes: 2 }, 'mpi')],
   ['trainer.command: is required', trainJob({ command: undefined })],
 ])('refuses %s', (error, job) => {
   expect(convertJob(...job).errors).toEqual([expect.stringContaining(`${JOB}.spec.${error}`)]);

@@ -6,6 +6,7 @@ import type { Variant } from './large-experiment.ts';
 import { cpuGrowth, peakMemoryOfRun } from './large-local.ts';
 import * as cluster from './on-cluster.ts';
 import { runLocally, runRay, runUnderExec } from './on-this-machine.ts';
+import { podStart } from './pod-start.ts';
 import type { Run, Step, Workload } from './workload.ts';
 
 /** Makes a default size larger or smaller, but never too small to give a rate. */
@@ -100,6 +101,8 @@ export const MEASUREMENTS = {
         })),
       ),
   },
+
+  'pod start': { onCluster: true, take: (size) => cluster.inNamespace((s) => podStart(s, size(7))) },
 
   'many trials': {
     onCluster: true,

@@ -35,6 +35,7 @@ export const ROWS: Row[] = [
   row('command-local', "Results/s from a command's output", ['command results'], { atLeast: 10_000 }),
   row('pbt', 'Share of slot time in step', ['cluster PBT'], { atLeast: 0.97 }, [['Ray PBT, reuse_actors']]),
   row('never', 'One-step trials/s, Never', ['one GPU', 'trials'], { ratio: 1 }, [['one GPU', 'jobs']]),
+  row('two-pods', 'Time to start a trial of two pods, over that of one', ['pod start', 'ratio'], { atMost: 1.5 }),
   row('node-restart', 'A node killed: until its trials train again, s', ['killed node', 'restart'], { atMost: 60 }),
   row('node-lost', 'A node killed: results and checkpoints lost', ['killed node', 'lost'], { atMost: 0 }),
   row('node-share', "A node killed: share of the other GPUs' time in step", ['killed node', 'share'], { atLeast: 0.9 }),

@@ -14,10 +14,23 @@ const HALT_GRACE_MS = { pause: Infinity, stop: GRACE_MS, drop: SHORT_GRACE_MS };
 
 const keyOf = ({ trial, attempt }: { trial: number; attempt: number }): string => `${trial}/${attempt}`;
 
+/** In a worker of several pods. */
+export interface Place {
+  worker: string;
+  rank: number;
+  size: number;
+}
+
 /** A model of a pod and its sidecar. */
 export class Pod implements Worker {
   readonly name: string;
   readonly plan: WorkerPlan;
+  readonly place: Place | undefined;
+  /** The pod that runs its attempts: itself, or rank 0 once that has connected. */
+  lead: Pod = this;
+  /** Of rank 0, once it has connected to them. */
+  followers: Pod[] | undefined;
+  hasStarted = false;
   settings: Settings;
   state: 'pending' | 'running' | 'ended' = 'pending';
   /** Its deletion has been asked for. */
@@ -39,8 +52,10 @@ export class Pod implements Worker {
   #peer?: (notice: Notice) => void;
   /** Set once it drains. */
   #onDrained?: () => void;
+  #hasLostPeer = false;
 
-  constructor(world: World, name: string, plan: WorkerPlan, boot: Boot) {
+  constructor(world: World, name: string, plan: WorkerPlan, boot: Boot, place?: Place) {
+    this.place = place;
     this.#world = world;
     this.name = name;
     this.plan = plan;
@@ -59,6 +74,7 @@ export class Pod implements Worker {
 
   start(): void {
     this.state = 'running';
+    this.hasStarted = true;
     for (const assignment of this.#boot.assignments) this.#assign(assignment);
   }
 
@@ -96,8 +112,22 @@ export class Pod implements Worker {
     }
   }
 
+  /** Rank 0 has reached the others, so its attempts can start. */
+  join(followers: Pod[]): void {
+    this.followers = followers;
+    for (const follower of followers) follower.lead = this;
+    this.#startWaiting();
+  }
+
+  /** Another pod of its group has ended, so its attempts can neither step nor save. */
+  losePeer(): void {
+    this.#hasLostPeer = true;
+    for (const attempt of this.running) attempt.kill();
+  }
+
   /** What SIGTERM does. */
   drain(graceMs: number, onDrained: () => void): void {
+    if (this.#onDrained) return;
     this.#onDrained = onDrained;
     this.#peer?.({ type: 'draining' });
     this.#tasks.stop('drain');
@@ -108,9 +138,9 @@ export class Pod implements Worker {
   }
 
   /** Only a sidecar that exits in good order leaves a termination message. */
-  stop(how: 'exit' | 'crash' | 'nodeLost'): void {
+  stop(how: 'exit' | 'follow' | 'crash' | 'nodeLost'): void {
     if (this.state === 'ended') return;
-    const outcomes = how === 'exit' ? [...this.#ended.values()] : [];
+    const outcomes = how === 'exit' || how === 'follow' ? [...this.#ended.values()] : [];
     const reports = outcomes.length > 0 ? JSON.parse(terminationMessageText(outcomes)).reports : [];
     const crash = how === 'crash';
     const { single, attempts } = this.plan;
@@ -119,7 +149,7 @@ export class Pod implements Worker {
     this.#tasks.stop('kill');
     this.state = 'ended';
     this.#peer = undefined;
-    const cause = { reason: crash ? 'SidecarExited' : 'Evicted', message: '' } as const;
+    const cause = { reason: crash ? 'SidecarExited' : how === 'follow' ? 'Finished' : 'Evicted', message: '' } as const;
     this.end = { type: 'workerEnded', worker: this.name, reports, crash, cause };
   }
 
@@ -163,6 +193,7 @@ export class Pod implements Worker {
   }
 
   #startWaiting(): void {
+    if (this.place && (!this.followers || this.#hasLostPeer)) return;
     for (const attempt of this.#attempts.values()) {
       // An attempt waits for the last checkpoint of the one before it.
       if (this.running.some(({ assignment }) => assignment.trial === attempt.assignment.trial)) continue;

@@ -5,7 +5,7 @@ import type { Input } from '../../engine/contract.ts';
 
 /** A pod's status shows within this time why it has ended, if its node is alive. */
 const CAUSE_TICKS = 5;
-/** The scheduler takes a moment to place a group's pods, one by one. */
+/** After this, a group frees its pods for an older one. The scheduler takes a moment to place them all. */
 const YIELD_TICKS = 3;
 
 type End = Omit<Extract<Input, { type: 'workerEnded' }>, 'type' | 'worker'>;
@@ -31,8 +31,8 @@ export interface GroupOptions {
   size: number;
   /** How long it keeps some pods while others find no room. It should differ between groups, so that one of two gives way first. */
   patienceTicks: number;
-  /** Whether an earlier group of the experiment waits for room too. */
-  isBehindAnother(): boolean;
+  /** Those that it may give way to, and itself, oldest first. */
+  groups(): IteratorObject<PodGroup>;
   notify(input: Input): void;
 }
 
@@ -60,9 +60,9 @@ export class PodGroup {
     this.#options = options;
   }
 
-  /** Some of its pods cannot be created or scheduled for want of room. */
-  get waitsForRoom(): boolean {
-    return this.#state === 'active' && !this.#isStopping && this.#shortage !== undefined;
+  /** Otherwise `tick` changes nothing. */
+  get countsTicks(): boolean {
+    return this.#waitsForRoom || (this.#state === 'active' && (this.#ends.size > 0 || this.#withheld !== undefined));
   }
 
   add(rank: number, member: Member): void {
@@ -107,11 +107,17 @@ export class PodGroup {
   tick(): void {
     if (this.#ends.size > 0) this.#endingTicks++;
     this.#partialTicks = this.#isPartial ? this.#partialTicks + 1 : 0;
-    const patience = this.#options.isBehindAnother() ? YIELD_TICKS : this.#options.patienceTicks;
-    if (this.#partialTicks < patience) return void this.#update();
+    if (this.#partialTicks < YIELD_TICKS) return void this.#update();
+    const first = this.#options.groups().find((group) => group.#waitsForRoom);
+    if ((first ?? this) === this && this.#partialTicks < this.#options.patienceTicks) return void this.#update();
     const { name, size } = this.#options;
     const message = `there was room for only some of the ${size} pods of ${name}, so it has freed them: ${this.#shortage?.message}`;
     this.#end({ cause: because('GroupIncomplete', message), crash: false });
+  }
+
+  /** Some of its pods cannot be created or scheduled for want of room. */
+  get #waitsForRoom(): boolean {
+    return this.#state === 'active' && !this.#isStopping && this.#shortage !== undefined;
   }
 
   get #shortage(): Cause | undefined {
@@ -121,7 +127,7 @@ export class PodGroup {
   /** It keeps room that it cannot use, and that another group may be waiting for. */
   get #isPartial(): boolean {
     const isQuota = this.#shortage?.reason === 'QuotaExceeded';
-    return this.waitsForRoom && this.#members.values().some(({ exists, hasNode }) => (isQuota ? exists : hasNode));
+    return this.#waitsForRoom && this.#members.values().some(({ exists, hasNode }) => (isQuota ? exists : hasNode));
   }
 
   #onStream(input: Input): void {

@@ -131,8 +131,8 @@ export class PodSet {
       name,
       size,
       patienceTicks: PATIENCE_TICKS[hasAutoscaler || isQueued(first) ? 'managed' : 'usual'] * (1 + Math.random()),
-      isBehindAnother: () =>
-        !isQueued(first) && this.#groups.values().find((other) => other === group || other.waitsForRoom) !== group,
+      // A queue has its own order.
+      groups: () => (isQueued(first) ? [].values() : this.#groups.values()),
       notify: (input) => {
         if (input.type === 'workerGone') this.#groups.delete(name);
         this.#context.notify(input);

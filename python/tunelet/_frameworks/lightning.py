@@ -90,6 +90,8 @@ class _Hooks:
         logged = dict(trainer.callback_metrics)
         metrics = {name: value for name, value in logged.items() if value is not self._sent.get(name)}
         self._sent = logged
+        if _protocol.pods() > 1:
+            metrics = _over_all_ranks(metrics)
         clock = {"epoch": self._epochs(trainer), "step": trainer.global_step} if self._is_training else None
         if clock and (0 < trainer.max_epochs <= clock["epoch"] or 0 < trainer.max_steps <= trainer.global_step):
             clock["done"] = True
@@ -105,6 +107,15 @@ class _Hooks:
                 self._handover.write(folder, epoch=self._epochs(trainer), **lengths)
 
         _protocol.ready(save, trainer.is_global_zero)
+
+
+def _over_all_ranks(metrics: dict[str, Any]) -> dict[str, Any]:
+    """Without `sync_dist`, each rank has logged the mean of only its own part of the data."""
+    distributed = importlib.import_module("torch.distributed")
+    gathered: list[Any] = [None] * distributed.get_world_size()
+    distributed.all_gather_object(gathered, {name: float(value) for name, value in metrics.items()})
+    values = {name: [each[name] for each in gathered if name in each] for name in metrics}
+    return {name: own[0] if len(set(own)) == 1 else sum(own) / len(own) for name, own in values.items()}
 
 
 def _steps_in_epoch(trainer: Any) -> float:

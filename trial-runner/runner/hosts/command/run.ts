@@ -137,6 +137,7 @@ export class CommandRun {
       const next = iterations.takeClosed();
       if (next) {
         if (iterations.closed.length === 0) this.#child.throttle?.(false);
+        this.#group?.onResult();
         const { waitingAt = 0 } = parser;
         if (this.#group && this.#canSave()) {
           if (!(await this.#group.gather(waitingAt))) this.#missedReady = waitingAt;
@@ -189,12 +190,12 @@ export class CommandRun {
   }
 
   #startGroup(
-    { spawn, settings, env, warn }: CommandOptions,
+    { spawn, settings, env, hostsDir, warn }: CommandOptions,
     group: Group,
     { start, request, config }: { start: Start; request: SpawnRequest; config: string },
   ): GroupChild {
     const { trialId, logDir, sharedDir } = start.context;
-    const pod = { framework: settings.trainable.framework, gpus: Number(env.TUNELET_GPUS ?? 0) };
+    const pod = { framework: settings.trainable.framework, gpus: Number(env.TUNELET_GPUS ?? 0), hostsDir };
     const checkpoint = start.restore && { dir: start.restore.dir, files: listFiles(start.restore.dir) };
     return new GroupChild({
       ...{ group, spawn, request, output: this.#output },
@@ -204,7 +205,7 @@ export class CommandRun {
         this.#parseError ??= refusal;
         this.kill();
       },
-      warn: (key, message) => warn({ reason: 'RankBehind', message: `${trialId}: ${message}` }, key),
+      warn: (reason, key, message) => warn({ reason, message: `${trialId}: ${message}` }, key),
     });
   }
 

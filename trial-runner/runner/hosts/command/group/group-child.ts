@@ -17,14 +17,16 @@ import type { ManagedChild } from '../../child.ts';
 import { LineReader } from '../../lines.ts';
 import { Output } from '../../output.ts';
 import { exactLine, Refusal } from '../exact.ts';
+import type { Warn } from '../reading.ts';
 import { Arrivals } from './arrivals.ts';
 import { type Failure, failureOf, firstCause } from './first-cause.ts';
+import { isPortUsed } from './rendezvous.ts';
 import { describeUnseen, firstUnseen } from './visibility.ts';
 
 const LINE_BYTES = 64 * 1024;
 const FILES_POLL_MS = 100;
 
-export const GROUP_WAIT_SECONDS = {
+const WAIT_SECONDS = {
   /** For a rank's first `ready` after a result. Without one, it counts as leaving all saving to rank 0. */
   firstReady: 5,
   /** For a later one. Without it, that result has no checkpoint. */
@@ -44,8 +46,7 @@ export interface GroupChildOptions {
   environmentOf(rank: number): Environment;
   surroundings: Surroundings;
   onRefusal(refusal: Refusal): void;
-  warn(key: string, message: string): void;
-  seconds?: Partial<typeof GROUP_WAIT_SECONDS>;
+  warn: Warn;
 }
 
 interface Member {
@@ -58,11 +59,11 @@ interface Member {
 export class GroupChild implements Child {
   readonly exited: Promise<Exit>;
   readonly #options: GroupChildOptions;
-  readonly #seconds: typeof GROUP_WAIT_SECONDS;
   readonly #members: Member[];
   readonly #arrivals: Arrivals;
   readonly #failures: Failure[] = [];
   #isKilled = false;
+  #hasResult = false;
   #killTimer: NodeJS.Timeout | undefined;
   #wake: (() => void) | undefined;
   /** The latest `ready` at which the ranks have saved. */
@@ -71,7 +72,6 @@ export class GroupChild implements Child {
   constructor(options: GroupChildOptions) {
     const { group, spawn } = options;
     this.#options = options;
-    this.#seconds = { ...GROUP_WAIT_SECONDS, ...options.seconds };
     this.#arrivals = new Arrivals(group.addresses.length, (pod, number) => this.#onLate(pod, number));
     this.#members = [spawn, ...group.peers].map((start, rank) => this.#start(start, rank));
     const exits = this.#members.map(({ child }, rank) => child.exited.then((exit) => this.#onExit(rank, exit)));
@@ -116,10 +116,21 @@ export class GroupChild implements Child {
     for (const { child } of this.#members) child.answer?.(number, dir);
   }
 
+  /** By rank 0's first result, ranks that train together have met at the master's port. */
+  onResult(): void {
+    const { port } = this.#options.group;
+    if (!this.#hasResult && isPortUsed(port) === false) {
+      const problem = `no rank has used MASTER_PORT (${port}), so each of the ${this.#members.length} pods may be training alone.`;
+      const solution = 'Start the script with torchrun, or call init_process_group without an address of its own.';
+      this.#options.warn('RanksApart', 'apart', `${problem} ${solution}`);
+    }
+    this.#hasResult = true;
+  }
+
   /** Waits for the ranks to reach the `ready` at which rank 0 waits. Returns whether they can save there. */
   async gather(number: number): Promise<boolean> {
     const began = performance.now();
-    const { firstReady, ready } = this.#seconds;
+    const { firstReady, ready } = WAIT_SECONDS;
     for (;;) {
       const waited = (performance.now() - began) / 1000;
       const awaited = this.#arrivals.behind(number).find(({ isGivenUp }) => !isGivenUp);
@@ -135,7 +146,7 @@ export class GroupChild implements Child {
       );
       if (!awaited.hasTakenPart) continue;
       const problem = `a process of rank ${awaited.pod} did not reach tunelet:ready ${number}, so that result has no checkpoint.`;
-      this.#options.warn('behind', `${problem} Let every rank report, and wait, equally often.`);
+      this.#options.warn('RankBehind', 'behind', `${problem} Let every rank report, and wait, equally often.`);
     }
   }
 
@@ -186,8 +197,12 @@ export class GroupChild implements Child {
 
   #onLate(pod: number, number: number): void {
     if (number > this.#savedAt) return;
-    const problem = `a process of rank ${pod} came over ${this.#seconds.firstReady} s after rank 0 to its first result, so a checkpoint was committed before its shard.`;
-    this.#options.warn('late', `${problem} Later ones wait for it. A barrier before each tunelet:ready avoids this.`);
+    const problem = `a process of rank ${pod} came over ${WAIT_SECONDS.firstReady} s after rank 0 to its first result, so a checkpoint was committed before its shard.`;
+    this.#options.warn(
+      'RankBehind',
+      'late',
+      `${problem} Later ones wait for it. A barrier before each tunelet:ready avoids this.`,
+    );
   }
 
   #onExit(rank: number, exit: Exit): void {
@@ -195,13 +210,13 @@ export class GroupChild implements Child {
     member.exit = exit;
     this.#wake?.();
     if (exit.lost || (exit.code !== 0 && !this.#isKilled)) this.#fail(failureOf(rank, exit, member.output.recent));
-    else if (rank === 0 && !this.isEnding) this.#killAfter(this.#seconds.exit, () => this.#warnOfLingering());
+    else if (rank === 0 && !this.isEnding) this.#killAfter(WAIT_SECONDS.exit, () => this.#warnOfLingering());
   }
 
   #fail(failure: Failure): void {
     this.#failures.push(failure);
     if (!failure.followsAnother) this.kill('SIGKILL');
-    else if (this.#failures.length === 1) this.#killAfter(this.#seconds.cause);
+    else if (this.#failures.length === 1) this.#killAfter(WAIT_SECONDS.cause);
   }
 
   #killAfter(seconds: number, before?: () => void): void {
@@ -214,8 +229,8 @@ export class GroupChild implements Child {
 
   #warnOfLingering(): void {
     const rank = this.#members.findIndex(({ exit }) => !exit);
-    const problem = `the command of rank ${rank} was still running ${this.#seconds.exit} s after that of rank 0 had ended, and was killed.`;
-    this.#options.warn('exit', `${problem} If it was still saving, end the script with a barrier.`);
+    const problem = `the command of rank ${rank} was still running ${WAIT_SECONDS.exit} s after that of rank 0 had ended, and was killed.`;
+    this.#options.warn('RankBehind', 'exit', `${problem} If it was still saving, end the script with a barrier.`);
   }
 
   /** The manifest lists what this pod sees, and a network volume may show another node's files late. */

@@ -8,7 +8,7 @@ export const LOOPBACK = '127.0.0.1';
 export function rankEnvironment(
   { addresses, port }: Group,
   rank: number,
-  { framework, gpus }: { framework: string | undefined; gpus: number },
+  { framework, gpus, hostsDir }: { framework: string | undefined; gpus: number; hostsDir: string },
 ): Environment {
   const [master = ''] = addresses;
   const host = isIPv6(master) ? `[${master}]` : master;
@@ -21,6 +21,8 @@ export function rankEnvironment(
   return {
     env: {
       TUNELET_PODS: pods,
+      // For python/tunelet/_on_ranks.py.
+      TUNELET_HOSTS_DIR: hostsDir,
       PET_NNODES: pods,
       PET_NODE_RANK: String(rank),
       PET_MASTER_ADDR: host,
