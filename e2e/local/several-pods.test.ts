@@ -196,6 +196,8 @@ describe('with real PyTorch', () => {
     async (framework) => {
       const { command, idle } = UNDER_PBT[framework];
       const spec = { ...underPbt(framework, [python()]), workers: { podsPerTrial: 2 } };
+      // Otherwise the Trainer itself multiplies this model's loss by the number of ranks.
+      if (framework === 'transformers') spec.trainable.command = [...command, '--average_tokens_across_devices=false'];
       const run = await runLocal({ files: FILES, env: { OMP_NUM_THREADS: '1' }, isolated: true, spec });
       expect(run.code, run.stderr).toBe(0);
       const [child] = run.trials;

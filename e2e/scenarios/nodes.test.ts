@@ -173,14 +173,16 @@ test('DDP on two pods a trial ends PBT as if no node were killed in mid-step, an
   const node = s.cluster.node(await nodeOf(hanging));
   expect(await nodeOf(hanging.replace('-rank-1', ''))).not.toBe(node.name);
   const env = { PYTHONPATH: join(ROOT, 'dist/hosts/python') };
-  let undisturbed;
-  try {
-    await node.kill();
-    undisturbed = await runLocal({ files: DDP, env, isolated: true, spec: ddpSpec([pythonEnvironment('science')]) });
-    await s.waitFor('ddp', 'Complete', 480_000);
-  } finally {
-    await node.restore();
-  }
+  s.afterClose(() => node.restore());
+  await node.kill();
+  const undisturbed = await runLocal({
+    files: DDP,
+    env,
+    isolated: true,
+    spec: ddpSpec([pythonEnvironment('science')]),
+  });
+  await s.waitFor('ddp', 'Complete', 480_000);
+  await node.restore();
 
   const [{ status }, trials] = [await s.experiment('ddp'), await s.trials('ddp')];
   expect(outcomeOf(trials)).toEqual(outcomeOf(undisturbed.trials));
