@@ -137,6 +137,11 @@ export class Kubelet {
       timeline.after(timing('podStart'), () => {
         if (pod.state !== 'pending' || pod.terminating) return;
         pod.start();
+        // Where the volume shows the others' addresses at once, rank 0 needs no order.
+        const group = pod.place ? this.podsOf(pod.place.worker) : [];
+        const isWhole = group.filter(({ hasStarted }) => hasStarted).length === pod.place?.size;
+        const lead = isWhole && timeline.now % 2 === 0 && group.find(({ place }) => place?.rank === 0);
+        if (lead) this.join(lead);
         this.#onChange(pod);
       });
     }

@@ -138,7 +138,7 @@ export const taskSchema = z.discriminatedUnion('kind', [
 export type Task = z.output<typeof taskSchema>;
 
 /** How rank 0's sidecar reaches one pod of its trial. */
-const peerSchema = z.object({
+export const peerSchema = z.object({
   name: z.string(),
   address: z.string(),
   port: z.int(),
@@ -171,8 +171,8 @@ export const orderSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('task'), id: z.string(), task: taskSchema }),
   /** For the sidecar itself, and only if its `hello` has `records`. It is answered by `taskDone`. */
   folderOrderSchema,
-  /** For the sidecar of rank 0, once all pods of its group have started: each of them, by rank. */
-  z.object({ type: z.literal('peers'), pods: z.array(peerSchema).min(2) }),
+  /** For the sidecar of rank 0, once all pods of its group have started: the others, from rank 1 on. */
+  z.object({ type: z.literal('peers'), pods: z.array(peerSchema).min(1) }),
 ]);
 export type Order = z.output<typeof orderSchema>;
 

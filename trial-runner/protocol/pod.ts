@@ -51,8 +51,9 @@ export const SIDECAR_ENV = {
   boot: 'TUNELET_BOOT',
   /** "true" in a helper pod, which has no trainable container. */
   helper: 'TUNELET_HELPER',
-  /** Only in a group: the pod's rank, from 0. */
-  rank: 'TUNELET_POD_RANK',
+  /** Only in a group: a JSON `GroupPlace`, and the pod's own address. */
+  group: 'TUNELET_GROUP',
+  podAddress: 'TUNELET_POD_ADDRESS',
   /** The pod's grace period, in seconds. */
   grace: 'TUNELET_GRACE_SECONDS',
   /** The trainable container's CPU limit or else its request, in cores, when it has one. */
@@ -67,6 +68,10 @@ export const SIDECAR_ENV = {
   /** "true" if queries have the token of the pod's ServiceAccount. */
   prometheusSendToken: 'TUNELET_PROMETHEUS_SEND_TOKEN',
 } as const;
+
+/** `key` is random, and the same in all pods of the group. */
+export const groupPlaceSchema = z.object({ rank: z.int().min(0), size: z.int().min(2), key: z.string() });
+export type GroupPlace = z.output<typeof groupPlaceSchema>;
 
 export const bootSchema = z.object({
   settings: settingsSchema,

@@ -6,11 +6,15 @@ import {
   bootSchema,
   CODE_KEY,
   CODE_MOUNT,
+  type GroupPlace,
+  groupPlaceSchema,
   HANDOVER_PATH,
   SIDECAR_ENV,
   SIDECAR_PORT,
 } from '../protocol/pod.ts';
-import { volumeKind } from '../runner/volume.ts';
+import { parseJson, volumeKind } from '../runner/volume.ts';
+
+export type GroupConfig = GroupPlace & { address: string };
 
 export interface SidecarConfig {
   tokenDigest: string;
@@ -18,8 +22,7 @@ export interface SidecarConfig {
   podName?: string;
   boot?: Boot;
   helper: boolean;
-  /** Only in a group. */
-  rank?: number;
+  group?: GroupConfig;
   graceSeconds: number;
   cpus?: number;
   gpus?: number;
@@ -60,7 +63,12 @@ const environmentSchema = z.object({
   [SIDECAR_ENV.podName]: z.string().optional(),
   [SIDECAR_ENV.boot]: boot.optional(),
   [SIDECAR_ENV.helper]: z.stringbool().default(false),
-  [SIDECAR_ENV.rank]: z.coerce.number().int().min(0).optional(),
+  [SIDECAR_ENV.group]: z
+    .string()
+    .transform((text) => parseJson(text, z.unknown()))
+    .pipe(groupPlaceSchema)
+    .optional(),
+  [SIDECAR_ENV.podAddress]: z.string().default(''),
   [SIDECAR_ENV.grace]: z.coerce.number().min(0).default(30),
   [SIDECAR_ENV.cpus]: z.coerce.number().positive().optional(),
   [SIDECAR_ENV.gpus]: z.coerce.number().positive().optional(),
@@ -78,13 +86,14 @@ export function readConfig(environment: Record<string, string | undefined>, appD
     throw new Error(`The sidecar's environment is invalid. ${problems.join('; ')}`);
   }
   const values = parsed.data;
+  const place = values[SIDECAR_ENV.group];
   return {
     tokenDigest: values[SIDECAR_ENV.tokenDigest],
     podUid: values[SIDECAR_ENV.podUid],
     podName: values[SIDECAR_ENV.podName],
     boot: values[SIDECAR_ENV.boot],
     helper: values[SIDECAR_ENV.helper],
-    rank: values[SIDECAR_ENV.rank],
+    group: place && { ...place, address: values[SIDECAR_ENV.podAddress] },
     graceSeconds: values[SIDECAR_ENV.grace],
     cpus: values[SIDECAR_ENV.cpus],
     gpus: values[SIDECAR_ENV.gpus],

@@ -5,7 +5,7 @@ import type { Runner, Spawner } from '../runner/contract.ts';
 import { type Launcher, launcherSpawner } from '../runner/hosts/index.ts';
 import { containerLost, errorText, outcomeOf } from '../runner/outcomes.ts';
 import { createRunner } from '../runner/runner.ts';
-import type { SidecarConfig } from './config.ts';
+import type { GroupConfig, SidecarConfig } from './config.ts';
 import { FolderGuard } from './folder/guard.ts';
 import type { Peers } from './group/peers.ts';
 import { codeDir, handOver, hostsDir } from './handover.ts';
@@ -119,7 +119,7 @@ async function runTrials(
   launcher: Launcher | undefined,
   ends: Promise<ShutdownCause>[],
 ): Promise<void> {
-  const peers = config.rank === 0 ? new (await import('./group/peers.ts')).Peers(config) : undefined;
+  const peers = config.group && new (await import('./group/peers.ts')).Peers(config, config.group);
   const runner = startRunner(config, launcher, peers);
   const guard = new FolderGuard(runner, config);
   startWork(config, guard);
@@ -130,13 +130,20 @@ async function runTrials(
   guard.close();
 }
 
-async function follow(config: SidecarConfig, launcher: Launcher, terminated: Promise<unknown>): Promise<void> {
+async function follow(
+  config: SidecarConfig,
+  group: GroupConfig,
+  launcher: Launcher,
+  terminated: Promise<unknown>,
+): Promise<void> {
   const [{ Follower }, { startServer }] = await Promise.all([import('./group/follower.ts'), import('./server.ts')]);
-  const follower = new Follower(config, launcher);
+  const follower = new Follower(config, group, launcher);
   const server = await startServer(config, follower);
+  void launcher.connected.then(() => follower.addressFile.write(server.port));
   void terminated.then(() => follower.drain());
   await Promise.race([follower.released, launcher.lost, waitUntilAbandoned(config, launcher, follower, server)]);
   server.log('info', {}, 'the sidecar is shutting down');
+  await Promise.race([follower.addressFile.remove(), sleep(1000 * CLOSING_SECONDS)]);
 }
 
 /** Runs a pod's work, and resolves when the pod should end. The trainable's container ends with it. */
@@ -151,7 +158,7 @@ export async function serve(config: SidecarConfig): Promise<void> {
   try {
     if (launcher) await handOver(paths);
     const lost = launcher ? [launcher.lost.then((): ShutdownCause => ({ why: 'lost' }))] : [];
-    if (launcher && config.rank) await follow(config, launcher, terminated);
+    if (launcher && config.group?.rank) await follow(config, config.group, launcher, terminated);
     else await runTrials(config, launcher, [terminated, ...lost]);
   } finally {
     await launcher?.close();

@@ -1,8 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import websocket from '@fastify/websocket';
 import { type FastifyReply, type FastifyRequest, fastify, LogController } from 'fastify';
 import type { WebSocket } from 'ws';
-import { CONTROL_PATH, MAX_FRAME_BYTES, PEER_PATH } from '../protocol/pod.ts';
+import { CONTROL_PATH, MAX_FRAME_BYTES, PEER_PATH, tokenDigest } from '../protocol/pod.ts';
 import type { Runner } from '../runner/contract.ts';
 import { errorCode } from '../runner/outcomes.ts';
 import type { SidecarConfig } from './config.ts';
@@ -22,8 +23,9 @@ type Running = ReturnType<Runner['running']>;
 /** The runner, as the server uses it. */
 export interface Backend extends Receiver {
   running(): Running | Promise<Running>;
-  /** In a pod of a group other than its first: takes the connection of rank 0. */
+  /** In a pod of a group other than its first: takes the connection of rank 0, which has this token or the operator's. */
   onPeer?(socket: WebSocket): void;
+  peerToken?: string;
 }
 
 export interface Server {
@@ -40,7 +42,7 @@ function refusing(refusalOf: (headers: IncomingHttpHeaders) => Refusal | undefin
   };
 }
 
-export async function startServer(config: SidecarConfig, backend: Backend): Promise<Server> {
+export async function startServer(config: SidecarConfig, backend: Backend): Promise<Server & { port: number }> {
   const app = fastify({
     logger: { base: null },
     logController: new LogController({ disableRequestLogging: true }),
@@ -62,8 +64,9 @@ export async function startServer(config: SidecarConfig, backend: Backend): Prom
     { websocket: true, onRequest: refusing((headers) => stream.refusal(headers)) },
     (socket, request) => stream.accept(socket, request.headers),
   );
-  if (backend.onPeer) {
-    const onRequest = refusing((headers) => identityRefusal(config, headers));
+  if (backend.peerToken) {
+    const ownToken = { ...config, tokenDigest: tokenDigest(backend.peerToken) };
+    const onRequest = refusing((headers) => identityRefusal(ownToken, headers) && identityRefusal(config, headers));
     app.get(PEER_PATH, { websocket: true, onRequest }, (socket, request) => {
       request.socket.setKeepAlive(true, KEEP_ALIVE_MILLISECONDS);
       backend.onPeer?.(socket);
@@ -77,6 +80,7 @@ export async function startServer(config: SidecarConfig, backend: Backend): Prom
     throw error;
   });
   return {
+    port: (app.server.address() as AddressInfo).port,
     isConnected: () => stream.connected,
     log: (level, fields, message) => app.log[level](fields, message),
     closeStream: () => stream.close(),

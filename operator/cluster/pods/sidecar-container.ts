@@ -3,6 +3,7 @@ import { VOLUME_PATH } from '../../../trial-runner/protocol/layout.ts';
 import {
   type Boot,
   CODE_MOUNT,
+  type GroupPlace,
   HANDOVER_PATH,
   LAUNCHER_SOURCE,
   SIDECAR_COMMAND,
@@ -24,8 +25,7 @@ const DEFAULT_GRACE_SECONDS = 30;
 export interface SidecarOptions {
   spec: Spec;
   helper: boolean;
-  /** Only in a group. */
-  rank?: number;
+  group?: GroupPlace;
   boot?: Boot;
   tokenDigest: string;
   config: SidecarConfig;
@@ -83,7 +83,7 @@ function mayHaveSeccomp(spec: Spec): boolean {
   return !spec.template || [template, ...template.containers].some((part) => part.securityContext?.seccompProfile);
 }
 
-function environment({ spec, helper, rank, boot, tokenDigest, config }: SidecarOptions): Container['env'] {
+function environment({ spec, helper, group, boot, tokenDigest, config }: SidecarOptions): Container['env'] {
   const template = templateOf(spec);
   const resources = helper ? undefined : trainableOf(template)?.resources;
   const encoded = boot && Buffer.from(JSON.stringify(boot)).toString('base64');
@@ -91,7 +91,7 @@ function environment({ spec, helper, rank, boot, tokenDigest, config }: SidecarO
     [SIDECAR_ENV.tokenDigest]: tokenDigest,
     [SIDECAR_ENV.boot]: encoded && encoded.length <= MAX_BOOT_CHARACTERS ? encoded : undefined,
     [SIDECAR_ENV.helper]: helper || undefined,
-    [SIDECAR_ENV.rank]: rank,
+    [SIDECAR_ENV.group]: group && JSON.stringify({ rank: group.rank, size: group.size, key: group.key }),
     [SIDECAR_ENV.grace]: (helper ? undefined : template.terminationGracePeriodSeconds) ?? DEFAULT_GRACE_SECONDS,
     [SIDECAR_ENV.cpus]: amountOf(resources?.limits?.cpu ?? resources?.requests?.cpu) || undefined,
     [SIDECAR_ENV.gpus]: gpusOf({ containers: [{ name: 'trainable', resources }] }) || undefined,
@@ -102,6 +102,7 @@ function environment({ spec, helper, rank, boot, tokenDigest, config }: SidecarO
   return [
     { name: SIDECAR_ENV.podUid, valueFrom: { fieldRef: { fieldPath: 'metadata.uid' } } },
     { name: SIDECAR_ENV.podName, valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } },
+    ...(group ? [{ name: SIDECAR_ENV.podAddress, valueFrom: { fieldRef: { fieldPath: 'status.podIP' } } }] : []),
     ...Object.entries(literals).flatMap(([name, value]) => (value === undefined ? [] : [{ name, value: `${value}` }])),
   ];
 }

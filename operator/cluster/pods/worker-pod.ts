@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { VOLUME_PATH } from '../../../trial-runner/protocol/layout.ts';
-import { type Boot, LAUNCHER_COMMAND, tokenDigest } from '../../../trial-runner/protocol/pod.ts';
+import { type Boot, type GroupPlace, LAUNCHER_COMMAND, tokenDigest } from '../../../trial-runner/protocol/pod.ts';
 import type { Metadata } from '../../api/metadata.ts';
 import { GROUP } from '../../api/names.ts';
 import { traitsOf } from '../../api/scheduler.ts';
@@ -26,7 +26,7 @@ export interface WorkerPodOptions {
   spec: Spec;
   name: string;
   plan: WorkerPlan;
-  membership?: Membership;
+  membership?: Membership & GroupPlace;
   boot?: Boot;
   trialName?: string;
   /** A trial of this experiment has saved a checkpoint before its end. */
@@ -42,10 +42,16 @@ export function rootOf(owner: Owner): string {
 
 export function workerPod(options: WorkerPodOptions): Pod {
   const { spec, plan, membership, config } = options;
-  const rank = membership?.rank;
-  const boot = rank ? undefined : options.boot;
+  const boot = membership?.rank ? undefined : options.boot;
   const helper = plan.role === 'helper';
-  const sidecar = sidecarContainer({ spec, helper, rank, boot, config, tokenDigest: tokenDigest(options.token) });
+  const sidecar = sidecarContainer({
+    spec,
+    helper,
+    group: membership,
+    boot,
+    config,
+    tokenDigest: tokenDigest(options.token),
+  });
   const parts = { spec, sidecar, metadata: metadataOf(options) };
   const pod = helper ? helperPod(parts) : basePod(parts, trainableSpec(spec));
   const runsTrials = plan.role === 'trials';

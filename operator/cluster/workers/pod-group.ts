@@ -154,7 +154,7 @@ export class PodGroup {
 
   #sendPeers(): void {
     const pods = this.#addresses();
-    if (pods) this.#members.get(0)?.send({ type: 'peers', pods });
+    if (pods) this.#members.get(0)?.send({ type: 'peers', pods: pods.slice(1) });
   }
 
   #update(): void {

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import type { Order } from '../../../trial-runner/protocol/orders.ts';
 import { podsOf } from '../../api/spec.ts';
 import type { ExistingWorker } from '../../engine/contract.ts';
@@ -83,8 +84,9 @@ export class PodSet {
     const { name, spec, plan } = request;
     if (this.#groups.has(name) || this.#workers.has(name)) return;
     const size = plan.role === 'trials' ? podsOf(spec) : 1;
+    const key = randomBytes(16).toString('hex');
     const pods = Array.from({ length: size }, (_, rank) => {
-      const membership = size > 1 ? { worker: name, rank, size } : undefined;
+      const membership = size > 1 ? { worker: name, rank, size, key } : undefined;
       const pod = podFor(this.#context, { ...request, name: podNameOf(name, rank), membership });
       return avoidingLostNodes(pod, this.#context.nodeHealth);
     });

@@ -77,13 +77,13 @@ export class FollowerCommand {
 
   /** Resolves with why the command cannot start. A script that misses its shard might start from scratch in silence. */
   async #prepare({ surroundings: { folders, checkpoint } }: Start): Promise<Exit | undefined> {
-    const { rank = 0, remoteVolume } = this.#config;
+    const { group, remoteVolume } = this.#config;
     for (const dir of folders) await ensureFolder(dir);
     const deadline = performance.now() + LAG_MILLISECONDS[remoteVolume ? 'network' : 'local'];
     while (checkpoint && !this.#isOver) {
       const unseen = firstUnseen(checkpoint.files, await visibleFiles(checkpoint.dir));
       if (unseen === undefined) break;
-      if (performance.now() > deadline) return { unseen: describeUnseen(rank, 0, checkpoint.dir, unseen) };
+      if (performance.now() > deadline) return { unseen: describeUnseen(group?.rank ?? 0, 0, checkpoint.dir, unseen) };
       await delay(POLL_MS);
     }
     return undefined;

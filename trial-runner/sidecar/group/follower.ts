@@ -3,8 +3,9 @@ import type { Notice } from '../../protocol/notices.ts';
 import { type PeerNotice, type PeerOrder, peerOrderSchema, STREAMS } from '../../protocol/peer.ts';
 import type { Launcher } from '../../runner/hosts/index.ts';
 import { parseJson } from '../../runner/volume.ts';
-import type { SidecarConfig } from '../config.ts';
+import type { GroupConfig, SidecarConfig } from '../config.ts';
 import type { Backend } from '../server.ts';
+import { AddressFile } from './address-file.ts';
 import { FollowerCommand } from './follower-command.ts';
 
 const CONGESTED_BYTES = 1024 * 1024;
@@ -14,14 +15,20 @@ export class Follower implements Backend {
   readonly #released = Promise.withResolvers<void>();
   /** Rank 0 has closed its connection, or will never need this pod. */
   readonly released = this.#released.promise;
+  readonly addressFile: AddressFile;
   readonly #config: SidecarConfig;
   readonly #launcher: Launcher;
   #lead: WebSocket | undefined;
   #command: FollowerCommand | undefined;
 
-  constructor(config: SidecarConfig, launcher: Launcher) {
+  constructor(config: SidecarConfig, group: GroupConfig, launcher: Launcher) {
+    this.addressFile = new AddressFile(config, group);
     this.#config = config;
     this.#launcher = launcher;
+  }
+
+  get peerToken(): string {
+    return this.addressFile.token;
   }
 
   get busy(): boolean {
@@ -43,6 +50,7 @@ export class Follower implements Backend {
   onPeer(socket: WebSocket): void {
     if (this.#lead) return void socket.terminate();
     this.#lead = socket;
+    void this.addressFile.remove();
     socket.on('message', (data: Buffer) => {
       const order = parseJson(data.toString(), peerOrderSchema);
       if (order) this.#onOrder(order);

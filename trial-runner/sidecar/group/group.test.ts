@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { SIDECAR_ENV } from '../../protocol/pod.ts';
@@ -11,16 +11,20 @@ const WAITS = 'touch $TUNELET_LOG_DIR/up-$RANK; sleep 600';
 describe.runIf(process.platform === 'linux')('the sidecars of a group', () => {
   const app = image();
 
-  async function group(script, { settings, peerSeconds, token } = {}) {
+  async function group(script, { settings, peerSeconds, token, byOperator = token } = {}) {
+    const env = (rank) => ({
+      [SIDECAR_ENV.group]: JSON.stringify({ rank, size: 2, key: byOperator ? `key-${rank}` : 'key' }),
+      [SIDECAR_ENV.podAddress]: '127.0.0.1',
+    });
     const lead = await pod(app, {
       settings: { trainable: { command: ['sh', '-c', script] }, ...settings },
       assignments: [{}],
-      env: { [SIDECAR_ENV.rank]: '0' },
+      env: env(0),
       config: { peerSeconds: { warn: 600, connect: 600, silence: 600, ...peerSeconds } },
     });
-    const other = await pod(app, { volume: lead.volume, env: { [SIDECAR_ENV.rank]: '1' } });
+    const other = await pod(app, { volume: lead.volume, env: env(1) });
     const operator = await lead.connect();
-    operator.send({ type: 'peers', pods: [lead.asPeer, { ...other.asPeer, ...(token && { token }) }] });
+    if (byOperator) operator.send({ type: 'peers', pods: [{ ...other.asPeer, ...(token && { token }) }] });
     const bothRun = () => until(() => [0, 1].every((rank) => existsSync(join(lead.root, `trials/0/logs/up-${rank}`))));
     return { lead, other, operator, bothRun };
   }
@@ -39,10 +43,11 @@ describe.runIf(process.platform === 'linux')('the sidecars of a group', () => {
   });
 
   it('end together when rank 0 is killed, with no operator', async () => {
-    const { lead, other, bothRun } = await group(WAITS);
+    const { lead, other, bothRun } = await group(WAITS, { byOperator: true });
     await bothRun();
     lead.sidecar.child.kill('SIGKILL');
     expect([await other.sidecar.exited, await other.launcher.exited]).toEqual([0, 0]);
+    expect(readdirSync(lead.volume)).toEqual(['team']);
   });
 
   it("run nothing for a caller without that pod's token, which warns and then gives up", async () => {

@@ -1,11 +1,14 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Notice } from '../../protocol/notices.ts';
 import type { PeerAddress } from '../../protocol/orders.ts';
 import type { Group } from '../../runner/contract.ts';
-import type { SidecarConfig } from '../config.ts';
+import type { GroupConfig, SidecarConfig } from '../config.ts';
+import { readAddresses } from './address-file.ts';
 import { PeerLink } from './peer-link.ts';
 
 /** PyTorch's own default. Each pod has an address to itself. */
 const MASTER_PORT = 29_500;
+const POLL_MS = { first: 10, longest: 1000 };
 
 /** Another pod has got SIGTERM, or can no longer be reached. */
 export interface PeerEnd {
@@ -20,12 +23,14 @@ export class Peers {
   readonly connected = this.#connected.promise;
   readonly ended = this.#ended.promise;
   readonly #config: SidecarConfig;
-  #addresses: string[] = [];
+  readonly #addresses: string[];
   #links: PeerLink[] = [];
   #send: ((notice: Notice) => void) | undefined;
 
-  constructor(config: SidecarConfig) {
+  constructor(config: SidecarConfig, group: GroupConfig) {
     this.#config = config;
+    this.#addresses = [group.address];
+    void this.#watchVolume(group);
   }
 
   get group(): Group {
@@ -38,16 +43,24 @@ export class Peers {
     this.#send = send;
   }
 
-  /** The operator repeats this on each of its connections. */
+  /** `pods` are those from rank 1 on. Only the first call counts. */
   open(pods: PeerAddress[]): void {
     if (this.#links.length > 0) return;
-    this.#addresses = pods.map(({ address }) => address);
-    this.#links = pods.slice(1).map((pod) => this.#link(pod));
+    this.#addresses.push(...pods.map(({ address }) => address));
+    this.#links = pods.map((pod) => this.#link(pod));
     void Promise.all(this.#links.map(({ connected }) => connected)).then(() => this.#connected.resolve());
   }
 
   close(): void {
     for (const link of this.#links) link.close();
+  }
+
+  async #watchVolume(group: GroupConfig): Promise<void> {
+    for (let wait = POLL_MS.first; this.#links.length === 0; wait = Math.min(POLL_MS.longest, 1.02 * wait)) {
+      const pods = await readAddresses(this.#config, group);
+      if (pods) this.open(pods);
+      else await delay(wait);
+    }
   }
 
   #link(pod: PeerAddress): PeerLink {
