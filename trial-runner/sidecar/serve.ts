@@ -17,6 +17,7 @@ import { terminationMessageText } from './termination-message.ts';
 /** This much of the grace period is kept for the final reports and the termination message. */
 const CLOSING_SECONDS = 2;
 const IDLE_CHECKS = 20;
+const RANKS_FIRST_MS = { after: 50, longest: 700 };
 
 /**
  * SIGTERM or SIGINT; the trainable's container has ended; or there has been neither work nor an operator. In a group, the
@@ -123,6 +124,9 @@ async function runTrials(
   const runner = startRunner(config, launcher, peers);
   const guard = new FolderGuard(runner, config);
   startWork(config, guard);
+  // Loading the server would delay the ranks' start, and the operator cannot connect this soon.
+  if (peers)
+    await Promise.race([peers.connected.then(() => sleep(RANKS_FIRST_MS.after)), sleep(RANKS_FIRST_MS.longest)]);
   const server = await listen(config, runner, guard, peers);
   const abandoned = waitUntilAbandoned(config, launcher, runner, server);
   await shutDown(await Promise.race([...ends, ...(peers ? [peers.ended] : []), abandoned]), config, runner, server);
