@@ -140,7 +140,7 @@ export class CommandRun {
         this.#group?.onResult();
         const { waitingAt = 0 } = parser;
         if (this.#group && this.#canSave()) {
-          if (!(await this.#group.gather(waitingAt))) this.#missedReady = waitingAt;
+          if (!(await this.#group.shards.gather(waitingAt))) this.#missedReady = waitingAt;
           // The next attempt gives this result again, and can save it.
           if (this.#group.isEnding) return this.exited;
         }
@@ -165,7 +165,7 @@ export class CommandRun {
     while (this.#parser.waitingAt === undefined && !this.#exit) await this.#waitForChange();
     // Only the next `ready` says that the checkpoint is complete: a script can exit with 0 from a trap in mid-save.
     if (this.#parser.waitingAt === undefined && this.#exit) return this.exited;
-    if (this.#group && !(await this.#group.awaitShards(number, dir))) return this.exited;
+    if (this.#group && !(await this.#group.shards.awaitAll(number, dir))) return this.exited;
     await this.#child.share?.(dir);
     return { type: 'saved', empty: readdirSync(dir).length === 0 };
   }

@@ -1,5 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { LAG_MILLISECONDS } from '../../../checkpoint-lookup.ts';
 import type {
   Child,
   Exit,
@@ -11,26 +9,18 @@ import type {
   Surroundings,
 } from '../../../contract.ts';
 import type { Environment } from '../../../environment.ts';
-import { listFiles } from '../../../manifest.ts';
-import { volumeKind } from '../../../volume.ts';
 import type { ManagedChild } from '../../child.ts';
 import { LineReader } from '../../lines.ts';
 import { Output } from '../../output.ts';
 import { exactLine, Refusal } from '../exact.ts';
 import type { Warn } from '../reading.ts';
-import { Arrivals } from './arrivals.ts';
 import { type Failure, failureOf, firstCause } from './first-cause.ts';
 import { isPortUsed } from './rendezvous.ts';
-import { describeUnseen, firstUnseen } from './visibility.ts';
+import { type Ranks, Shards } from './shards.ts';
 
 const LINE_BYTES = 64 * 1024;
-const FILES_POLL_MS = 100;
 
 const WAIT_SECONDS = {
-  /** For a rank's first `ready` after a result. Without one, it counts as leaving all saving to rank 0. */
-  firstReady: 5,
-  /** For a later one. Without it, that result has no checkpoint. */
-  ready: 60,
   /** For the rank whose failure another has only followed. */
   cause: 10,
   /** For the other pods' commands, once rank 0's has ended well. */
@@ -56,28 +46,25 @@ interface Member {
 }
 
 /** The command in each pod of a trial, as one child: it ends when all have, with the first cause. */
-export class GroupChild implements Child {
+export class GroupChild implements Child, Ranks {
   readonly exited: Promise<Exit>;
+  readonly members: Member[];
+  readonly shards: Shards;
   readonly #options: GroupChildOptions;
-  readonly #members: Member[];
-  readonly #arrivals: Arrivals;
   readonly #failures: Failure[] = [];
   #isKilled = false;
   #hasResult = false;
   #killTimer: NodeJS.Timeout | undefined;
-  #wake: (() => void) | undefined;
-  /** The latest `ready` at which the ranks have saved. */
-  #savedAt = -1;
 
   constructor(options: GroupChildOptions) {
     const { group, spawn } = options;
     this.#options = options;
-    this.#arrivals = new Arrivals(group.addresses.length, (pod, number) => this.#onLate(pod, number));
-    this.#members = [spawn, ...group.peers].map((start, rank) => this.#start(start, rank));
-    const exits = this.#members.map(({ child }, rank) => child.exited.then((exit) => this.#onExit(rank, exit)));
+    this.shards = new Shards(this, group.addresses.length, options.warn);
+    this.members = [spawn, ...group.peers].map((start, rank) => this.#start(start, rank));
+    const exits = this.members.map(({ child }, rank) => child.exited.then((exit) => this.#onExit(rank, exit)));
     this.exited = Promise.all(exits).then(() => {
       clearTimeout(this.#killTimer);
-      return firstCause(this.#failures) ?? { ...this.#members[0]?.exit };
+      return firstCause(this.#failures) ?? { ...this.members[0]?.exit };
     });
   }
 
@@ -87,84 +74,48 @@ export class GroupChild implements Child {
   }
 
   outputOf(rank = 0): Output {
-    return this.#members[rank]?.output ?? this.#options.output;
+    return this.members[rank]?.output ?? this.#options.output;
   }
 
   kill(signal: KillSignal): void {
     this.#isKilled = true;
-    for (const { child } of this.#members) child.kill(signal);
-    this.#wake?.();
+    for (const { child } of this.members) child.kill(signal);
+    this.shards.wake();
   }
 
   /** Kills every rank, and resolves with where each was. */
   async abort(): Promise<string> {
     this.#isKilled = true;
-    const places = await Promise.all(this.#members.map(({ child, output }) => output.abort(child)));
+    const places = await Promise.all(this.members.map(({ child, output }) => output.abort(child)));
     const ranksAt = Map.groupBy(places.keys(), (rank) => places[rank]);
     return [...ranksAt].map(([place, ranks]) => `Rank ${ranks.join(', ')}: ${place}`).join('\n');
   }
 
   throttle(paused: boolean): void {
-    this.#members[0]?.child.throttle?.(paused);
+    this.members[0]?.child.throttle?.(paused);
   }
 
   async share(dir: string): Promise<void> {
-    await this.#members[0]?.child.share?.(dir);
+    await this.members[0]?.child.share?.(dir);
   }
 
   answer(number: number, dir: string): void {
-    for (const { child } of this.#members) child.answer?.(number, dir);
+    for (const { child } of this.members) child.answer?.(number, dir);
   }
 
   /** By rank 0's first result, ranks that train together have met at the master's port. */
   onResult(): void {
     const { port } = this.#options.group;
     if (!this.#hasResult && isPortUsed(port) === false) {
-      const problem = `no rank has used MASTER_PORT (${port}), so each of the ${this.#members.length} pods may be training alone.`;
+      const problem = `no rank has used MASTER_PORT (${port}), so each of the ${this.members.length} pods may be training alone.`;
       const solution = 'Start the script with torchrun, or call init_process_group without an address of its own.';
       this.#options.warn('RanksApart', 'apart', `${problem} ${solution}`);
     }
     this.#hasResult = true;
   }
 
-  /** Waits for the ranks to reach the `ready` at which rank 0 waits. Returns whether they can save there. */
-  async gather(number: number): Promise<boolean> {
-    const began = performance.now();
-    const { firstReady, ready } = WAIT_SECONDS;
-    for (;;) {
-      const waited = (performance.now() - began) / 1000;
-      const awaited = this.#arrivals.behind(number).find(({ isGivenUp }) => !isGivenUp);
-      if (!awaited || this.isEnding) return this.#arrivals.behind(number).length === 0;
-      const left = (awaited.hasTakenPart ? ready : firstReady) - waited;
-      if (left > 0 && !this.#members[awaited.pod]?.exit) {
-        await this.#waitForChange(left);
-        continue;
-      }
-      this.#arrivals.giveUp(
-        number,
-        (pod, hasTakenPart) => pod === awaited.pod && hasTakenPart === awaited.hasTakenPart,
-      );
-      if (!awaited.hasTakenPart) continue;
-      const problem = `a process of rank ${awaited.pod} did not reach tunelet:ready ${number}, so that result has no checkpoint.`;
-      this.#options.warn('RankBehind', 'behind', `${problem} Let every rank report, and wait, equally often.`);
-    }
-  }
-
-  /** Waits until each rank has saved at that `ready`, and this pod sees their files. False if the command ends instead. */
-  async awaitShards(number: number, dir: string): Promise<boolean> {
-    for (
-      let behind = this.#arrivals.behind(number + 1);
-      behind.length > 0;
-      behind = this.#arrivals.behind(number + 1)
-    ) {
-      const gone = behind.find(({ pod }) => this.#members[pod]?.exit);
-      if (gone && !this.isEnding) this.#fail(failureOf(gone.pod, this.#members[gone.pod]?.exit ?? {}, ''));
-      if (this.isEnding) return false;
-      await this.#waitForChange();
-    }
-    this.#savedAt = number;
-    await Promise.all(this.#members.map((member, rank) => this.#awaitFiles(member, rank, dir)));
-    return !this.isEnding;
+  blame(rank: number, exit: Exit): void {
+    this.#fail(failureOf(rank, exit, ''));
   }
 
   #start(start: Group['peers'][number], rank: number): Member {
@@ -183,8 +134,7 @@ export class GroupChild implements Child {
   }
 
   #onLine(rank: number, line: string): void {
-    this.#arrivals.onLine(rank, line);
-    this.#wake?.();
+    this.shards.onLine(rank, line);
     // Every rank refuses alike, and rank 0 may be killed before it has said so.
     if (rank === 0 || !/tunelet:refuse ".*"$/.test(line)) return;
     try {
@@ -195,20 +145,10 @@ export class GroupChild implements Child {
     }
   }
 
-  #onLate(pod: number, number: number): void {
-    if (number > this.#savedAt) return;
-    const problem = `a process of rank ${pod} came over ${WAIT_SECONDS.firstReady} s after rank 0 to its first result, so a checkpoint was committed before its shard.`;
-    this.#options.warn(
-      'RankBehind',
-      'late',
-      `${problem} Later ones wait for it. A barrier before each tunelet:ready avoids this.`,
-    );
-  }
-
   #onExit(rank: number, exit: Exit): void {
-    const member = this.#members[rank] as Member;
+    const member = this.members[rank] as Member;
     member.exit = exit;
-    this.#wake?.();
+    this.shards.wake();
     if (exit.lost || (exit.code !== 0 && !this.#isKilled)) this.#fail(failureOf(rank, exit, member.output.recent));
     else if (rank === 0 && !this.isEnding) this.#killAfter(WAIT_SECONDS.exit, () => this.#warnOfLingering());
   }
@@ -228,27 +168,8 @@ export class GroupChild implements Child {
   }
 
   #warnOfLingering(): void {
-    const rank = this.#members.findIndex(({ exit }) => !exit);
+    const rank = this.members.findIndex(({ exit }) => !exit);
     const problem = `the command of rank ${rank} was still running ${WAIT_SECONDS.exit} s after that of rank 0 had ended, and was killed.`;
     this.#options.warn('RankBehind', 'exit', `${problem} If it was still saving, end the script with a barrier.`);
-  }
-
-  /** The manifest lists what this pod sees, and a network volume may show another node's files late. */
-  async #awaitFiles({ child }: Member, rank: number, dir: string): Promise<void> {
-    const deadline = performance.now() + LAG_MILLISECONDS[volumeKind(dir)];
-    for (let tries = 0; child.filesIn && !this.isEnding; tries++) {
-      const unseen = firstUnseen(await child.filesIn(dir), listFiles(dir));
-      if (unseen === undefined) return;
-      if (tries > 0 && performance.now() > deadline)
-        return this.#fail({ rank, followsAnother: false, unseen: describeUnseen(0, rank, dir, unseen) });
-      await delay(FILES_POLL_MS);
-    }
-  }
-
-  #waitForChange(seconds?: number): Promise<void> {
-    return new Promise((resolve) => {
-      const timer = seconds === undefined ? undefined : setTimeout(resolve, 1000 * seconds);
-      this.#wake = () => resolve(clearTimeout(timer));
-    });
   }
 }
