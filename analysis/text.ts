@@ -1,4 +1,4 @@
-import type { ExperimentStatus } from '../operator/api/experiment.ts';
+import type { Experiment, ExperimentStatus } from '../operator/api/experiment.ts';
 import type { Json, Parameter } from '../operator/api/parameter.ts';
 import type { TrialStatus } from '../operator/api/trial.ts';
 import { displayText } from '../operator/api/typed-float.ts';
@@ -31,6 +31,26 @@ export function domainText({ float, int, choice }: Partial<Parameter> = {}): str
 /** A mean with its standard error, if that is known. */
 export function meanText(mean: number, error: number | undefined): string {
   return error === undefined ? valueText(mean) : `${valueText(mean)} ± ${Number(error.toPrecision(2))}`;
+}
+
+export function confirmedText({
+  trial,
+  mean,
+  standardError,
+  seeds,
+  failed,
+}: NonNullable<ExperimentStatus['confirmed']>[number]): string {
+  const result = mean === undefined ? 'no value' : `${meanText(mean, standardError)} over ${seeds}`;
+  return `${trial}: ${result}${failed ? `, and ${failed} failed` : ''}`;
+}
+
+/** For each total budget: how much of it is used. */
+export function totalsOf({ spec, status }: Experiment): { used: number; limit: number; unit: string }[] {
+  const { totalIterations, gpuHours } = spec.budget ?? {};
+  return [
+    ...(totalIterations ? [{ used: status?.used?.iterations ?? 0, limit: totalIterations, unit: 'iterations' }] : []),
+    ...(gpuHours ? [{ used: status?.used?.gpuHours ?? 0, limit: gpuHours, unit: 'GPU hours' }] : []),
+  ];
 }
 
 export function defaultsText({ trial, value, gain, gainError }: NonNullable<ExperimentStatus['defaults']>): string {

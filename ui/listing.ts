@@ -1,3 +1,4 @@
+import { totalsOf } from '../analysis/text.ts';
 import type { Experiment } from '../operator/api/experiment.ts';
 
 /** One experiment, as `tunelet list` and the page's list show it. */
@@ -47,8 +48,7 @@ export function rowOf(id: string, experiment: Experiment, local?: LocalState): L
   const finished = succeeded + stopped + failed;
   const shares = [
     finished / (status?.planned ?? Number.NaN),
-    (status?.used?.iterations ?? 0) / (spec.budget?.totalIterations ?? Number.NaN),
-    (status?.used?.gpuHours ?? 0) / (spec.budget?.gpuHours ?? Number.NaN),
+    ...totalsOf(experiment).map(({ used, limit }) => used / limit),
   ].filter(Number.isFinite);
   return {
     id,

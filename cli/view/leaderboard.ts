@@ -1,4 +1,4 @@
-import { defaultsText, durationText, meanText, valueText } from '../../analysis/text.ts';
+import { confirmedText, defaultsText, durationText, meanText, totalsOf, valueText } from '../../analysis/text.ts';
 import { durationSeconds } from '../../operator/api/duration.ts';
 import type { Best, Experiment, ExperimentStatus } from '../../operator/api/experiment.ts';
 import { scoredParameters } from '../../operator/api/objective.ts';
@@ -11,15 +11,6 @@ import { tableText } from './table.ts';
 function elapsedOf({ status }: Experiment, now: number): number {
   const since = status?.elapsedAt ? Math.max(0, now - Date.parse(status.elapsedAt)) / 1000 : 0;
   return (status?.elapsedSeconds ?? 0) + since;
-}
-
-/** For each total budget: how much of it is used. */
-function totalsOf({ spec, status }: Experiment): { used: number; limit: number; unit: string }[] {
-  const { totalIterations, gpuHours } = spec.budget ?? {};
-  return [
-    ...(totalIterations ? [{ used: status?.used?.iterations ?? 0, limit: totalIterations, unit: 'iterations' }] : []),
-    ...(gpuHours ? [{ used: status?.used?.gpuHours ?? 0, limit: gpuHours, unit: 'GPU hours' }] : []),
-  ];
 }
 
 /** Extrapolates the rate so far to the end of the budget. Undefined while there is no basis for an estimate. */
@@ -81,10 +72,7 @@ function scoreNote({ value, checkpointValue, checkpointIteration }: Best): strin
 }
 
 function confirmedLines({ confirmed = [] }: ExperimentStatus): string[] {
-  const lines = confirmed.map(({ trial, mean, standardError, seeds, failed }) => {
-    const result = mean === undefined ? 'no value' : `${meanText(mean, standardError)} over ${seeds}`;
-    return `  ${trial}: ${result}${failed ? `, and ${failed} failed` : ''}`;
-  });
+  const lines = confirmed.map((one) => `  ${confirmedText(one)}`);
   return lines.length > 0 ? ['Means on new seeds, with their standard errors:', ...lines] : [];
 }
 

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { RangeEdit } from '../../analysis/findings/contract.ts';
-import { defaultsText, meanText, valueText } from '../../analysis/text.ts';
+import { confirmedText, defaultsText, meanText, valueText } from '../../analysis/text.ts';
 import type { Values } from '../../operator/api/parameter.ts';
 import type { ReportData } from '../data.ts';
 import { Facts, Notice, Panel } from './panel.tsx';
@@ -14,10 +14,6 @@ export const bestText = ({ best }: ReportData): string =>
 export function Best({ data }: { data: ReportData }): VNode {
   const { best, objectives, defaults, confirmed } = data;
   if (!best) return <Panel id="best" title="No best trial" note="No trial has a value of an objective." />;
-  const means = confirmed?.map(({ trial, mean, standardError, seeds, failed }) => {
-    const result = mean === undefined ? 'no value' : `${meanText(mean, standardError)} over ${seeds}`;
-    return `${trial}: ${result}${failed ? `, and ${failed} failed` : ''}`;
-  });
   const note =
     confirmed && `The mean on new seeds, with its standard error. Its first run scored ${valueText(best.value)}.`;
   return (
@@ -27,7 +23,7 @@ export function Best({ data }: { data: ReportData }): VNode {
           ['Trial', best.trial],
           ...entriesOf(best.parameters),
           ['Defaults', defaults && defaultsText(defaults)],
-          ['New seeds', means?.join('\n')],
+          ['New seeds', confirmed?.map(confirmedText).join('\n')],
         ]}
       />
     </Panel>
