@@ -319,7 +319,7 @@ export const REASONS = {
       '[Let them reach each other](several-pods.md#the-network)',
     ],
     RanksApart: [
-      "By a trial's first result, none of its pods had used `MASTER_PORT`, so each may be training alone",
+      "By a trial's first result, no rank had connected to `MASTER_ADDR` and `MASTER_PORT`, so each may be training alone",
       'Let the script [join the others](several-pods.md#what-each-pod-gets). If its ranks meet in another way, nothing',
     ],
     RankBehind: [

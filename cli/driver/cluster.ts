@@ -76,9 +76,10 @@ async function sendPayload(reader: ClusterReader, folder: string): Promise<void>
 async function create(reader: ClusterReader, { metadata, spec, ...type }: Experiment, payload: string): Promise<void> {
   const { client, namespace } = reader.cluster;
   const path = pathOf('experiments', namespace, metadata.name);
+  const { [IDENTITY_ANNOTATION]: _, ...annotations } = metadata.annotations ?? {};
   await createExperiment(client, namespace, {
     ...type,
-    metadata: { name: metadata.name },
+    metadata: { name: metadata.name, annotations },
     spec: { ...spec, suspend: true },
   });
   try {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readRun } from '../../operator/local/folder.ts';
@@ -93,10 +93,10 @@ describe('ranks', () => {
 
 describe('a checkpoint', () => {
   test('waits for a rank that is slow to step and slow to save', async () => {
-    const run = await ranks({ budget: { iterations: 2 } }, 'sleep 0.5', 'sleep 0.5');
+    const run = await ranks({ budget: { iterations: 1 } }, 'sleep 7', 'sleep 0.5');
     const { files } = JSON.parse(readFileSync(join(run.trials[0].status.checkpoint, MANIFEST_FILE), 'utf8'));
     expect(files.sort()).toEqual([
-      ['shard-0', 3],
+      ['shard-0', 2],
       ['shard-1', 5],
     ]);
     expect(warningsOf(run)).toEqual(['RanksApart']);
@@ -115,8 +115,9 @@ describe('a checkpoint', () => {
   });
 
   test('is left to rank 0 where the others only load', async () => {
-    const run = await ranks({}, 'sleep 600');
+    const run = await ranks({ budget: { stepTimeout: '10s' } }, 'sleep 600');
     expect(run.trials[0].status).toMatchObject({ value: 36, checkpoint: expect.stringMatching(/checkpoint-4$/) });
+    expect(readdirSync(join(run.dir, 'shared'))).toEqual(['.tunelet-rank-0-saves']);
   });
 
   test('is not taken without a rank that used to save, and a warning says so', async () => {
@@ -129,7 +130,7 @@ describe('a checkpoint', () => {
 describe('a failure', () => {
   test('of one rank ends the others, and counts once', async () => {
     const run = await shell('if [ $RANK = 1 ]; then echo no memory; exit 3; fi; sleep 600');
-    const message = 'The process of rank 1 exited with code 3.\nno memory';
+    const message = 'The process in pod 1 exited with code 3.\nno memory';
     expect(run.trials[0].status).toMatchObject({ phase: 'Failed', reason: 'ProcessExited', failures: 1, message });
   });
 
@@ -138,12 +139,26 @@ describe('a failure', () => {
     const run = await shell(
       `if [ $RANK = 0 ]; then ${follows}; fi; until [ -e followed ]; do :; done; sleep 0.5; exit 7`,
     );
-    expect(run.trials[0].status.message).toBe('The process of rank 1 exited with code 7.');
+    expect(run.trials[0].status.message).toBe('The process in pod 1 exited with code 7.');
+  });
+
+  test("shows the pod's own exception, which its other processes' errors have pushed out of the tail", async () => {
+    const noise =
+      "for n in $(seq 99); do echo 'RuntimeError: Connection closed by peer'; echo tunelet:waiting $n 7; done";
+    const { message } = (await shell(`[ $RANK = 0 ] || { echo 'ValueError: the bug'; ${noise}; exit 1; }`)).trials[0]
+      .status;
+    expect(message).toMatch(/^The process in pod 1 exited with code 1.\n(It had.*\n)?ValueError: the bug\n/);
+    expect(message).not.toContain('tunelet:');
+  });
+
+  test('that only follows an exit with 0 says so', async () => {
+    const run = await shell('[ $RANK = 1 ] || { echo Connection closed by peer; exit 1; }');
+    expect(run.trials[0].status.message).toContain('It had lost the command in pod 1, which exited with code 0.');
   });
 
   test('counts although rank 0 has ended well', async () => {
     const run = await shell('if [ $RANK = 1 ]; then sleep 0.5; exit 4; fi');
-    expect(run.trials[0].status).toMatchObject({ phase: 'Failed', message: expect.stringContaining('rank 1') });
+    expect(run.trials[0].status).toMatchObject({ phase: 'Failed', message: expect.stringContaining('pod 1') });
   });
 
   test("that is a hang shows every rank's stack", async () => {
@@ -151,7 +166,7 @@ describe('a failure', () => {
       'import os, time\ndef on_0(): time.sleep(600)\ndef on_1(): time.sleep(600)\nglobals()["on_" + os.environ["RANK"]]()';
     const budget = { retries: 0, stepTimeout: '3s' };
     const run = await shell('python3 hang.py', { budget }, { files: { 'hang.py': script } });
-    const message = expect.stringMatching(/Rank 0: .*on_0.*Rank 1: .*on_1/s);
+    const message = expect.stringMatching(/Pod 0: .*on_0.*Pod 1: .*on_1/s);
     expect(run.trials[0].status).toMatchObject({ reason: 'TimedOut', message });
   });
 });
@@ -165,7 +180,7 @@ describe('with real PyTorch', () => {
     expectChildOfDonor(run.dir, run.trials);
     expect(warningsOf(run)).toEqual([]);
     expect(run.trials.map(({ status }) => status.failures ?? 0)).toEqual([0, 1]);
-    expect(run.stderr).toContain('The process of rank 1 was killed by SIGKILL');
+    expect(run.stderr).toContain('The process in pod 1 was killed by SIGKILL');
     for (const { status } of run.trials) expect(await scoreOf(status.checkpoint)).toBe(status.value);
   });
 
@@ -189,6 +204,16 @@ describe('with real PyTorch', () => {
     });
     expect(run.trials[0].status, run.stderr).toMatchObject({ phase: 'Succeeded', iteration: 3 });
     expect(existsSync(join(run.trials[0].status.checkpoint, '__3_0.distcp'))).toBe(true);
+  });
+
+  test('a Trainer script that makes its arguments before it imports the Trainer joins the others on CPUs', async () => {
+    const script = 'import transformers\nprint(transformers.TrainingArguments("out").world_size, "processes")';
+    const spec = {
+      trainable: { command: [python(), '-c', script], framework: 'transformers' },
+      workers: { podsPerTrial: 2 },
+    };
+    const { dir } = await runLocal({ spec, isolated: true });
+    expect((await tunelet(['logs', dir, '0'])).stdout).toContain('2 processes');
   });
 
   test.each(Object.keys(UNDER_PBT))(

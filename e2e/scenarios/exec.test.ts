@@ -52,6 +52,7 @@ test("a driver's function runs on every pod that the file of --on gives a trial"
     expect.stringContaining('spec.workers.podsPerTrial: over 1 needs a function'),
   ]);
   expect((await s.trials('ranks')).map(({ status }) => status.value)).toEqual([72, 48]);
+  expect((await s.experiment('ranks')).status.warnings).toBeUndefined();
 });
 
 test('a trainer tunes itself on the cluster, and then tune and open work there too', async ({ s }) => {

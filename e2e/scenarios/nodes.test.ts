@@ -190,7 +190,7 @@ test('DDP on two pods a trial ends PBT as if no node were killed in mid-step, an
   expect([status.warnings, trials.map((trial) => trial.status.failures ?? 0)]).toEqual([undefined, [0, 1]]);
   expect(await reasons(s, 'ddp')).toContain('NodeLost');
   const crashes = (await s.list('events')).filter(({ reason }) => reason === 'ProcessExited');
-  expect(crashes.map(({ message }) => message)).toEqual([expect.stringContaining('The process of rank 1 exited')]);
+  expect(crashes.map(({ message }) => message)).toEqual([expect.stringContaining('The process in pod 1 exited')]);
   await noPods(s, 'ddp');
   const folder = join(temporaryFolder(), 'downloaded');
   await s.tunelet('download', 'ddp', '--to', folder);

@@ -137,7 +137,7 @@ describe.concurrent('a trial of several pods', () => {
     await s.waitFor('split', 'Failed');
     const [{ status }] = await s.trials('split');
     expect([status.reason, status.checkpoint]).toEqual(['CheckpointMissing', undefined]);
-    expect(status.message).toMatch(/rank 0 cannot see .*shard-1 as that of rank 1 does.*ReadWriteMany/);
+    expect(status.message).toMatch(/Pod 0 of the trial cannot see .*shard-1 as pod 1 does.*ReadWriteMany/);
   });
 });
 

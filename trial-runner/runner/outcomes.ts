@@ -75,7 +75,7 @@ export interface ProcessFacts {
 
 export function outcomeOfExit(exit: Exit, output: string, { program, memoryLimit }: ProcessFacts): Outcome {
   const withOutput = (cause: string): string => `${cause}\n${output}`.trimEnd();
-  const where = exit.rank === undefined ? '' : ` of rank ${exit.rank}`;
+  const where = exit.rank === undefined ? '' : ` in pod ${exit.rank}`;
   if (exit.unseen) return outcomeOf('CheckpointMissing', exit.unseen);
   if (exit.outOfMemory) {
     const limit = memoryLimit ? ` Its limit is ${memoryLimit}.` : '';

@@ -123,16 +123,20 @@ it.each([
 
 it("runs the Master's command on rank 0 and the Workers' on the others, and names what else differs", () => {
   const command = ['printf', '%s,', '--rank=$(RANK)'];
-  const worker = { command, args: ['two "words" $HOME'], resources: { limits: { cpu: 2 } } };
-  const roles = { Master: replica({}, { command: ['echo', 'first', '$(WORLD_SIZE)'] }), Worker: replica({}, worker) };
+  const role = (value) => [{ name: 'ROLE', value }];
+  const resources = { limits: { 'nvidia.com/gpu': 1 } };
+  const worker = { command, args: ['two "words" $HOME', '$(ROLE)'], env: role('worker'), resources };
+  const master = { command: ['sh', '-c', 'echo $ROLE $(WORLD_SIZE)'], env: role('first') };
+  const roles = { Master: replica({}, master), Worker: replica({}, worker) };
   const { experiment, differences } = convertJob(...pytorch(roles));
   const [program, ...args] = experiment.spec.trainable.command;
   const printed = (rank) =>
     execFileSync(program, args, {
       env: { ...process.env, PET_NODE_RANK: rank, RANK: rank, WORLD_SIZE: '2' },
     }).toString();
-  expect([printed('0'), printed('1')]).toEqual(['first 2\n', '--rank=1,two "words" $HOME,']);
-  expect(differences).toContainEqual(expect.stringContaining("Worker.template: every pod gets the Master's resources"));
+  expect([printed('0'), printed('1')]).toEqual(['first 2\n', '--rank=1,two "words" $HOME,worker,']);
+  expect(experiment.spec.template.spec.containers[0].resources).toEqual(resources);
+  expect(differences).toContainEqual(expect.stringContaining('every pod gets the Workers\' resources ({"limits'));
 });
 
 it("gives a PaddleJob the trial's name as its ID", () => {

@@ -85,7 +85,7 @@ export function capacityCause(spec: Spec, nodes: NodeSize[], chartSidecar: Resou
   if (room > 0) {
     return because(
       'InsufficientCapacity',
-      `spec.workers.podsPerTrial asks for ${podsOf(spec)} pods, each with ${together}, and all nodes together fit ${room}. Ask for less, or set spec.workers.autoscaler if more nodes come on demand`,
+      `spec.workers.podsPerTrial asks for ${podsOf(spec)} pods. With its sidecar each asks for ${together}, and all nodes together fit ${room}. Ask for less, or set spec.workers.autoscaler if more nodes come on demand`,
     );
   }
   const shortages = requests.flatMap(([name, amount]) => {

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import json
 import math
 import os
@@ -120,17 +119,9 @@ class TuneletCallback(TrainerCallback):  # type: ignore[misc]
         trainer.accelerator.wait_for_everyone()
 
 
-def _has_accelerator() -> bool:
-    torch = importlib.import_module("torch")
-    return bool(getattr(torch, "accelerator", torch.cuda).is_available())
-
-
 @functools.lru_cache(maxsize=None)
 def patch(library: Any) -> None:
     train = library.Trainer.train
-    if _protocol.pods() > 1 and not _has_accelerator():
-        # Unless it is told to use the CPU, the Trainer there joins no other rank.
-        os.environ.setdefault("ACCELERATE_USE_CPU", "true")
 
     @functools.wraps(train)
     def train_in_a_trial(trainer: Any, resume_from_checkpoint: Any = None, *arguments: Any, **options: Any) -> Any:

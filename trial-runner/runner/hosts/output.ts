@@ -6,6 +6,8 @@ const TAIL_BYTES = 3000;
 const RECENT_BYTES = 64 * 1024;
 const BACKLOG_BYTES = 1024 * 1024;
 const HANG_TAIL_LENGTH = 1000;
+/** The Python package begins each of its lines with a line break. These say nothing about a failure. */
+const PROTOCOL_LINE = /^(?:(?:\[default\d+\]:)?\n)?(?:\[default\d+\]:)?tunelet:(?:exact|ready \d+|waiting \d+ \d+)\n/gm;
 
 /** The latest chunks, with at least that many bytes where there were as many. */
 class Chunks {
@@ -63,7 +65,9 @@ export class Output {
   }
 
   get tail(): string {
-    return Buffer.from(withShortDumps(this.#recent.toString())).subarray(-TAIL_BYTES).toString();
+    return Buffer.from(withShortDumps(this.recent.replace(PROTOCOL_LINE, '')))
+      .subarray(-TAIL_BYTES)
+      .toString();
   }
 
   /** Kills the child whose output this is. Resolves with its Python stacks, or else with what it last printed. */
@@ -80,7 +84,7 @@ export class Output {
   }
 
   /** The answer for a process that has ended. One that never started has printed nothing, so this names it. */
-  exited(exit: Exit, program: string | undefined): HostAnswer {
+  exited(exit: Exit, program: string | undefined): Extract<HostAnswer, { type: 'exited' }> {
     const solution = 'Check its name, that the image or this machine has it, and that it is executable.';
     const note = exit.error ? `Tried to run ${program}. ${solution}\n` : '';
     return { type: 'exited', exit, output: note + this.tail };

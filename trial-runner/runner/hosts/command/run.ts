@@ -70,6 +70,8 @@ export class CommandRun {
   /** The same as `#child`, in a trial over several pods. */
   readonly #group: GroupChild | undefined;
   readonly #output: Output;
+  /** `budget.stepTimeout`, which the wait for the other ranks must not use up. */
+  readonly #stepLimit: number;
   #exit: Exit | undefined;
   /** The `ready` at which the other ranks have not arrived. */
   #missedReady: number | undefined;
@@ -116,6 +118,7 @@ export class CommandRun {
       },
     };
     this.#output = output;
+    this.#stepLimit = settings.stepTimeout?.seconds ?? Infinity;
     this.#group = options.group && this.#startGroup(options, options.group, { start, request, config });
     this.#child = this.#group ?? spawn(request);
     const pollMs = places.file || places.events ? FILE_POLL_MS : IDLE_POLL_MS;
@@ -126,7 +129,7 @@ export class CommandRun {
       this.#control.remove();
       this.#exit = exit;
       this.#wake?.();
-      return (this.#group?.outputOf(exit.rank) ?? output).exited(exit, argv[0]);
+      return this.#group?.answerFor(exit, argv[0]) ?? output.exited(exit, argv[0]);
     });
   }
 
@@ -140,7 +143,8 @@ export class CommandRun {
         this.#group?.onResult();
         const { waitingAt = 0 } = parser;
         if (this.#group && this.#canSave()) {
-          if (!(await this.#group.shards.gather(waitingAt))) this.#missedReady = waitingAt;
+          const mostSeconds = (this.#stepLimit - next.seconds) / 2;
+          if (!(await this.#group.shards.gather(waitingAt, next.seconds, mostSeconds))) this.#missedReady = waitingAt;
           // The next attempt gives this result again, and can save it.
           if (this.#group.isEnding) return this.exited;
         }
@@ -198,7 +202,7 @@ export class CommandRun {
     const pod = { framework: settings.trainable.framework, gpus: Number(env.TUNELET_GPUS ?? 0), hostsDir };
     const checkpoint = start.restore && { dir: start.restore.dir, files: listFiles(start.restore.dir) };
     return new GroupChild({
-      ...{ group, spawn, request, output: this.#output },
+      ...{ group, spawn, request, sharedDir, output: this.#output },
       environmentOf: (rank) => rankEnvironment(group, rank, pod),
       surroundings: { controlDir: this.#control.path, config, folders: [logDir, sharedDir], checkpoint },
       onRefusal: (refusal) => {

@@ -36,15 +36,13 @@ export class Arrivals {
   }
 
   /** The ranks that a save needs, and that have not reached that `ready`. */
-  behind(number: number): { pod: number; hasTakenPart: boolean; isGivenUp: boolean }[] {
-    return this.#before(number)
-      .filter((rank) => hasTakenPart(rank) || !rank.isGivenUp)
-      .map((rank) => ({ ...rank, hasTakenPart: hasTakenPart(rank) }));
+  behind(number: number): Readonly<Rank>[] {
+    return this.#before(number).filter((rank) => hasTakenPart(rank) || !rank.isGivenUp);
   }
 
   /** Stops waiting for those ranks before that `ready` of which `which` is true. */
-  giveUp(number: number, which: (pod: number, hasTakenPart: boolean) => boolean): void {
-    for (const rank of this.#before(number)) rank.isGivenUp ||= which(rank.pod, hasTakenPart(rank));
+  giveUp(number: number, which: (rank: Readonly<Rank>) => boolean): void {
+    for (const rank of this.#before(number)) rank.isGivenUp ||= which(rank);
   }
 
   #before(number: number): Rank[] {

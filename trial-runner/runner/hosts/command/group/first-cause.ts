@@ -8,6 +8,8 @@ const PEER_ERROR =
 /** torchrun prints its summary after the rank's own traceback. */
 const ERROR_CHARACTERS = 8000;
 
+const EXCEPTION = /\b[A-Z]\w*(?:Error|Exception): \S.*/g;
+
 export interface Failure extends Exit {
   rank: number;
   followsAnother: boolean;
@@ -17,6 +19,14 @@ export function failureOf(rank: number, exit: Exit, output: string): Failure {
   const followsAnother =
     exit.code !== undefined && !exit.outOfMemory && PEER_ERROR.test(output.slice(-ERROR_CHARACTERS));
   return { ...exit, rank, followsAnother };
+}
+
+/** A pod's last exception that follows no other rank's. Those of its other processes, and torchrun's summary, come after it. */
+export function ownException(output: string): string | undefined {
+  return output
+    .match(EXCEPTION)
+    ?.findLast((line) => !PEER_ERROR.test(line))
+    ?.slice(0, 500);
 }
 
 /** `failures` are in the order in which they were seen. A lost pod explains all that follows it, however late it is noticed. */

@@ -2,6 +2,7 @@ import type {
   Child,
   Exit,
   Group,
+  HostAnswer,
   KillSignal,
   PeerChild,
   Spawner,
@@ -14,9 +15,10 @@ import { LineReader } from '../../lines.ts';
 import { Output } from '../../output.ts';
 import { exactLine, Refusal } from '../exact.ts';
 import type { Warn } from '../reading.ts';
-import { type Failure, failureOf, firstCause } from './first-cause.ts';
-import { isPortUsed } from './rendezvous.ts';
+import { type Failure, failureOf, firstCause, ownException } from './first-cause.ts';
+import { haveMet } from './rendezvous.ts';
 import { type Ranks, Shards } from './shards.ts';
+import { LOOPBACK } from './variables.ts';
 
 const LINE_BYTES = 64 * 1024;
 
@@ -35,6 +37,7 @@ export interface GroupChildOptions {
   output: Output;
   environmentOf(rank: number): Environment;
   surroundings: Surroundings;
+  sharedDir: string;
   onRefusal(refusal: Refusal): void;
   warn: Warn;
 }
@@ -59,7 +62,7 @@ export class GroupChild implements Child, Ranks {
   constructor(options: GroupChildOptions) {
     const { group, spawn } = options;
     this.#options = options;
-    this.shards = new Shards(this, group.addresses.length, options.warn);
+    this.shards = new Shards(this, group.addresses.length, options.sharedDir, options.warn);
     this.members = [spawn, ...group.peers].map((start, rank) => this.#start(start, rank));
     const exits = this.members.map(({ child }, rank) => child.exited.then((exit) => this.#onExit(rank, exit)));
     this.exited = Promise.all(exits).then(() => {
@@ -73,8 +76,17 @@ export class GroupChild implements Child, Ranks {
     return this.#isKilled || this.#failures.length > 0;
   }
 
-  outputOf(rank = 0): Output {
-    return this.members[rank]?.output ?? this.#options.output;
+  /** The answer for what `exited` gave: with that pod's output, and before it what its tail would hide. */
+  answerFor(exit: Exit & Partial<Failure>, program: string | undefined): HostAnswer {
+    const { output } = this.members[exit.rank ?? 0] as Member;
+    const answer = output.exited(exit, program);
+    const exception = ownException(output.recent);
+    const quit = exit.followsAnother ? this.members.findIndex((member) => member.exit?.code === 0) : -1;
+    const notes = [
+      ...(quit < 0 ? [] : [`It had lost the command in pod ${quit}, which exited with code 0.`]),
+      ...(exception && !answer.output.includes(exception) ? [exception, '[...]'] : []),
+    ];
+    return { ...answer, output: [...notes, answer.output].join('\n') };
   }
 
   kill(signal: KillSignal): void {
@@ -88,7 +100,7 @@ export class GroupChild implements Child, Ranks {
     this.#isKilled = true;
     const places = await Promise.all(this.members.map(({ child, output }) => output.abort(child)));
     const ranksAt = Map.groupBy(places.keys(), (rank) => places[rank]);
-    return [...ranksAt].map(([place, ranks]) => `Rank ${ranks.join(', ')}: ${place}`).join('\n');
+    return [...ranksAt].map(([place, ranks]) => `Pod ${ranks.join(', ')}: ${place}`).join('\n');
   }
 
   throttle(paused: boolean): void {
@@ -105,9 +117,9 @@ export class GroupChild implements Child, Ranks {
 
   /** By rank 0's first result, ranks that train together have met at the master's port. */
   onResult(): void {
-    const { port } = this.#options.group;
-    if (!this.#hasResult && isPortUsed(port) === false) {
-      const problem = `no rank has used MASTER_PORT (${port}), so each of the ${this.members.length} pods may be training alone.`;
+    const { port, addresses } = this.#options.group;
+    if (!this.#hasResult && haveMet(port, addresses[0] === LOOPBACK) === false) {
+      const problem = `no rank has connected to MASTER_ADDR and MASTER_PORT (${addresses[0]}, ${port}), so each of the ${this.members.length} pods may be training alone.`;
       const solution = 'Start the script with torchrun, or call init_process_group without an address of its own.';
       this.#options.warn('RanksApart', 'apart', `${problem} ${solution}`);
     }
@@ -169,7 +181,7 @@ export class GroupChild implements Child, Ranks {
 
   #warnOfLingering(): void {
     const rank = this.members.findIndex(({ exit }) => !exit);
-    const problem = `the command of rank ${rank} was still running ${WAIT_SECONDS.exit} s after that of rank 0 had ended, and was killed.`;
+    const problem = `the command in pod ${rank} was still running ${WAIT_SECONDS.exit} s after that in pod 0 had ended, and was killed.`;
     this.#options.warn('RankBehind', 'exit', `${problem} If it was still saving, end the script with a barrier.`);
   }
 }

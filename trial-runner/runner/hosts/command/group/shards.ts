@@ -1,3 +1,6 @@
+import { existsSync } from 'node:fs';
+import { rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { LAG_MILLISECONDS } from '../../../checkpoint-lookup.ts';
 import type { Exit, PeerChild } from '../../../contract.ts';
@@ -8,10 +11,13 @@ import { Arrivals } from './arrivals.ts';
 import { describeUnseen, firstUnseen } from './visibility.ts';
 
 const FILES_POLL_MS = 100;
-/** A rank with no `ready` for the first result by then counts as leaving all saving to rank 0. */
-const FIRST_READY_SECONDS = 5;
-/** Without a later one by then, that result has no checkpoint. */
-const READY_SECONDS = 60;
+/**
+ * How long a rank's `ready` for a result is waited for, by how many it has printed before. After none or one, it then counts
+ * as leaving all saving to rank 0. After more, that result has no checkpoint.
+ */
+const SECONDS = { none: 5, one: 20, more: 60 };
+/** In the shared folder: the script's other ranks only load. So only an experiment's first attempts wait long for them. */
+const ONLY_LOADS_FILE = '.tunelet-rank-0-saves';
 
 /** The commands of one trial's pods. */
 export interface Ranks {
@@ -26,12 +32,14 @@ export interface Ranks {
 export class Shards {
   readonly #ranks: Ranks;
   readonly #warn: Warn;
+  readonly #onlyLoadsFile: string;
   readonly #arrivals: Arrivals;
   #wake: (() => void) | undefined;
   /** The latest `ready` at which the ranks have saved. */
   #savedAt = -1;
 
-  constructor(ranks: Ranks, pods: number, warn: Warn) {
+  constructor(ranks: Ranks, pods: number, sharedDir: string, warn: Warn) {
+    this.#onlyLoadsFile = join(sharedDir, ONLY_LOADS_FILE);
     this.#ranks = ranks;
     this.#warn = warn;
     this.#arrivals = new Arrivals(pods, (pod, number) => this.#onLate(pod, number));
@@ -47,16 +55,20 @@ export class Shards {
     this.#wake?.();
   }
 
-  /** Waits for the ranks to reach the `ready` at which rank 0 waits. Returns whether they can save there. */
-  async gather(number: number): Promise<boolean> {
+  /**
+   * Waits for the ranks to reach the `ready` at which rank 0 waits. Returns whether they can save there. A rank
+   * that trains along may be behind by up to `stepSeconds`. It waits `mostSeconds` at most.
+   */
+  async gather(number: number, stepSeconds: number, mostSeconds: number): Promise<boolean> {
     const began = performance.now();
     while (!this.#ranks.isEnding) {
       const awaited = this.#arrivals.behind(number).find(({ isGivenUp }) => !isGivenUp);
       if (!awaited) break;
-      const { pod, hasTakenPart } = awaited;
-      const left = (hasTakenPart ? READY_SECONDS : FIRST_READY_SECONDS) - (performance.now() - began) / 1000;
-      if (left > 0 && !this.#ranks.members[pod]?.exit) await this.#waitForChange(left);
-      else this.#giveUp(number, pod, hasTakenPart);
+      const { pod, count } = awaited;
+      const hasExited = this.#ranks.members[pod]?.exit !== undefined;
+      const left = Math.min(mostSeconds, this.#patience(count, stepSeconds)) - (performance.now() - began) / 1000;
+      if (left > 0 && !hasExited) await this.#waitForChange(left);
+      else await this.#giveUp(number, awaited, hasExited);
     }
     return this.#arrivals.behind(number).length === 0;
   }
@@ -76,16 +88,24 @@ export class Shards {
     return !ranks.isEnding;
   }
 
-  #giveUp(number: number, pod: number, hasTakenPart: boolean): void {
-    this.#arrivals.giveUp(number, (other, otherHas) => other === pod && otherHas === hasTakenPart);
-    if (!hasTakenPart) return;
-    const problem = `a process of rank ${pod} did not reach tunelet:ready ${number}, so that result has no checkpoint.`;
+  #patience(count: number, stepSeconds: number): number {
+    if (count > 1) return Math.max(SECONDS.more, stepSeconds);
+    return count === 0 || existsSync(this.#onlyLoadsFile) ? SECONDS.none : Math.max(SECONDS.one, stepSeconds);
+  }
+
+  async #giveUp(number: number, { pod, count }: { pod: number; count: number }, hasExited: boolean): Promise<void> {
+    this.#arrivals.giveUp(number, (other) => other.pod === pod && other.count === count);
+    // The file only saves time, so a failed write does no harm.
+    if (count === 1 && !hasExited) await writeFile(this.#onlyLoadsFile, '', { flag: 'wx' }).catch(() => {});
+    if (count <= 1) return;
+    const problem = `a process in pod ${pod} did not reach tunelet:ready ${number}, so that result has no checkpoint.`;
     this.#warn('RankBehind', 'behind', `${problem} Let every rank report, and wait, equally often.`);
   }
 
   #onLate(pod: number, number: number): void {
+    void rm(this.#onlyLoadsFile, { force: true }).catch(() => {});
     if (number > this.#savedAt) return;
-    const problem = `a process of rank ${pod} came over ${FIRST_READY_SECONDS} s after rank 0 to its first result, so a checkpoint was committed before its shard.`;
+    const problem = `a process in pod ${pod} came to its first result long after rank 0, so a checkpoint was committed before its shard.`;
     const solution = 'Later ones wait for it. A barrier before each tunelet:ready avoids this.';
     this.#warn('RankBehind', 'late', `${problem} ${solution}`);
   }

@@ -27,9 +27,10 @@ export function rankEnvironment(
       PET_NODE_RANK: String(rank),
       PET_MASTER_ADDR: host,
       PET_MASTER_PORT: String(port),
-      // For `--rdzv-backend=c10d`, which would otherwise give out a pod's host name. No DNS knows that.
+      // `--rdzv-backend=c10d` ranks the nodes by sorting their local addresses, and connects only to the first. By
+      // default those are host names, which no DNS knows.
       PET_RDZV_ENDPOINT: `${host}:${port}`,
-      PET_LOCAL_ADDR: addresses[rank] ?? '',
+      PET_LOCAL_ADDR: rank === 0 ? master : `rank-${String(rank).padStart(2, '0')}`,
       MASTER_ADDR: master,
       MASTER_PORT: String(port),
       RANK: String(rank),

@@ -8,5 +8,5 @@ export function firstUnseen(expected: Files, seen: Files): string | undefined {
 }
 
 export function describeUnseen(rank: number, other: number, dir: string, name: string): string {
-  return `The pod of rank ${rank} cannot see ${dir}/${name} as that of rank ${other} does. ${SHARING_HINT}`;
+  return `Pod ${rank} of the trial cannot see ${dir}/${name} as pod ${other} does. ${SHARING_HINT}`;
 }
