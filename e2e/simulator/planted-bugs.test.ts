@@ -256,6 +256,15 @@ const BUGS = [
     seed: 0,
     caught: /pods are left|pods may use a GPU/,
   },
+  {
+    bug: "an earlier worker's final report counts as outdated",
+    file: 'operator/engine/workers/placement.ts',
+    from: '!report.outcome && ',
+    to: '',
+    plan: 'hyperband',
+    seed: 392,
+    caught: /never ends|stays Running/,
+  },
 ];
 
 test.each(BUGS)('a planted bug is caught, with its seed: $bug', async ({ caught, ...bug }) => {

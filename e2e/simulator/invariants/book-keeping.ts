@@ -12,7 +12,7 @@ const MOST_ATTEMPTS = 500;
 
 export function checkStart(world: World, { trial, attempt, pace }: Assignment): void {
   const { parallel, decisionPoints, givenUp } = world.history;
-  const running = world.history.running - givenUp.flatMap((pod) => pod.running).length;
+  const running = world.history.running - new Set(givenUp.flatMap(({ lead }) => lead.running)).size;
   decisionPoints.push({ trial, points: pace });
   invariant(running <= parallel, () => `${running} trials run at once, and parallel is ${parallel}`);
   invariant(attempt < MOST_ATTEMPTS, () => `trial ${trial} starts again for ever`);

@@ -76,8 +76,9 @@ export class Placement {
     return this.#template;
   }
 
+  /** A final report may be the one that an earlier worker left in the attempt's folder, with that worker's own count. */
   isOutdated(report: Report): boolean {
-    return this.#endRevision !== undefined || report.sequence <= this.#sequence;
+    return this.#endRevision !== undefined || (!report.outcome && report.sequence <= this.#sequence);
   }
 
   onReport(report: Report, now: number): void {
