@@ -9,7 +9,7 @@ const DISRUPTIVE = ['e2e/scenarios/{chaos,chart,control-plane,formats,nodes}.tes
  * too much of it, so they start first.
  */
 const HEAVY =
-  /local\/(ui|package|ray-conformance|frameworks|exec-.*|init-scripts|python-(examples|shapes|package)|start|full-disk|framework-callbacks)\.test/;
+  /local\/(ui|package|ray-conformance|frameworks|exec-.*|init-scripts|python-(examples|shapes|package)|start|full-disk|framework-callbacks|several-pods)\.test/;
 
 class HeavyFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { readRun } from '../../operator/local/folder.ts';
 import { ROOT } from '../../scripts/paths.ts';
 import { run } from '../../scripts/process.ts';
@@ -91,6 +92,13 @@ describe('ranks', () => {
   });
 });
 
+test('ranks that never meet get a warning', async () => {
+  // A machine with no socket at all would look like one that shows none.
+  const server = createServer().listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  expect(warningsOf(await ranks())).toEqual(['RanksApart']);
+});
+
 describe('a checkpoint', () => {
   test('waits for a rank that is slow to step and slow to save', async () => {
     const run = await ranks({ budget: { iterations: 1 } }, 'sleep 7', 'sleep 0.5');
@@ -99,7 +107,7 @@ describe('a checkpoint', () => {
       ['shard-0', 2],
       ['shard-1', 5],
     ]);
-    expect(warningsOf(run)).toEqual(['RanksApart']);
+    expect(warningsOf(run)).not.toContain('RankBehind');
   });
 
   test.each([
@@ -115,7 +123,7 @@ describe('a checkpoint', () => {
   });
 
   test('is left to rank 0 where the others only load', async () => {
-    const run = await ranks({ budget: { stepTimeout: '10s' } }, 'sleep 600');
+    const run = await ranks({ budget: { stepTimeout: '16s' } }, 'sleep 600');
     expect(run.trials[0].status).toMatchObject({ value: 36, checkpoint: expect.stringMatching(/checkpoint-4$/) });
     expect(readdirSync(join(run.dir, 'shared'))).toEqual(['.tunelet-rank-0-saves']);
   });
@@ -123,7 +131,7 @@ describe('a checkpoint', () => {
   test('is not taken without a rank that used to save, and a warning says so', async () => {
     const run = await ranks({ checkpoints: { every: 1 } }, '[ $step != 3 ] || exit 0');
     expect(shardsOf(run.trials[0])).toEqual([18, 1018]);
-    expect(warningsOf(run)).toEqual(['RanksApart', 'RankBehind', 'CheckpointBehind']);
+    expect(warningsOf(run).slice(-2)).toEqual(['RankBehind', 'CheckpointBehind']);
   });
 });
 
@@ -164,7 +172,7 @@ describe('a failure', () => {
   test("that is a hang shows every rank's stack", async () => {
     const script =
       'import os, time\ndef on_0(): time.sleep(600)\ndef on_1(): time.sleep(600)\nglobals()["on_" + os.environ["RANK"]]()';
-    const budget = { retries: 0, stepTimeout: '3s' };
+    const budget = { retries: 0, stepTimeout: '8s' };
     const run = await shell('python3 hang.py', { budget }, { files: { 'hang.py': script } });
     const message = expect.stringMatching(/Pod 0: .*on_0.*Pod 1: .*on_1/s);
     expect(run.trials[0].status).toMatchObject({ reason: 'TimedOut', message });

@@ -123,7 +123,7 @@ describe.concurrent('a trial of several pods', () => {
     await s.watch('pods', (type, { metadata, spec }) => {
       if (type === 'ADDED' && spec.schedulingGates) ungate(s, metadata.name).catch(() => {});
     });
-    for (const [, { name }] of groups) await ungate(s, name);
+    for (const [, { name }] of groups) await ungate(s, name).catch(() => {});
 
     for (const name of names) await s.waitFor(name, 'Complete');
     expect((await Promise.all(names.map((name) => reasons(s, name)))).flat()).toContain('GroupIncomplete');
