@@ -16,7 +16,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 def dataset(seed: int, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
     inputs = torch.randn(256, 8, generator=torch.Generator().manual_seed(seed)).to(device)
-    return inputs, inputs.sum(dim=1, keepdim=True).sin()
+    return inputs, inputs.sum(dim=1, keepdim=True).tanh()
 
 
 def main() -> None:
