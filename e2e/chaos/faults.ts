@@ -78,10 +78,14 @@ async function freezeAndWake(experiment: ChaosExperiment, random: Random): Promi
     experiment.results(target.trial).some(({ attempt }) => attempt > target.attempt),
   );
   await signal('SIGCONT');
-  await experiment.until(`${target.pod} to continue training`, () => reached(experiment, target) % INTERVAL === 0);
+  // It may see its successor on the volume, and end its attempt, before it has reached the barrier.
+  const hasYielded = (): boolean =>
+    readFinalReport(experiment.root, target.trial, target.attempt)?.report.outcome.reason === 'StartedElsewhere';
+  const isDone = (): boolean => reached(experiment, target) % INTERVAL === 0 || hasYielded();
+  await experiment.until(`${target.pod} to continue training, or to yield`, isDone);
   await s.kubectl('delete', 'pod', target.pod, '--wait=false');
-  const span = `${frozenAt + 1} to ${reached(experiment, target)}`;
-  return { evidence: `${nameOf(target)} woke beside its successor, and trained iterations ${span}` };
+  const end = `${hasYielded() ? 'yielded at' : 'trained to'} ${reached(experiment, target)}`;
+  return { evidence: `${nameOf(target)} woke beside its successor at iteration ${frozenAt}, and ${end}` };
 }
 
 /** It does not wait for a new leader, so the next fault lands while there is none. */
