@@ -83,7 +83,7 @@ export class History {
   /** The attempts that take a slot now. */
   running = 0;
   /** Pods that were given up with their node. Their attempts may train on, and take no slot of the experiment. */
-  readonly givenUp: { running: unknown[] }[] = [];
+  readonly givenUp: { lead: { running: unknown[] } }[] = [];
   /** The highest `parallel` that has been asked for. */
   parallel = 0;
   /** One more than the highest number of any Trial so far. */
