@@ -91,7 +91,8 @@ async function onCluster(installed: Promise<unknown>): Promise<void> {
     const deployed = { TUNELET_DEPLOY: 'false' };
     // The disruptive scenarios mostly wait, and need none of the slow images.
     const [built] = await Promise.allSettled([buildImages(cluster), vitest('disruptive', [], deployed)]);
-    if (built.status === 'rejected') throw built.reason;
+    // An image cannot be loaded into a node that one of them has killed. Its build is cached by now.
+    if (built.status === 'rejected') await buildImages(cluster);
     await installed;
     await vitest('cluster', ['--maxWorkers=3'], deployed);
   } finally {
