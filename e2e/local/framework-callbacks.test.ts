@@ -59,6 +59,37 @@ test('an imported callback reports no stale value, and a later test only adds it
   });
 });
 
+const ON_TWO_DEVICES = `import lightning as L, torch
+
+class Module(L.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.zeros(()))
+    def training_step(self, batch, index): return -self.weight
+    def validation_step(self, batch, index):
+        self.log("score", batch.float().mean())
+        self.log("synced", batch.float().sum(), sync_dist=True, reduce_fx="sum")
+        if self.global_rank == 0: self.log("first", 7.0, rank_zero_only=True)
+    def configure_optimizers(self): return torch.optim.SGD(self.parameters(), lr=1)
+
+data = torch.utils.data.DataLoader([0, 10, 2, 20])
+L.Trainer(max_epochs=1, accelerator="cpu", devices=2, strategy="ddp", logger=False).fit(Module(), data, data)
+`;
+
+test("under Lightning's DDP in one pod, a value that is not synced is that of all the data", async () => {
+  const { dir, stderr } = await runLocal({
+    files: { 'train.py': ON_TWO_DEVICES },
+    env,
+    isolated: true,
+    spec: {
+      trainable: { command: [pythonEnvironment('science'), 'train.py'], framework: 'lightning' },
+      objectives: [{ metric: 'score', mode: 'max' }],
+      budget: { retries: 0 },
+    },
+  });
+  expect(resultsOf(dir, 0), stderr).toMatchObject([{ metrics: { score: 8, synced: 32, first: 7 } }]);
+});
+
 test('what a script refuses is not tried again', async () => {
   const { trials } = await runLocal({
     files: { 'train.py': 'from tunelet import _protocol\n_protocol.refuse("not this")' },

@@ -90,7 +90,7 @@ class _Hooks:
         logged = dict(trainer.callback_metrics)
         metrics = {name: value for name, value in logged.items() if value is not self._sent.get(name)}
         self._sent = logged
-        if _protocol.pods() > 1:
+        if trainer.world_size > 1:
             metrics = _over_all_ranks(metrics)
         clock = {"epoch": self._epochs(trainer), "step": trainer.global_step} if self._is_training else None
         if clock and (0 < trainer.max_epochs <= clock["epoch"] or 0 < trainer.max_steps <= trainer.global_step):
@@ -112,6 +112,9 @@ class _Hooks:
 def _over_all_ranks(metrics: dict[str, Any]) -> dict[str, Any]:
     """Without `sync_dist`, each rank has logged the mean of only its own part of the data."""
     distributed = importlib.import_module("torch.distributed")
+    # XLA's processes have no such group.
+    if not distributed.is_initialized():
+        return metrics
     gathered: list[Any] = [None] * distributed.get_world_size()
     distributed.all_gather_object(gathered, {name: float(value) for name, value in metrics.items()})
     values = {name: [each[name] for each in gathered if name in each] for name in metrics}
