@@ -33,7 +33,10 @@ export const REASONS = {
       "No node is large enough for one pod, or all of them for one trial's pods, and [nothing suggests that one can come](platforms.md#autoscalers)",
       'Request less, or set `workers.autoscaler`',
     ],
-    QuotaExceeded: ['A ResourceQuota has no room for the pod', 'Raise the quota, or lower `budget.parallel`'],
+    QuotaExceeded: [
+      "A ResourceQuota has no room for the pod, or is too small for one trial's pods",
+      'Raise the quota, or lower `budget.parallel`',
+    ],
     PodRefused: [
       'Pod Security, a webhook or a policy refuses the pod, or its ServiceAccount is missing',
       'Fix the template as the message says',

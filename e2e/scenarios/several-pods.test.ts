@@ -130,6 +130,20 @@ describe.concurrent('a trial of several pods', () => {
     for (const name of names) expect((await s.trials(name))[0].status).not.toHaveProperty('failures');
   });
 
+  test('takes no pod from a quota that is too small for all, and starts once it is raised', async ({ s }) => {
+    const quota = (memory) => ({
+      ...{ apiVersion: 'v1', kind: 'ResourceQuota', metadata: { name: 'team' } },
+      spec: { hard: { 'requests.memory': memory } },
+    });
+    await s.apply(quota('255Mi'));
+    const template = s.template({ container: { resources: { requests: { memory: '32Mi' } } } });
+    await submit(s, 'large', { template });
+    expect(await stalled(s, 'large', 'QuotaExceeded')).toMatch(/2 pods .* need 0.25Gi of requests.memory .* is 255Mi/);
+    expect(await s.pods('large')).toEqual([]);
+    await s.apply(quota('256Mi'));
+    await s.waitFor('large', 'Complete');
+  });
+
   test('on a volume that its nodes do not share commits no checkpoint, and says why', async ({ s }) => {
     await separateFolders(s, 'local');
     const template = s.template({ pod: ON_TWO_NODES });

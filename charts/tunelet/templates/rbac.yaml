@@ -6,7 +6,7 @@
 - {apiGroups: [''], resources: [pods], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [''], resources: [events], verbs: [create, list]}
 - {apiGroups: [''], resources: [persistentvolumeclaims], verbs: [get]}
-- {apiGroups: [''], resources: [limitranges], verbs: [list]}
+- {apiGroups: [''], resources: [limitranges, resourcequotas], verbs: [list]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get]}
 {{- end }}
 

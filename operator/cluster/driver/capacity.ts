@@ -49,7 +49,10 @@ export class NodeSizes {
   }
 }
 
-function formatAmount(resource: string, amount: number): string {
+/** Amounts such as 0.1 CPU are not exact, so three of them have to fit 0.3. */
+export const timesIn = (room: number, amount: number): number => Math.floor(room / amount + 1e-12);
+
+export function formatAmount(resource: string, amount: number): string {
   const bytes = resource === 'memory' || resource === 'ephemeral-storage' || resource.startsWith('hugepages');
   return bytes ? `${Number((amount / 2 ** 30).toFixed(2))}Gi` : `${Number(amount.toFixed(3))}`;
 }
@@ -75,9 +78,8 @@ export function capacityCause(spec: Spec, nodes: NodeSize[], chartSidecar: Resou
   const sidecar = { name: SIDECAR, resources: sidecarResources(spec, chartSidecar) };
   const pod = { ...template, containers: [sidecar, ...template.containers] };
   const requests = [...requestsOf(pod)].filter(([, amount]) => amount > 0);
-  // Amounts such as 0.1 CPU are not exact, so three of them have to fit 0.3.
   const podsOn = ({ allocatable }: NodeSize): number =>
-    Math.min(...requests.map(([name, amount]) => Math.floor(amountOf(allocatable[name]) / amount + 1e-12)));
+    Math.min(...requests.map(([name, amount]) => timesIn(amountOf(allocatable[name]), amount)));
   const room = nodes.reduce((sum, node) => sum + podsOn(node), 0);
   const resources = requests.map(([name]) => name);
   if (nodes.length === 0 || room >= podsOf(spec) || mayRunElsewhere(template, resources, nodes)) return undefined;

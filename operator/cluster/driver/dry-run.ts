@@ -2,6 +2,7 @@ import { childName } from '../../api/names.ts';
 import type { Spec } from '../../api/spec.ts';
 import type { ExperimentContext } from '../context.ts';
 import { type ApiError, hasCode, isTransient } from '../kube/api-error.ts';
+import type { Pod } from '../kube/pod.ts';
 import { podFor } from '../workers/pod-set.ts';
 
 /** The sidecar comes first in the pod, so the index of a user's container is one higher there than in the template. */
@@ -24,15 +25,19 @@ export function templateErrors({ code, message, causes }: ApiError): string[] {
   return [`spec.template: ${message}`];
 }
 
-/** What the API server finds wrong with the template. Refusals by a quota or by admission are reported for real pods only. */
-export async function dryRun(context: ExperimentContext, spec: Spec): Promise<string[]> {
-  const pod = podFor(context, {
+/** Like a trial's pod, for checks. */
+export function samplePod(context: ExperimentContext, spec: Spec): Pod {
+  return podFor(context, {
     spec,
     name: childName(context.owner.name, 'dry-run'),
     plan: { role: 'trials', slots: 1, single: true, revision: '', attempts: [] },
   });
+}
+
+/** What the API server finds wrong with the template. Refusals by a quota or by admission are reported for real pods only. */
+export async function dryRun(context: ExperimentContext, spec: Spec): Promise<string[]> {
   try {
-    await context.pods.create(pod, { dryRun: 'All', fieldValidation: 'Strict' });
+    await context.pods.create(samplePod(context, spec), { dryRun: 'All', fieldValidation: 'Strict' });
     return [];
   } catch (error) {
     if (hasCode(error, 400, 422)) return templateErrors(error);

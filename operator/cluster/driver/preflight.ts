@@ -7,6 +7,7 @@ import { hasCode } from '../kube/api-error.ts';
 import { pathOf } from '../kube/paths.ts';
 import type { AsJson } from '../kube/pod.ts';
 import { capacityCause, type NodeSizes } from './capacity.ts';
+import { checkQuotas } from './quotas.ts';
 import { readClaimedGpus } from './resource-claims.ts';
 
 export interface Preflight {
@@ -17,14 +18,15 @@ export interface Preflight {
   claimedGpus: number;
 }
 
-/** Checks a spec against the sizes of the nodes and the access modes of its claim, and reads its resource claims. */
+/** Checks a spec against the sizes of the nodes, the quotas and the access modes of its claim, and reads its resource claims. */
 export async function preflight(context: ExperimentContext, nodes: NodeSizes, spec: Spec): Promise<Preflight> {
-  const [sizes, claim, devices] = await Promise.all([
+  const [sizes, overQuota, claim, devices] = await Promise.all([
     spec.workers.autoscaler ? [] : nodes.read(),
+    checkQuotas(context, spec),
     checkClaim(context, spec),
     readClaimedGpus(context, spec),
   ]);
-  const cause = capacityCause(spec, sizes, context.sidecar.resources);
+  const cause = capacityCause(spec, sizes, context.sidecar.resources) ?? overQuota;
   return {
     inputs: [{ type: 'stall', key: 'capacity', cause, blocks: true }, ...claim.inputs],
     recheck: cause !== undefined || claim.recheck || devices.missing,

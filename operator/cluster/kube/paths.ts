@@ -7,6 +7,7 @@ const GROUPS = {
   configmaps: '/api/v1',
   events: '/api/v1',
   limitranges: '/api/v1',
+  resourcequotas: '/api/v1',
   nodes: '/api/v1',
   persistentvolumeclaims: '/api/v1',
   pods: '/api/v1',

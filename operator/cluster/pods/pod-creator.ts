@@ -25,6 +25,13 @@ export class PodCreator {
   }
 
   async create(pod: Pod, query?: Query): Promise<Pod> {
+    const created = await this.#api.create<Pod>(pathOf('pods', this.#namespace), await this.adapt(pod), query);
+    this.#injected = Math.max(0, countOf(created) - countOf(pod));
+    return created;
+  }
+
+  /** The pod as `create` would send it. */
+  async adapt(pod: Pod): Promise<Pod> {
     const ranges = await this.#limitRanges();
     const adapted = (sidecar: Container): Container => ({
       ...sidecar,
@@ -32,10 +39,7 @@ export class PodCreator {
       env: extend(sidecar.env, [{ name: SIDECAR_ENV.containers, value: `${countOf(pod) + this.#injected}` }]),
     });
     const containers = pod.spec.containers.map((each) => (each.name === SIDECAR ? adapted(each) : each));
-    const body = { ...pod, spec: { ...pod.spec, containers } };
-    const created = await this.#api.create<Pod>(pathOf('pods', this.#namespace), body, query);
-    this.#injected = Math.max(0, countOf(created) - countOf(pod));
-    return created;
+    return { ...pod, spec: { ...pod.spec, containers } };
   }
 
   /** Empty when they may not be read. */
