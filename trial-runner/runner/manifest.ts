@@ -1,8 +1,9 @@
-import { existsSync, lstatSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { type Dirent, existsSync, lstatSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { MANIFEST_FILE, SKIPPED_FILE, STORAGE_FORMAT } from '../protocol/layout.ts';
 import { reportSchema, scheduleSchema } from '../protocol/notices.ts';
+import type { Files } from './contract.ts';
 import { type Immutable, progressSchema } from './progress.ts';
 import { FILE_MODE, isAbsent, isOnVolume, readRecord } from './volume.ts';
 
@@ -27,14 +28,16 @@ export type Inspection =
   /** `uncommitted`: the folder is there, with no manifest. */
   | { state: 'absent' | 'uncommitted' | 'damaged'; problem: string };
 
+export const isTrainablesFile = (entry: Dirent): boolean =>
+  entry.isFile() && entry.name !== MANIFEST_FILE && entry.name !== SKIPPED_FILE;
+
 /** The trainable's files, without those that a save renames meanwhile. */
-export function listFiles(dir: string, prefix = ''): Manifest['files'] {
+export function listFiles(dir: string, prefix = ''): Files {
   try {
-    return readdirSync(dir, { withFileTypes: true }).flatMap((entry): Manifest['files'] => {
+    return readdirSync(dir, { withFileTypes: true }).flatMap((entry): Files => {
       const path = join(dir, entry.name);
       if (entry.isDirectory()) return listFiles(path, `${prefix}${entry.name}/`);
-      const isListed = entry.isFile() && entry.name !== MANIFEST_FILE && entry.name !== SKIPPED_FILE;
-      const size = isListed ? lstatSync(path, { throwIfNoEntry: false })?.size : undefined;
+      const size = isTrainablesFile(entry) ? lstatSync(path, { throwIfNoEntry: false })?.size : undefined;
       return size === undefined ? [] : [[prefix + entry.name, size]];
     });
   } catch (error) {

@@ -1,9 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Files } from './contract.ts';
 import { listFiles, type Manifest } from './manifest.ts';
 
 // A command, a Node trainable or another process may still be writing when a save is answered. Only the folder shows that.
-
-type Files = Manifest['files'];
 
 const TEMPORARY = /(^|[-_./])(tmp|temp|part|partial|incomplete)([-_./\d]|$)/i;
 /** Such as Ray's `.is_checkpoint`, which is empty for good. */

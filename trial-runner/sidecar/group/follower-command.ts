@@ -8,6 +8,7 @@ import type { ManagedChild } from '../../runner/hosts/child.ts';
 import { ControlFolder } from '../../runner/hosts/command/control.ts';
 import { describeUnseen, firstUnseen } from '../../runner/hosts/command/group/visibility.ts';
 import type { Launcher } from '../../runner/hosts/index.ts';
+import { isTrainablesFile } from '../../runner/manifest.ts';
 import type { SidecarConfig } from '../config.ts';
 
 // No call here blocks on the volume, so that this sidecar always answers the pings of rank 0.
@@ -16,10 +17,11 @@ const POLL_MS = 200;
 
 type Start = Extract<PeerOrder, { type: 'start' }>;
 
+/** What `listFiles` gives. */
 async function visibleFiles(dir: string): Promise<Files> {
   const entries = await readdir(dir, { recursive: true, withFileTypes: true }).catch(() => []);
   const files: Files = [];
-  for (const entry of entries.filter((each) => each.isFile())) {
+  for (const entry of entries.filter(isTrainablesFile)) {
     const path = join(entry.parentPath, entry.name);
     const stats = await lstat(path).catch(() => undefined);
     if (stats) files.push([relative(dir, path), stats.size]);

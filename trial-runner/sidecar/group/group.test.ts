@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { MANIFEST_FILE } from '../../protocol/layout.ts';
 import { SIDECAR_ENV } from '../../protocol/pod.ts';
 import { until } from '../../runner/fixtures/rig.ts';
 import { image, pod } from '../fixtures/pod.ts';
@@ -55,6 +56,18 @@ describe.runIf(process.platform === 'linux')('the sidecars of a group', () => {
     await lead.sidecar.exited;
     expect(operator.warnings()).toMatchObject([{ reason: 'PeerUnreachable', message: expect.stringContaining('401') }]);
     expect(existsSync(join(lead.root, 'trials/0/logs/up-1'))).toBe(false);
+  });
+
+  it("commit a save in which a rank has copied the loaded checkpoint's manifest", async () => {
+    const script = `ready() {
+      n=$((n + 1)); echo tunelet:ready $n
+      until [ -e $TUNELET_CONTROL_DIR/$n ]; do sleep 0.01; done
+      dir=$(cat $TUNELET_CONTROL_DIR/$n)
+      [ -z "$dir" ] || { echo old | tee $dir/shard-$RANK > $dir/${MANIFEST_FILE}; ready; }
+    }
+    ready; echo loss=1; ready`;
+    const { operator } = await group(script, { settings: { iterations: 1 } });
+    expect(await operator.ended()).toMatchObject({ outcome: { kind: 'Completed' }, checkpoints: [{ iteration: 1 }] });
   });
 
   it('pass on a flood of output whole', async () => {
