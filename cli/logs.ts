@@ -1,7 +1,8 @@
 import { createReadStream, statSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
+import { LIMITS } from '../operator/api/limits.ts';
 import { podsOf } from '../operator/api/spec.ts';
 import { hasEnded, type Trial } from '../operator/api/trial.ts';
 import { podNameOf } from '../operator/cluster/pods/membership.ts';
@@ -13,6 +14,7 @@ import { attemptsWith } from './readers/attempts.ts';
 import { ClusterReader } from './readers/cluster.ts';
 import type { FollowedRun } from './readers/contract.ts';
 import { type AnyReader, experimentCommand, pickTrial, rootOf, withReader } from './readers/open.ts';
+import { wholeNumberUpTo } from './whole-number.ts';
 
 const POLL_MS = 1000;
 
@@ -21,16 +23,16 @@ interface Options extends KubeOptions {
   rank: number;
 }
 
-function rankNumber(text: string): number {
-  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 0.');
-  return Number(text);
-}
-
 export function register(program: Command): void {
   experimentCommand(program, 'logs', 'print what a trial printed in all its attempts, also after its pods are gone')
     .argument('[trial]', "a trial's name or number (default: the best)")
     .option('-f, --follow', 'keep printing until the trial finishes')
-    .option('--rank <number>', 'under workers.podsPerTrial: which of its pods', rankNumber, 0)
+    .option(
+      '--rank <number>',
+      'under workers.podsPerTrial: which of its pods',
+      wholeNumberUpTo(LIMITS.podsPerTrial - 1),
+      0,
+    )
     .action(logs);
 }
 

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { browserScript } from './browser-script.ts';
 import { InputError } from './files/input-error.ts';
 import { printWarnings } from './files/output.ts';
@@ -7,17 +7,13 @@ import { type KubeOptions, withKubeOptions } from './kube-options.ts';
 import { CATALOG_HELP } from './list.ts';
 import { Catalog } from './readers/catalog.ts';
 import { openSource } from './readers/page-source.ts';
+import { wholeNumberUpTo } from './whole-number.ts';
 
 export function register(program: Command): void {
   withKubeOptions(program.command('ui').description('serve a live page on this machine, and print its address'))
     .argument('[experiments...]', CATALOG_HELP)
-    .option('--port <number>', 'the port on 127.0.0.1 (default: a free one)', parsePort, 0)
+    .option('--port <number>', 'the port on 127.0.0.1 (default: a free one)', wholeNumberUpTo(65_535), 0)
     .action(serve);
-}
-
-function parsePort(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) < 65_536) return Number(text);
-  throw new InvalidArgumentError('It must be a whole number from 0 to 65535.');
 }
 
 async function serve(targets: string[], options: KubeOptions & { port: number }): Promise<void> {

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { floatParameters } from '../operator/api/float-parameters.ts';
 import { initialPoints } from '../operator/api/initial-points.ts';
 import type { Values } from '../operator/api/parameter.ts';
@@ -10,6 +10,7 @@ import { learns, pickAlgorithm, plannedTrials, suggest } from '../operator/searc
 import { configText } from '../trial-runner/runner/hosts/config.ts';
 import { readExperimentFile } from './files/experiment-file.ts';
 import { printWarnings } from './files/output.ts';
+import { wholeNumberUpTo } from './whole-number.ts';
 
 interface Options {
   cluster?: boolean;
@@ -25,14 +26,9 @@ export function register(program: Command): void {
     .description('check an experiment file without a cluster, and show what it would run')
     .argument('<file>', 'the experiment file, or - for standard input')
     .option('--cluster', 'also refuse what only a cluster would refuse')
-    .option('--samples <count>', 'the number of configs to show', parseCount, 3)
+    .option('--samples <count>', 'the number of configs to show', wholeNumberUpTo(MAX_SAMPLES), 3)
     .addOption(new Option('-o, --output <format>', 'print the plan and the spec with its defaults').choices(['json']))
     .action(validate);
-}
-
-function parseCount(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= MAX_SAMPLES) return Number(text);
-  throw new InvalidArgumentError(`It must be a whole number from 0 to ${MAX_SAMPLES}.`);
 }
 
 function validate(file: string, options: Options): void {

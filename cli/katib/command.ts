@@ -11,6 +11,10 @@ const NEEDS_SHELL = /[\s"'`$&|;<>()*?\\~#]|^$/;
 const NO_PROGRAM = /^\w+=|^(exec|eval|command|\.)$/;
 const PRINTS_NOTHING = /^(cd|export|set|source|\.|mkdir)\s|^#|^$/;
 
+/** Katib takes the words after these as the script, and starts no shell of its own. */
+export const isShellScript = ([program = '', option]: string[]): boolean =>
+  ['sh', 'bash'].includes(program) && option === '-c';
+
 /** The container's command and arguments, with placeholders. Katib joins them with spaces, and gives that to a shell. */
 export function convertCommand(
   container: Container,
@@ -25,7 +29,7 @@ export function convertCommand(
     (container[list] ?? []).map((word, index) => variables.expand(word, `${field}.${list}[${index}]`).text),
   );
   const [program = '', option, script = ''] = words;
-  if (['sh', 'bash'].includes(program) && option === '-c') return [program, option, words.slice(2).join(' ')];
+  if (isShellScript(words)) return [program, '-c', words.slice(2).join(' ')];
 
   const needsShell = (word: string): boolean =>
     [word.replaceAll('\\{{', ''), ...references.listedValues(word)].some((text) => NEEDS_SHELL.test(text));

@@ -1,3 +1,4 @@
+import { TORCHRUN } from '../../operator/api/rules/pods.ts';
 import type { SpecInput } from '../../operator/api/spec.ts';
 import type { Findings } from '../conversion/findings.ts';
 import type { ConvertedCollector } from './collector.ts';
@@ -54,8 +55,7 @@ function noteOutput(spec: KatibSpec, { variables, pods = 1 }: Workload, command:
       "Katib reads only what the shell script's last command prints; here all of them count",
     );
   }
-  const usesTorchrun = /\btorchrun\b|\btorch\.distributed\.(run|launch)\b/.test(command.join(' '));
-  if (usesTorchrun)
+  if (TORCHRUN.test(command.join(' ')))
     findings.noteDifference(TEMPLATE, "under torchrun only rank 0's lines count; Katib reads every rank's");
   if (pods > 1) {
     findings.noteDifference(

@@ -24,8 +24,11 @@ export const HEADERS = {
   epoch: 'x-tunelet-epoch',
 } as const;
 
+/** As it stands before a port. */
+export const hostOf = (address: string): string => (isIPv6(address) ? `[${address}]` : address);
+
 export function sidecarUrl(address: string, port: number, path: string): string {
-  return `ws://${isIPv6(address) ? `[${address}]` : address}:${port}${path}`;
+  return `ws://${hostOf(address)}:${port}${path}`;
 }
 
 /** All but the epoch, which only the operator sends. */

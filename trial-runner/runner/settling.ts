@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Files } from './contract.ts';
-import { listFiles, type Manifest } from './manifest.ts';
+import { listFiles } from './manifest.ts';
 
 // A command, a Node trainable or another process may still be writing when a save is answered. Only the folder shows that.
 

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { fieldPath } from '../../../operator/api/rules/findings.ts';
 import { gpusOf } from '../../../operator/cluster/pods/gpus.ts';
 import type { Findings } from '../../conversion/findings.ts';
+import { isShellScript } from '../command.ts';
 import type { Container, PodTemplate } from '../schema.ts';
 
 // A PyTorchJob has a template for its Master and one for its Workers. Here all pods of a trial have the same.
@@ -25,8 +26,7 @@ function scriptOf({ command = [], args = [] }: Container, own: Variable[], isMas
   const valueFor = (whole: string, name: string): string => own.findLast((each) => each.name === name)?.value ?? whole;
   const expanded = (text: string): string => text.replace(/\$\((\w+)\)/g, valueFor);
   const words = [...command, ...args].map(expanded);
-  const isScript = ['sh', 'bash'].includes(words[0] ?? '') && words[1] === '-c';
-  const asMaster = isScript ? `${words[0]} -c ${quoted(words.slice(2).join(' '))}` : words.join(' ');
+  const asMaster = isShellScript(words) ? `${words[0]} -c ${quoted(words.slice(2).join(' '))}` : words.join(' ');
   const exports = own.map(({ name, value = '' }) => `export ${quoted(`${name}=${expanded(value)}`)}\n`);
   return exports.join('') + (isMaster ? asMaster : words.map(quoted).join(' '));
 }

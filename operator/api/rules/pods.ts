@@ -15,7 +15,7 @@ export const KUEUE = {
   retriable: 'kueue.x-k8s.io/retriable-in-group',
 } as const;
 
-const TORCHRUN = /\btorchrun\b|\btorch\.distributed\.(run|launch)\b/;
+export const TORCHRUN = /\btorchrun\b|\btorch\.distributed\.(run|launch)\b/;
 const OPTION = /^--(standalone|nnodes|node[-_]rank|rdzv[-_]endpoint)(?:=(.*))?$/;
 const LOOPBACK = /^(localhost|127\.|\[?::1\b)/;
 

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
+import { hostOf } from '../../../trial-runner/protocol/pod.ts';
 import type { Endpoint } from '../kube/endpoint.ts';
 import { storedCredential } from './credentials.ts';
 import { ANONYMOUS } from './schema.ts';
@@ -19,7 +19,7 @@ export function podAccess(
     existsSync(join(folder, name)) ? readFileSync(join(folder, name), 'utf8').trim() : undefined;
   return {
     endpoint: {
-      server: new URL(`https://${isIPv6(host) ? `[${host}]` : host}:${port}`),
+      server: new URL(`https://${hostOf(host)}:${port}`),
       ca: read('ca.crt'),
       credential: async () => storedCredential({ ...ANONYMOUS, tokenFile }),
     },

@@ -1,4 +1,4 @@
-import { isIPv6 } from 'node:net';
+import { hostOf } from '../../../../protocol/pod.ts';
 import type { Group } from '../../../contract.ts';
 import type { Environment } from '../../../environment.ts';
 
@@ -11,7 +11,7 @@ export function rankEnvironment(
   { framework, gpus, hostsDir }: { framework: string | undefined; gpus: number; hostsDir: string },
 ): Environment {
   const [master = ''] = addresses;
-  const host = isIPv6(master) ? `[${master}]` : master;
+  const host = hostOf(master);
   const pods = String(addresses.length);
   // Hugging Face's Trainer joins the others only if this is set, and Lightning then starts no further process.
   const isOneProcess = gpus <= 1 && framework !== 'lightning';
