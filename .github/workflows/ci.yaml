@@ -25,7 +25,7 @@ jobs:
         run: |
           echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
           sudo apt-get update
-          sudo apt-get install --yes --no-install-recommends fuse3 promtool
+          sudo apt-get install --yes --no-install-recommends promtool
           # The runner has Chrome, and Ubuntu's chromium is only a snap.
           command -v chromium || ln -s "$(command -v google-chrome)" "$RUNNER_TEMP/bin/chromium"
           # Tests mount file systems and cut off the network in user namespaces, which Ubuntu restricts.

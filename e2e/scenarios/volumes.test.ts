@@ -88,7 +88,7 @@ describe.concurrent('a volume', () => {
   });
 
   test('that is slow, and for a while does not answer at all, only delays its trial', async ({ s }) => {
-    const signalMounts = await rcloneMounts(s, 'slow', pathOnNodes(s.volumePath()), '--bwlimit=50k');
+    const { signal: signalMounts } = await rcloneMounts(s, 'slow', pathOnNodes(s.volumePath()), '--bwlimit=50k');
     const stalls = new Set();
     await s.watch('experiments', (_, { status }) => {
       for (const it of status?.conditions ?? [])
