@@ -108,11 +108,13 @@ export function loopbackOnly(argv: string[], moreNamespaces: string[] = []): str
   return unshared(['--net', ...moreNamespaces], ['sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...argv]);
 }
 
-/** The command that runs Python with real Ray, which can then reach nothing, and leaves no daemon behind. */
+/** The command that runs Python with real Ray, which can then reach nothing, and leaves no daemon and no file behind. */
 export function isolatedRay(args: string[]): string[] {
   const quiet = ['RAY_USAGE_STATS_ENABLED=0', 'RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0'];
   const ownProcesses = ['--pid', '--fork', '--kill-child', '--mount-proc'];
-  return loopbackOnly(['env', ...quiet, pythonEnvironment('ray'), ...args], ownProcesses);
+  // Ray keeps its locks in one folder for all users, which only the first of them may write.
+  const ownFolder = ['sh', '-c', `export TMPDIR=$(mktemp -d); trap 'rm -rf "$TMPDIR"' EXIT; "$@"`, 'sh'];
+  return loopbackOnly([...ownFolder, 'env', ...quiet, pythonEnvironment('ray'), ...args], ownProcesses);
 }
 
 const interpreter = (name: PythonEnvironment): string => join(HOME, name, 'bin', 'python');
