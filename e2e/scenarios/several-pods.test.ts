@@ -107,12 +107,16 @@ describe.concurrent('a trial of several pods', () => {
         patch,
       );
     };
+    const container = { resources: { limits: { [resource]: 1 } } };
+    // While no node has the resource, a pool of any size may still come.
+    await submit(s, 'large', { template: s.template({ container }), workers: { podsPerTrial: 3 } });
+    await stalled(s, 'large', 'Unschedulable');
     await advertise('2');
     s.afterClose(() => advertise(null));
-    const template = s.template({ container: { resources: { limits: { [resource]: 1 } } }, pod: GATED });
-    await submit(s, 'large', { template, workers: { podsPerTrial: 3 } });
     expect(await stalled(s, 'large', 'InsufficientCapacity')).toMatch(/asks for 3 pods.* all nodes together fit 2/);
+    await noPods(s, 'large');
 
+    const template = s.template({ container, pod: GATED });
     const names = ['one', 'other'];
     for (const name of names) await submit(s, name, { template });
     const groups = await Promise.all(names.map((name) => podsOf(s, name)));

@@ -12,7 +12,7 @@ import type { SearchClient } from '../../search/suggester.ts';
 import type { ExperimentContext } from '../context.ts';
 import { isFinalPhase, specHashOf } from '../finished/state.ts';
 import { messageOf } from '../kube/api-error.ts';
-import { retryUntilDone, wait } from '../kube/backoff.ts';
+import { retryUntilDone } from '../kube/backoff.ts';
 import type { Pod } from '../kube/pod.ts';
 import { Scoreboard } from '../monitoring/scoreboard.ts';
 import { asOwner } from '../ownership.ts';
@@ -25,14 +25,13 @@ import { listPods } from '../workers/pod-requests.ts';
 import { PodSet, workersIn } from '../workers/pod-set.ts';
 import { dryRun } from './dry-run.ts';
 import { LeavingPods } from './leaving-pods.ts';
-import { preflight } from './preflight.ts';
+import { Preflights } from './preflights.ts';
 import { invalidSpec, readSnapshot } from './snapshot.ts';
 import { StatusSaver } from './status-saver.ts';
 import { forEachTrial } from './trial-reads.ts';
 import { TrialStore } from './trial-store.ts';
 import { WriteRetrier } from './write-retrier.ts';
 
-const RECHECK_MS = 5000;
 /** A longer delay would overflow a timer. */
 const MAX_SLEEP_MS = 3_600_000;
 
@@ -60,6 +59,7 @@ export class ExperimentDriver {
   readonly #context: ExperimentContext;
   readonly #podSet: PodSet;
   readonly #writes: WriteRetrier;
+  readonly #preflights: Preflights;
   #loaded?: Loaded;
   /** The generation that was last checked, valid or not. */
   #generation?: number;
@@ -67,9 +67,6 @@ export class ExperimentDriver {
   #backlog: ((loaded: Loaded) => void)[] = [];
   #nextDecision?: NodeJS.Immediate;
   #wakeTimer?: NodeJS.Timeout;
-  /** The spec whose preflight should be repeated. */
-  #specToRecheck?: Spec;
-  #claimedGpus = 0;
 
   /** `onEnd` has no error when the experiment has finished, and nothing is left to do. */
   constructor(services: Services, metadata: Metadata, onEnd: (error?: unknown) => void) {
@@ -78,11 +75,12 @@ export class ExperimentDriver {
     setMaxListeners(0, this.#life.signal);
     this.#context = contextFor(services, asOwner(metadata), {
       signal: this.#life.signal,
-      notify: (input) => this.#whenLoaded(({ engine }) => this.#handle(engine, input)),
+      notify: (input) => this.#whenLoaded((loaded) => this.#handle(loaded, input)),
       fail: (error) => this.#end(error),
     });
     this.#podSet = new PodSet(this.#context);
     this.#writes = new WriteRetrier(this.#context);
+    this.#preflights = new Preflights(this.#context, services.nodes);
   }
 
   get workers(): number {
@@ -96,11 +94,11 @@ export class ExperimentDriver {
     if ('blocked' in reading) return reading.blocked;
     const { snapshot, inputs } = reading;
     const { spec } = snapshot.experiment;
-    inputs.push(...(await this.#preflight(spec)));
+    inputs.push(...(await this.#preflights.run(spec)));
     const engine = new Engine({ ...snapshot, gpusPerWorker: this.#gpusPerPod(spec) });
     const trials = new TrialStore(context, folderNameOf(experiment));
     const recorder = snapshot.durable ? new Recorder(context, this.#podSet, experiment) : undefined;
-    const board = new Scoreboard(snapshot.experiment, this.#claimedGpus);
+    const board = new Scoreboard(snapshot.experiment, this.#preflights.claimedGpus);
     await forEachTrial(context.api, context.owner, (trial) => {
       trials.remember(trial);
       board.record(trial.spec, trial.status);
@@ -128,7 +126,8 @@ export class ExperimentDriver {
     for (const input of inputs) context.notify(input);
     for (const step of this.#backlog.splice(0)) this.#whenLoaded(step);
     this.#scheduleDecision();
-    this.#background(this.#repeatPreflight(this.#loaded));
+    const loaded = this.#loaded;
+    this.#background(this.#preflights.repeat(loaded, (findings) => this.#onRechecked(loaded, findings)));
     return undefined;
   }
 
@@ -144,7 +143,7 @@ export class ExperimentDriver {
     if (errors.length > 0 && isFinalPhase(status) && status?.observedGeneration === this.#generation) return;
     let findings: Input[];
     if (checked.ok && errors.length === 0) {
-      findings = await this.#preflight(checked.spec);
+      findings = await this.#preflights.run(checked.spec);
       findings.push(...withoutIgnored(checked.warnings, metadata).map((cause): Input => ({ type: 'warning', cause })));
       loaded.spec = checked.spec;
     } else {
@@ -155,7 +154,7 @@ export class ExperimentDriver {
     }
     this.#generation = metadata.generation;
     loaded.specHash = specHashOf(experiment);
-    loaded.board.useSpec(loaded.spec, this.#claimedGpus);
+    loaded.board.useSpec(loaded.spec, this.#preflights.claimedGpus);
     const annotations = errors.length === 0 ? { ...metadata.annotations } : undefined;
     context.notify({ type: 'specChanged', spec: loaded.spec, generation: metadata.generation ?? 0, annotations });
     context.notify({ type: 'gpusChanged', perWorker: this.#gpusPerPod(loaded.spec) });
@@ -223,10 +222,11 @@ export class ExperimentDriver {
     work.catch((error) => this.#end(error));
   }
 
-  #handle(engine: Engine, input: Input): void {
+  #handle({ engine, board, recorder, spec }: Loaded, input: Input): void {
     this.#context.log.trace({ input }, 'input');
-    if (input.type === 'trialDeleted') this.#loaded?.board.forget(input.trial);
-    this.#loaded?.recorder?.onInput(input);
+    if (input.type === 'trialDeleted') board.forget(input.trial);
+    recorder?.onInput(input);
+    this.#preflights.onInput(input, spec);
     engine.handle(input, this.#clock.now());
     this.#scheduleDecision();
   }
@@ -305,28 +305,13 @@ export class ExperimentDriver {
     this.#context.notify({ type: 'trialSaved', trial: save.trial });
   }
 
-  async #preflight(spec: Spec): Promise<Input[]> {
-    const { inputs, recheck, claimedGpus } = await preflight(this.#context, this.#services.nodes, spec);
-    this.#claimedGpus = claimedGpus;
-    if (recheck) this.#specToRecheck = spec;
-    else if (this.#specToRecheck === spec) this.#specToRecheck = undefined;
-    return inputs;
-  }
-
-  async #repeatPreflight(loaded: Loaded): Promise<void> {
-    const { signal, notify } = this.#context;
-    while (!signal.aborted) {
-      await wait(RECHECK_MS, signal);
-      const { spec } = loaded;
-      const inputs = spec === this.#specToRecheck ? await this.#preflight(spec).catch(() => []) : [];
-      if (spec !== loaded.spec) continue;
-      loaded.board.useSpec(spec, this.#claimedGpus);
-      if (inputs.length > 0) notify({ type: 'gpusChanged', perWorker: this.#gpusPerPod(spec) });
-      for (const input of inputs) notify(input);
-    }
+  #onRechecked({ spec, board }: Loaded, inputs: Input[]): void {
+    board.useSpec(spec, this.#preflights.claimedGpus);
+    this.#context.notify({ type: 'gpusChanged', perWorker: this.#gpusPerPod(spec) });
+    for (const input of inputs) this.#context.notify(input);
   }
 
   #gpusPerPod(spec: Spec): number {
-    return gpusOf(templateOf(spec)) + this.#claimedGpus;
+    return gpusOf(templateOf(spec)) + this.#preflights.claimedGpus;
   }
 }
