@@ -58,8 +58,14 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
+/** kubectl reads `-n=team` as `-n team`, and commander as `-n =team`. */
+function asKubectlReads(argv: string[]): string[] {
+  const end = argv.includes('--') ? argv.indexOf('--') : argv.length;
+  return argv.map((word, index) => (index < end ? word.replace(/^(-[no])=(?=.)/s, '$1') : word));
+}
+
 try {
-  await program.parseAsync();
+  await program.parseAsync(asKubectlReads(process.argv));
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : INVALID_INPUT;
   else if ((error as NodeJS.ErrnoException).code !== 'EPIPE') {

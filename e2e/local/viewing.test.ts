@@ -41,7 +41,7 @@ test("a finished run's results, best trial, logs and files", async () => {
   };
   const [table, json, steps, best, logs, watched] = await Promise.all([
     ask('results'),
-    ask('results', '-o', 'json'),
+    ask('results', '-o=json'),
     ask('results', '--steps', '--trial', '1', '-o', 'csv'),
     ask('best', '-o', 'json'),
     ask('logs', 'test-0'),

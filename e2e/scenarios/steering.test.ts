@@ -76,7 +76,7 @@ describe.concurrent('steering', () => {
     const { status } = await s.experiment(name);
     expect(status.best).toMatchObject({ mean: expect.closeTo(2.05, 0), standardError: expect.any(Number) });
 
-    expect((await s.tunelet('list')).stdout).toMatch(/Succeeded.* 7\/7 .*cluster/);
+    expect((await s.tunelet('list', `-n=${s.namespace}`)).stdout).toMatch(/Succeeded.* 7\/7 .*cluster/);
     const copy = join(home, 'copy');
     expect((await s.tunelet('export', name, '--to', copy)).code).toBe(0);
     expect((await s.tunelet('delete', name)).stdout).toContain('stays on the claim');
