@@ -10,7 +10,7 @@ import type { Run } from '../operator/local/folder.ts';
 import { RESULTS_FILE } from '../trial-runner/protocol/layout.ts';
 import { printWarnings, yamlText } from './files/output.ts';
 import type { KubeOptions } from './kube-options.ts';
-import { attemptsWith, stepsIn } from './readers/attempts.ts';
+import { attemptsWith, stepsOfTrial } from './readers/attempts.ts';
 import { type AnyReader, experimentCommand, labelsOf, pickTrial, rootOf, withReaders } from './readers/open.ts';
 import { clip } from './view/cells.ts';
 import { csvLine } from './view/csv.ts';
@@ -91,9 +91,8 @@ function warnOfMissingSteps(trials: Trial[], folder: string): void {
 
 async function* stepRows(trials: Trial[], folder: string): AsyncGenerator<Row> {
   for (const trial of trials) {
-    for (const { attempt, path } of attemptsWith(join(folder, String(trial.spec.number)), RESULTS_FILE)) {
-      for await (const step of stepsIn(path)) yield stepRow(trial, attempt, step);
-    }
+    for await (const { attempt, step, superseded } of stepsOfTrial(join(folder, String(trial.spec.number))))
+      yield { ...stepRow(trial, attempt, step), ...(superseded && { superseded }) };
   }
 }
 
