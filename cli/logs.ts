@@ -9,10 +9,12 @@ import { podNameOf } from '../operator/cluster/pods/membership.ts';
 import type { Run } from '../operator/local/folder.ts';
 import { outputFile, trialDir } from '../trial-runner/protocol/layout.ts';
 import { InputError } from './files/input-error.ts';
+import { printWarnings } from './files/output.ts';
 import type { KubeOptions } from './kube-options.ts';
 import { attemptsWith } from './readers/attempts.ts';
 import { ClusterReader } from './readers/cluster.ts';
 import type { FollowedRun } from './readers/contract.ts';
+import { QuotaFull } from './readers/helper-pod.ts';
 import { type AnyReader, experimentCommand, pickTrial, rootOf, withReader } from './readers/open.ts';
 import { wholeNumberUpTo } from './whole-number.ts';
 
@@ -47,12 +49,27 @@ function logs(target: string, wanted: string | undefined, options: Options): Pro
       throw new InputError(`--rank ${options.rank}: a trial of ${run.experiment.metadata.name} has ${ranks}`);
     }
     // Without a volume, only the pod's own log exists.
-    const worker = run.experiment.status?.directory ? undefined : trial.status?.worker;
-    const pod = worker && podNameOf(worker, options.rank);
-    const live = pod && reader instanceof ClusterReader && (await reader.podLog(pod, options.follow ?? false));
-    if (live) await pipeline(live, process.stdout, { end: false });
-    else await fromFiles(reader, run, trial, options);
+    if (!run.experiment.status?.directory && (await fromPod(reader, trial, options))) return;
+    await fromFiles(reader, run, trial, options).catch(async (error) => {
+      const warning = `a quota has no room for the pod that reads the volume, so this is only the log of the trial's current pod`;
+      if (!(error instanceof QuotaFull && (await fromPod(reader, trial, options, warning)))) throw error;
+    });
   });
+}
+
+/** Returns false when the trial has no pod. */
+async function fromPod(
+  reader: AnyReader,
+  { status }: Trial,
+  options: Options,
+  ...warnings: string[]
+): Promise<boolean> {
+  const pod = status?.worker && podNameOf(status.worker, options.rank);
+  const live = pod && reader instanceof ClusterReader && (await reader.podLog(pod, options.follow ?? false));
+  if (!live) return false;
+  printWarnings(warnings);
+  await pipeline(live, process.stdout, { end: false });
+  return true;
 }
 
 function hasFinished(run: FollowedRun, { metadata, spec }: Trial): boolean {

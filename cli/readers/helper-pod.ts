@@ -9,7 +9,7 @@ import { avoidingNodes } from '../../operator/cluster/nodes/avoidance.ts';
 import { readerPod } from '../../operator/cluster/pods/helper-pod.ts';
 import { PodCreator } from '../../operator/cluster/pods/pod-creator.ts';
 import { SIDECAR } from '../../operator/cluster/pods/template.ts';
-import { waitingCause } from '../../operator/cluster/pods/waiting.ts';
+import { creationCause, waitingCause } from '../../operator/cluster/pods/waiting.ts';
 import { SIDECAR_COMMAND } from '../../trial-runner/protocol/pod.ts';
 import { sendFolder } from './send.ts';
 import { type ExecSocket, type ExecStreams, receive } from './transfer.ts';
@@ -21,6 +21,11 @@ const START_MS = 300_000;
 /** A live kubelet takes a pod within a second. Kubernetes schedules pods to a lost node for about a minute. */
 const UNTAKEN_MS = 10_000;
 const POLL_MS = 250;
+/** The first makes a large download faster. The second fits any quota that a trial's sidecar has fitted. */
+const CPU_LIMITS = ['1', '250m'];
+
+/** A quota has no room for the helper pod. */
+export class QuotaFull extends Error {}
 
 export interface Cluster {
   client: KubeClient;
@@ -30,7 +35,7 @@ export interface Cluster {
 /** A short-lived pod without a GPU, through which the volume is read or written. */
 export class HelperPod {
   readonly #cluster: Cluster;
-  readonly #manifest: () => Pod;
+  readonly #manifest: (cpu: string) => Pod;
   /** There are several when a node has not taken one. The first that runs is used. */
   readonly #names: string[] = [];
   readonly #interrupted = (): void => void this.delete().finally(() => process.exit(130));
@@ -45,9 +50,9 @@ export class HelperPod {
     const image = experiment.status?.sidecarImage;
     if (!image) throw new Error(`${experiment.metadata.name} has not started, so it has no files`);
     this.#cluster = cluster;
-    this.#manifest = () => {
+    this.#manifest = (cpu) => {
       const name = childName(experiment.metadata.name, `read-${randomBytes(3).toString('hex')}`);
-      const pod = readerPod(experiment as Experiment, { name, image, seconds: LIFETIME_SECONDS, writes });
+      const pod = readerPod(experiment as Experiment, { name, image, seconds: LIFETIME_SECONDS, cpu, writes });
       if (!experiment.metadata.uid) pod.metadata.ownerReferences = undefined;
       return pod;
     };
@@ -88,18 +93,32 @@ export class HelperPod {
       });
   }
 
-  async #create(pod: Pod): Promise<void> {
-    this.#names.push(pod.metadata.name);
-    await new PodCreator(this.#cluster.client, this.#cluster.namespace).create(pod);
+  async #create(silentNodes: string[]): Promise<Pod> {
+    const creator = new PodCreator(this.#cluster.client, this.#cluster.namespace);
+    let refusal = '';
+    for (const cpu of CPU_LIMITS) {
+      const pod = avoidingNodes(this.#manifest(cpu), silentNodes);
+      this.#names.push(pod.metadata.name);
+      try {
+        return await creator.create(pod);
+      } catch (error) {
+        const { reason, message } = creationCause(error);
+        if (reason !== 'QuotaExceeded') throw error;
+        this.#names.pop();
+        refusal = message;
+      }
+    }
+    throw new QuotaFull(
+      `the volume is reached through a helper pod, for which a quota has no room (${refusal}). Try again when another pod has ended, or raise the quota`,
+    );
   }
 
   /** Returns the name of a pod that runs. */
   async #start(): Promise<string> {
     const { client, namespace } = this.#cluster;
     process.once('SIGINT', this.#interrupted).once('SIGTERM', this.#interrupted);
-    const first = this.#manifest();
-    await this.#create(first);
     const silentNodes: string[] = [];
+    const first = await this.#create(silentNodes);
     let printed: string | undefined;
     let untakenSince = Date.now();
     for (let deadline = Date.now() + START_MS; Date.now() < deadline; await sleep(POLL_MS)) {
@@ -117,7 +136,7 @@ export class HelperPod {
       else if (Date.now() - untakenSince > UNTAKEN_MS && !silentNodes.includes(nodeName)) {
         waiting = `node ${nodeName} has not taken it, and may be lost`;
         silentNodes.push(nodeName);
-        if (!first.spec.nodeName) await this.#create(avoidingNodes(this.#manifest(), silentNodes));
+        if (!first.spec.nodeName) await this.#create(silentNodes);
         untakenSince = Date.now();
       }
       if (waiting && waiting !== printed) console.error(`waiting for the helper pod: ${waiting}`);

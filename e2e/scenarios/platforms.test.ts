@@ -1,7 +1,8 @@
-import { chmodSync, chownSync, existsSync, mkdirSync } from 'node:fs';
+import { chmodSync, chownSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { readClaimedGpus } from '../../operator/cluster/driver/resource-claims.ts';
+import { VOLUME_PATH } from '../../trial-runner/protocol/layout.ts';
 import { COUNTER, counterSpec, edit, finish, reasons, stalled, submit, test, training } from './fixtures/kit.ts';
 import { installWebhook, QUEUE_LABEL } from './fixtures/webhook.ts';
 
@@ -57,6 +58,39 @@ describe.concurrent('on a cluster that others have set up', () => {
       expect(pods[role]).toMatchObject({ spec: { nodeSelector }, status: { qosClass: 'Guaranteed' } });
       expect(sidecarOf(pods[role]).resources.limits).toMatchObject({ memory: '320Mi', [gpu]: '0' });
     }
+  });
+
+  test("a trial's output can be read under a quota that is full, or smaller than one CPU", async ({ s }) => {
+    await s.apply(object('ResourceQuota', { hard: { pods: '1', 'limits.cpu': '600m' } }));
+    const script = `echo score=1; until [ -e ${VOLUME_PATH}/gate ]; do sleep 0.1; done`;
+    await s.submit('run', {
+      trainable: { command: ['sh', '-c', script] },
+      objectives: [{ metric: 'score', mode: 'max' }],
+      template: s.template({ container: { resources: { limits: { cpu: '100m' } } } }),
+    });
+    await s.until('its pod', async () => (await s.pods('run')).length > 0);
+    const live = await s.until('its output', async () => {
+      const answer = await s.tunelet('logs', 'run', '0');
+      return answer.stdout.includes('score=1') && answer;
+    });
+    expect(live.stderr).toContain("only the log of the trial's current pod");
+    expect((await s.tunelet('results', 'run', '--steps')).stderr).toMatch(/helper pod.*exceeded quota: team/);
+
+    writeFileSync(s.volumePath(`${VOLUME_PATH}/gate`), '');
+    await s.waitFor('run', 'Complete');
+    const stored = await s.until('room in the quota', async () => {
+      const answer = await s.tunelet('logs', 'run', '0');
+      return answer.stderr === '' && answer;
+    });
+    expect(stored).toMatchObject({ code: 0, stdout: 'score=1\n' });
+  });
+
+  test("the sidecar fits into the pod's own small limits", async ({ s }) => {
+    const resources = { limits: { cpu: '400m', memory: '256Mi' }, requests: { cpu: '400m', memory: '256Mi' } };
+    const pods = await podsByRole(s);
+    await submit(s, 'run', { template: s.template({ pod: { resources } }) });
+    await s.waitFor('run', 'Complete');
+    expect(pods.trials.status.qosClass).toBe('Guaranteed');
   });
 
   test('every pod waits in a queue, and gets a first container that never ends', async ({ s, onTestFinished }) => {

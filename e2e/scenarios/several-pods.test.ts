@@ -135,13 +135,11 @@ describe.concurrent('a trial of several pods', () => {
   });
 
   test('takes no pod from a quota that is too small for all, and starts once it is raised', async ({ s }) => {
-    const quota = (memory) => ({
-      ...{ apiVersion: 'v1', kind: 'ResourceQuota', metadata: { name: 'team' } },
-      spec: { hard: { 'requests.memory': memory } },
-    });
-    await s.apply(quota('255Mi'));
-    const template = s.template({ container: { resources: { requests: { memory: '32Mi' } } } });
-    await submit(s, 'large', { template });
+    const object = (kind, spec) => ({ apiVersion: 'v1', kind, metadata: { name: 'team' }, spec });
+    const quota = (memory) => object('ResourceQuota', { hard: { 'requests.memory': memory } });
+    const range = object('LimitRange', { limits: [{ type: 'Container', defaultRequest: { memory: '32Mi' } }] });
+    await s.apply([range, quota('255Mi')]);
+    await submit(s, 'large');
     expect(await stalled(s, 'large', 'QuotaExceeded')).toMatch(/2 pods .* need 0.25Gi of requests.memory .* is 255Mi/);
     expect(await s.pods('large')).toEqual([]);
     await s.apply(quota('256Mi'));

@@ -12,7 +12,7 @@ import { samplePod } from './dry-run.ts';
 
 type Quota = AsJson<V1ResourceQuota>;
 
-/** The least that a pod uses, by a quota's names. Defaults and webhooks can only add to it. */
+/** The least that a pod uses, by a quota's names. Webhooks can only add to it. */
 function usageOf(pod: PodSpec): Map<string, number> {
   const usage = new Map([
     ['pods', 1],
@@ -51,7 +51,7 @@ export async function checkQuotas(context: ExperimentContext, spec: Spec): Promi
   if (podsOf(spec) === 1) return undefined;
   try {
     const { items } = await context.api.list<Quota>(pathOf('resourcequotas', context.owner.namespace));
-    return quotaCause((await context.pods.adapt(samplePod(context, spec))).spec, podsOf(spec), items);
+    return quotaCause(await context.pods.preview(samplePod(context, spec)), podsOf(spec), items);
   } catch (error) {
     if (hasCode(error, 403)) return undefined;
     throw error;

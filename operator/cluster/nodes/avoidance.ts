@@ -20,7 +20,7 @@ function mustAvoid(pod: Pod, state: NodeState): boolean {
 
 export function avoidingLostNodes(pod: Pod, health: NodeHealth): Pod {
   const names = pod.spec.nodeName ? [] : health.lost.filter((name) => mustAvoid(pod, health.stateOf(name)));
-  return names.length > 0 ? avoidingNodes(pod, names) : pod;
+  return avoidingNodes(pod, names);
 }
 
 export function avoidedNodes({ metadata }: Pod): string[] {
@@ -28,6 +28,7 @@ export function avoidedNodes({ metadata }: Pod): string[] {
 }
 
 export function avoidingNodes(pod: Pod, names: string[]): Pod {
+  if (names.length === 0) return pod;
   const { affinity } = pod.spec;
   // A requirement on a field takes only one value.
   const others = names.map((name) => ({ key: 'metadata.name', operator: 'NotIn', values: [name] }));

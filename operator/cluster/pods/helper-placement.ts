@@ -1,6 +1,6 @@
 import type { V1NodeSelectorRequirement, V1NodeSelectorTerm } from '@kubernetes/client-node';
 import type { PodSpec } from '../kube/pod.ts';
-import { listOf } from './template.ts';
+import { extend, listOf, requestsOf } from './template.ts';
 
 /** The labels by which clouds and device vendors name a node's accelerator. */
 const ACCELERATOR_LABEL =
@@ -41,6 +41,19 @@ export function helperPlacement(template: PodSpec): Pick<PodSpec, 'nodeSelector'
         ? { nodeAffinity: hasNodeAffinity ? ownNodeAffinity : undefined, podAffinity }
         : undefined,
   };
+}
+
+/**
+ * On GKE and EKS, admission lets a pod that asks for a GPU tolerate the taint of that name. A helper asks for none, so
+ * one that has to run on the same nodes needs that toleration written out.
+ */
+export function helperTolerations(template: PodSpec): PodSpec['tolerations'] {
+  const { nodeSelector = {}, affinity } = helperPlacement(template);
+  const isPinned =
+    Object.keys(nodeSelector).length > 0 || affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  const keys = isPinned ? [...requestsOf(template).keys()].filter((name) => name.includes('/')) : [];
+  const added = keys.map((key) => ({ key, operator: 'Exists', effect: 'NoSchedule' }));
+  return added.length > 0 ? extend(template.tolerations, added) : template.tolerations;
 }
 
 function hasRules({ matchExpressions, matchFields }: V1NodeSelectorTerm): boolean {

@@ -1,7 +1,7 @@
 import type { V1LimitRangeItem } from '@kubernetes/client-node';
 import { amountOf } from '../../api/quantity.ts';
 import type { Container, PodSpec } from '../kube/pod.ts';
-import { FALLBACK_LIMITS } from './sidecar-resources.ts';
+import { FALLBACK_LIMITS, LEAST_AMOUNTS } from './sidecar-resources.ts';
 import { listOf, SIDECAR } from './template.ts';
 
 /** The client's type renames `default`. */
@@ -29,14 +29,26 @@ function defaultOf(items: LimitRangeItem[], field: 'default' | 'defaultRequest',
   return items.find((item) => item.type === 'Container' && item[field]?.[name] !== undefined)?.[field]?.[name];
 }
 
+/** The container as admission completes it. Before that, a missing request becomes the container's own limit. */
+export function withDefaults(container: Container, items: LimitRangeItem[]): Container {
+  const defaults = (field: 'default' | 'defaultRequest'): Record<string, string> =>
+    Object.assign({}, ...items.toReversed().map((item) => (item.type === 'Container' ? item[field] : undefined)));
+  const { requests, limits } = container.resources ?? {};
+  const resources = {
+    requests: { ...defaults('defaultRequest'), ...limits, ...requests },
+    limits: { ...defaults('default'), ...limits },
+  };
+  return { ...container, resources };
+}
+
 /** What the pod's other containers request and are limited to, once they have the defaults. */
 function othersOf(pod: PodSpec, items: LimitRangeItem[], name: string): { request: number; limit: number } {
   const natives = listOf(pod.initContainers).filter(({ restartPolicy }) => restartPolicy === 'Always');
   const total = { request: 0, limit: 0 };
-  for (const { resources } of [...pod.containers, ...natives].filter((container) => container.name !== SIDECAR)) {
-    const { requests, limits } = resources ?? {};
-    total.request += unitsOf(name, requests?.[name] ?? limits?.[name] ?? defaultOf(items, 'defaultRequest', name)) ?? 0;
-    total.limit += unitsOf(name, limits?.[name] ?? defaultOf(items, 'default', name)) ?? 0;
+  for (const other of [...pod.containers, ...natives].filter((container) => container.name !== SIDECAR)) {
+    const { requests, limits } = withDefaults(other, items).resources ?? {};
+    total.request += unitsOf(name, requests?.[name]) ?? 0;
+    total.limit += unitsOf(name, limits?.[name]) ?? 0;
   }
   return total;
 }
@@ -72,7 +84,8 @@ export function withinLimitRanges(sidecar: Container, pod: PodSpec, all: LimitRa
       continue;
     }
     const wanted = unitsOf(name, requests[name] ?? limits[name] ?? defaultOf(items, 'defaultRequest', name)) ?? 0;
-    const { min, max, ratio } = boundsOf(pod, items, name, Math.max(1, wanted));
+    const needed = Math.min(wanted, unitsOf(name, LEAST_AMOUNTS[name]) ?? Infinity);
+    const { min, max, ratio } = boundsOf(pod, items, name, Math.max(1, needed));
     // Without a limit of its own the sidecar would get the default, which is meant for a trainable.
     const given = unitsOf(name, limits[name] ?? FALLBACK_LIMITS[name] ?? defaultOf(items, 'default', name));
     const needsLimit = name in limits || max < Infinity || ratio < Infinity || defaultOf(items, 'default', name);

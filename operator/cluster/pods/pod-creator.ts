@@ -2,8 +2,8 @@ import { SIDECAR_ENV } from '../../../trial-runner/protocol/pod.ts';
 import { hasCode } from '../kube/api-error.ts';
 import type { KubeClient, Query } from '../kube/client.ts';
 import { pathOf } from '../kube/paths.ts';
-import type { Container, Pod } from '../kube/pod.ts';
-import { type LimitRangeItem, withinLimitRanges } from './limit-ranges.ts';
+import type { Container, Pod, PodSpec } from '../kube/pod.ts';
+import { type LimitRangeItem, withDefaults, withinLimitRanges } from './limit-ranges.ts';
 import { extend, listOf, SIDECAR } from './template.ts';
 
 const FRESH_MS = 10_000;
@@ -25,13 +25,19 @@ export class PodCreator {
   }
 
   async create(pod: Pod, query?: Query): Promise<Pod> {
-    const created = await this.#api.create<Pod>(pathOf('pods', this.#namespace), await this.adapt(pod), query);
+    const created = await this.#api.create<Pod>(pathOf('pods', this.#namespace), await this.#adapt(pod), query);
     this.#injected = Math.max(0, countOf(created) - countOf(pod));
     return created;
   }
 
-  /** The pod as `create` would send it. */
-  async adapt(pod: Pod): Promise<Pod> {
+  /** The pod as admission would leave it, but for webhooks. */
+  async preview(pod: Pod): Promise<PodSpec> {
+    const [{ spec }, ranges] = [await this.#adapt(pod), await this.#limitRanges()];
+    const completed = (list?: Container[]): Container[] => listOf(list).map((each) => withDefaults(each, ranges));
+    return { ...spec, containers: completed(spec.containers), initContainers: completed(spec.initContainers) };
+  }
+
+  async #adapt(pod: Pod): Promise<Pod> {
     const ranges = await this.#limitRanges();
     const adapted = (sidecar: Container): Container => ({
       ...sidecar,

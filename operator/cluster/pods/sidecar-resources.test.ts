@@ -21,6 +21,12 @@ test.for([
   ['no resources', {}, {}, '50m- 96Mi-512Mi'],
   ['a CPU limit', { limits: { cpu: 2 } }, {}, '50m-500m 96Mi-512Mi'],
   ['a CPU limit for the pod', {}, { pod: { resources: { limits: { cpu: 2 } } } }, '50m-500m 96Mi-512Mi'],
+  [
+    'small limits for the pod',
+    GUARANTEED,
+    { pod: { resources: { limits: { cpu: 0.2, memory: '256Mi' } } } },
+    '50m-0.2 96Mi-256Mi',
+  ],
   ['Guaranteed', GUARANTEED, {}, '250m-250m 512Mi-512Mi'],
   ['a Burstable init container', GUARANTEED, { pod: { initContainers: [{ name: 'a' }] } }, '50m-500m 96Mi-512Mi'],
   ['its own amounts', {}, own({ requests: { cpu: 0.1 }, limits: { memory: '1Gi' } }), '0.1- 96Mi-1Gi'],
@@ -59,6 +65,8 @@ test("the sidecar takes neither a LimitRange's default CPU limit nor its GPUs, a
   expect(resources.limits).toEqual({ cpu: '500m', memory: '512Mi', 'nvidia.com/gpu': '0' });
   const range = each({ min: { cpu: '300m' }, max: { memory: '400Mi' } });
   expect(brief(fitted([range], podOf(GUARANTEED)))).toBe('300m-300m 400Mi-400Mi');
+  const ofPod = { type: 'Pod', max: { cpu: '2200m', memory: '1408Mi' } };
+  expect(brief(fitted([ofPod], podOf(GUARANTEED)))).toBe('200m-200m 384Mi-384Mi');
 });
 
 test('pods are created without the right to list LimitRanges, and learn how many containers webhooks add', async () => {

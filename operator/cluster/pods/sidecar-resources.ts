@@ -5,6 +5,8 @@ import { listOf, templateOf } from './template.ts';
 
 /** The limits that the sidecar gets where it needs one and the chart has none. */
 export const FALLBACK_LIMITS: Record<string, string> = { cpu: '500m', memory: '512Mi' };
+/** What a sidecar can still work with. */
+export const LEAST_AMOUNTS: Record<string, string> = { cpu: '50m', memory: '96Mi' };
 /** A Guaranteed pod reserves all of its limit, so that one is lower. */
 const GUARANTEED_LIMITS: Record<string, string> = { ...FALLBACK_LIMITS, cpu: '250m' };
 
@@ -34,9 +36,12 @@ export function sidecarResources(spec: Spec, chart: Resources): Container['resou
   const own = spec.workers.sidecar?.resources;
   const requests: Amounts = { ...chart.requests, ...own?.requests };
   const limits: Amounts = { ...chart.limits, ...own?.limits };
-  const guaranteed = isGuaranteed(template) || (parts.length > 0 && parts.every(isGuaranteed));
+  // Where the pod has resources of its own, those alone decide its class.
+  const guaranteed = !template.resources?.limits && parts.length > 0 && parts.every(isGuaranteed);
   for (const [name, fallback] of Object.entries(guaranteed ? GUARANTEED_LIMITS : FALLBACK_LIMITS)) {
     if ([template, ...parts].some(({ resources }) => resources?.limits?.[name])) limits[name] ??= fallback;
+    const ofPod = template.resources?.limits?.[name];
+    if (ofPod && own?.limits?.[name] === undefined && amountOf(ofPod) < amountOf(limits[name])) limits[name] = ofPod;
     if (!guaranteed) continue;
     const amount = own?.requests?.[name] ?? larger(limits[name] ?? fallback, requests[name]);
     requests[name] = amount;
