@@ -35,7 +35,7 @@ export const REASONS = {
     ],
     QuotaExceeded: [
       "A ResourceQuota has no room for the pod, or is too small for one trial's pods",
-      'Raise the quota, or lower `budget.parallel`',
+      'Raise the quota, lower `budget.parallel`, or give the template the resources that the message demands',
     ],
     PodRefused: [
       'Pod Security, a webhook or a policy refuses the pod, or its ServiceAccount is missing',

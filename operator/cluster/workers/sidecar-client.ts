@@ -43,8 +43,10 @@ export class SidecarClient {
   get cause(): Cause | undefined {
     if (this.#disconnectedTicks < STALLED_TICKS) return undefined;
     const where = `pod ${this.#worker} on port ${SIDECAR_PORT}`;
+    const problem = `${this.#stream?.problem}`;
+    const slow = problem.includes('ECONNREFUSED') ? 'the sidecar may have too little CPU to start, or ' : '';
     const advice = this.#reach.isProven ? 'its node may be lost' : 'a NetworkPolicy may be blocking the connection';
-    return because('SidecarUnreachable', `the operator cannot reach ${where} (${this.#stream?.problem}); ${advice}`);
+    return because('SidecarUnreachable', `the operator cannot reach ${where} (${problem}); ${slow}${advice}`);
   }
 
   get answers(): boolean {
