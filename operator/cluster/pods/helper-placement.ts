@@ -14,7 +14,7 @@ const wantsAccelerator = ({ key, operator }: V1NodeSelectorRequirement): boolean
  * A helper runs where the trials may, since only those nodes may have the volume or its driver. But it only prefers their
  * accelerator: requiring it would start a GPU node for a pod that uses none.
  */
-export function helperPlacement(template: PodSpec): Pick<PodSpec, 'nodeSelector' | 'affinity'> {
+export function helperPlacement(template: PodSpec): Pick<PodSpec, 'nodeSelector' | 'affinity' | 'tolerations'> {
   const { nodeAffinity, podAffinity } = template.affinity ?? {};
   const labels = Object.entries(template.nodeSelector ?? {});
   const selected = labels.map(([key, value]) => ({ key, operator: 'In', values: [value] }));
@@ -34,8 +34,10 @@ export function helperPlacement(template: PodSpec): Pick<PodSpec, 'nodeSelector'
     preferredDuringSchedulingIgnoredDuringExecution: preferred.length > 0 ? preferred : undefined,
   };
   const hasNodeAffinity = isRequired || preferred.length > 0;
+  const keptLabels = labels.filter(([key]) => !ACCELERATOR_LABEL.test(key));
   return {
-    nodeSelector: template.nodeSelector && Object.fromEntries(labels.filter(([key]) => !ACCELERATOR_LABEL.test(key))),
+    nodeSelector: template.nodeSelector && Object.fromEntries(keptLabels),
+    tolerations: isRequired || keptLabels.length > 0 ? withGpuTolerations(template) : template.tolerations,
     affinity:
       hasNodeAffinity || podAffinity
         ? { nodeAffinity: hasNodeAffinity ? ownNodeAffinity : undefined, podAffinity }
@@ -47,11 +49,8 @@ export function helperPlacement(template: PodSpec): Pick<PodSpec, 'nodeSelector'
  * On GKE and EKS, admission lets a pod that asks for a GPU tolerate the taint of that name. A helper asks for none, so
  * one that has to run on the same nodes needs that toleration written out.
  */
-export function helperTolerations(template: PodSpec): PodSpec['tolerations'] {
-  const { nodeSelector = {}, affinity } = helperPlacement(template);
-  const isPinned =
-    Object.keys(nodeSelector).length > 0 || affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
-  const keys = isPinned ? [...requestsOf(template).keys()].filter((name) => name.includes('/')) : [];
+function withGpuTolerations(template: PodSpec): PodSpec['tolerations'] {
+  const keys = [...requestsOf(template).keys()].filter((name) => name.includes('/'));
   const added = keys.map((key) => ({ key, operator: 'Exists', effect: 'NoSchedule' }));
   return added.length > 0 ? extend(template.tolerations, added) : template.tolerations;
 }

@@ -5,7 +5,7 @@ import type { SidecarConfig } from '../config.ts';
 import type { Pod } from '../kube/pod.ts';
 import { asOwner, ownerReference } from '../ownership.ts';
 import { basePod, type PodParts } from './base-pod.ts';
-import { helperPlacement, helperTolerations } from './helper-placement.ts';
+import { helperPlacement } from './helper-placement.ts';
 import { baseSidecar, sharedMounts } from './sidecar-container.ts';
 import { LEAST_AMOUNTS } from './sidecar-resources.ts';
 import { templateOf } from './template.ts';
@@ -38,8 +38,7 @@ const TRAINABLE_ANNOTATION =
 export function helperPod(parts: PodParts): Pod {
   const template = templateOf(parts.spec);
   const kept = Object.fromEntries(KEPT_FIELDS.map((field) => [field, template[field]]));
-  const placement = { ...helperPlacement(template), tolerations: helperTolerations(template) };
-  const pod = basePod(parts, { containers: [], ...kept, ...placement });
+  const pod = basePod(parts, { containers: [], ...kept, ...helperPlacement(template) });
   const annotations = Object.entries(pod.metadata.annotations ?? {}).filter(([key]) => !TRAINABLE_ANNOTATION.test(key));
   return { ...pod, metadata: { ...pod.metadata, annotations: Object.fromEntries(annotations) } };
 }

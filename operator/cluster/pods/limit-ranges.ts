@@ -25,18 +25,17 @@ function quantityOf(name: string, units: number): string {
   return units > 0 && units % 2 ** 20 === 0 ? `${units / 2 ** 20}Mi` : `${units}`;
 }
 
-function defaultOf(items: LimitRangeItem[], field: 'default' | 'defaultRequest', name: string): string | undefined {
-  return items.find((item) => item.type === 'Container' && item[field]?.[name] !== undefined)?.[field]?.[name];
+/** The first LimitRange that has a default for a resource decides it. */
+function defaultsOf(items: LimitRangeItem[], field: 'default' | 'defaultRequest'): Record<string, string> {
+  return Object.assign({}, ...items.toReversed().map((item) => (item.type === 'Container' ? item[field] : undefined)));
 }
 
 /** The container as admission completes it. Before that, a missing request becomes the container's own limit. */
 export function withDefaults(container: Container, items: LimitRangeItem[]): Container {
-  const defaults = (field: 'default' | 'defaultRequest'): Record<string, string> =>
-    Object.assign({}, ...items.toReversed().map((item) => (item.type === 'Container' ? item[field] : undefined)));
   const { requests, limits } = container.resources ?? {};
   const resources = {
-    requests: { ...defaults('defaultRequest'), ...limits, ...requests },
-    limits: { ...defaults('default'), ...limits },
+    requests: { ...defaultsOf(items, 'defaultRequest'), ...limits, ...requests },
+    limits: { ...defaultsOf(items, 'default'), ...limits },
   };
   return { ...container, resources };
 }
@@ -83,12 +82,12 @@ export function withinLimitRanges(sidecar: Container, pod: PodSpec, all: LimitRa
       requests[name] = limits[name] = '0';
       continue;
     }
-    const wanted = unitsOf(name, requests[name] ?? limits[name] ?? defaultOf(items, 'defaultRequest', name)) ?? 0;
+    const wanted = unitsOf(name, requests[name] ?? limits[name] ?? defaultsOf(items, 'defaultRequest')[name]) ?? 0;
     const needed = Math.min(wanted, unitsOf(name, LEAST_AMOUNTS[name]) ?? Infinity);
     const { min, max, ratio } = boundsOf(pod, items, name, Math.max(1, needed));
     // Without a limit of its own the sidecar would get the default, which is meant for a trainable.
-    const given = unitsOf(name, limits[name] ?? FALLBACK_LIMITS[name] ?? defaultOf(items, 'default', name));
-    const needsLimit = name in limits || max < Infinity || ratio < Infinity || defaultOf(items, 'default', name);
+    const given = unitsOf(name, limits[name] ?? FALLBACK_LIMITS[name] ?? defaultsOf(items, 'default')[name]);
+    const needsLimit = name in limits || max < Infinity || ratio < Infinity || defaultsOf(items, 'default')[name];
     const limit = needsLimit && given !== undefined ? Math.min(Math.max(given, wanted, min), max) : undefined;
     const least = limit && ratio < Infinity ? leastRequest(limit, ratio) : 0;
     requests[name] = quantityOf(name, Math.min(Math.max(wanted, min, least), limit ?? Infinity));
