@@ -23,7 +23,7 @@ beforeAll(() => {
 /** Mounts the scenario's volume with rclone, and runs Node with the arguments for that mount's path. */
 async function besideMount(s, flag, argsFor) {
   const { path } = await rcloneMounts(s, 'mount', pathOnNodes(s.volumePath()), flag);
-  return attempt(s.cluster.controlPlane.command([onNodes('node'), ...argsFor(path)]));
+  return { path, ...(await attempt(s.cluster.controlPlane.command([onNodes('node'), ...argsFor(path)]))) };
 }
 
 const runOnMount = (s, cacheMode) =>
@@ -34,8 +34,8 @@ const runOnMount = (s, cacheMode) =>
 
 describe.concurrent("a local run's folder on an object-store mount", () => {
   test('is refused before anything is written, with the file and the cause', async ({ s }) => {
-    const { code, stderr } = await runOnMount(s, 'off');
-    expect([code, stderr]).toEqual([2, expect.stringMatching(/\/run\/trials\.jsonl has to be .* appended/)]);
+    const { path, code, stderr } = await runOnMount(s, 'off');
+    expect([code, stderr]).toEqual([2, expect.stringMatching(`${path}/run/trials\\.jsonl has to be .* appended`)]);
     expect(readdirSync(join(s.volumePath(), 'run'))).toEqual([]);
   });
 
